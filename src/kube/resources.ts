@@ -1,0 +1,35 @@
+export interface ResourceType {
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly plural: string;
+}
+
+/** Names one object. Cluster-scoped objects have no namespace. */
+export interface ObjectRef {
+  readonly type: ResourceType;
+  readonly namespace?: string | undefined;
+  readonly name: string;
+}
+
+function resource(apiVersion: string, kind: string, plural = `${kind.toLowerCase()}s`): ResourceType {
+  return { apiVersion, kind, plural };
+}
+
+export const RESOURCES = {
+  ConfigMap: resource('v1', 'ConfigMap'),
+  Deployment: resource('apps/v1', 'Deployment'),
+  HorizontalPodAutoscaler: resource('autoscaling/v2', 'HorizontalPodAutoscaler'),
+  LimitRange: resource('v1', 'LimitRange'),
+  Namespace: resource('v1', 'Namespace'),
+  PodDisruptionBudget: resource('policy/v1', 'PodDisruptionBudget'),
+  RoleBinding: resource('rbac.authorization.k8s.io/v1', 'RoleBinding'),
+  Service: resource('v1', 'Service'),
+  ServiceAccount: resource('v1', 'ServiceAccount'),
+  StatefulSet: resource('apps/v1', 'StatefulSet'),
+} as const;
+
+export type Kind = keyof typeof RESOURCES;
+
+export function describeRef({ type, namespace, name }: ObjectRef): string {
+  return `${type.kind} ${namespace === undefined ? name : `${namespace}/${name}`}`;
+}
