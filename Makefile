@@ -1,0 +1,32 @@
+BIN := node_modules/.bin
+# npm writes this last, so it dates a finished install.
+INSTALLED := node_modules/.package-lock.json
+
+.PHONY: help test lint build demo cluster-up cluster-down
+.NOTPARALLEL:
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-13s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+test: lint build ## Lint, build, and run the unit and end-to-end tests
+	$(BIN)/vitest run
+
+lint: $(INSTALLED) ## Check formatting, lint rules and types
+	$(BIN)/biome ci
+	$(BIN)/tsc
+
+build: $(INSTALLED) ## Bundle the CLI and the library into dist/
+	npm run build
+
+demo: build ## Deploy the examples to a throwaway local control plane
+	@$(BIN)/tsx tools/demo.ts
+
+cluster-up: $(INSTALLED) ## Start a local control plane to play with, and print its KUBECONFIG
+	@$(BIN)/tsx tools/cluster/main.ts up
+
+cluster-down: $(INSTALLED) ## Stop it and remove its files
+	@$(BIN)/tsx tools/cluster/main.ts down
+
+$(INSTALLED): package-lock.json
+	@npm ci --include=dev --ignore-scripts --no-audit --no-fund >&2
+	@touch $@

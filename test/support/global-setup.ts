@@ -1,0 +1,6 @@
+import { findProvider } from '../../tools/cluster/provider.js';
+
+/** Installs the control plane before any test's clock starts. With none to be had, the run fails. */
+export default async function setup(): Promise<void> {
+  await findProvider();
+}

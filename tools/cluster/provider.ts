@@ -1,0 +1,67 @@
+import path from 'node:path';
+import { UserError } from '../../src/errors.js';
+import { type CondaPackages, findOrInstall } from './conda.js';
+import { findOnPath, isExecutable, run } from './programs.js';
+
+/** Where a control plane comes from on this machine. */
+export type Provider =
+  { readonly type: 'binaries'; readonly folder: string } | { readonly type: 'kind'; readonly kubectl: string };
+
+const KUBERNETES: CondaPackages = {
+  name: 'kubernetes',
+  packages: ['kubernetes-server=1.34', 'kubernetes-client=1.34', 'etcd'],
+  programs: ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kubectl'],
+};
+
+/** `KUBEBUILDER_ASSETS`, else conda-forge (installing if need be), else kind. */
+export async function findProvider(env = process.env): Promise<Provider> {
+  if (env.ALDENTE_TEST_CLUSTER) return forcedProvider(env.ALDENTE_TEST_CLUSTER, env);
+  if (env.KUBEBUILDER_ASSETS) return assetsProvider(path.resolve(env.KUBEBUILDER_ASSETS));
+
+  let failure: unknown = new UserError(
+    'Found no way to start a Kubernetes control plane',
+    'Install micromamba (https://mamba.readthedocs.io), mamba or conda; or install kind and kubectl and start Docker; ' +
+      `or set KUBEBUILDER_ASSETS to a folder with ${KUBERNETES.programs.join(', ')}.`,
+  );
+  try {
+    const folder = await findOrInstall(KUBERNETES, env);
+    if (folder !== undefined) return { type: 'binaries', folder };
+  } catch (error) {
+    // conda-forge lacks the servers on some platforms, where kind may still work.
+    failure = error;
+  }
+  const kind = await kindProvider(env);
+  if (kind === undefined) throw failure;
+  return kind;
+}
+
+async function forcedProvider(name: string, env: NodeJS.ProcessEnv): Promise<Provider> {
+  if (name !== 'kind') throw new UserError(`ALDENTE_TEST_CLUSTER is "${name}"`, 'Set it to "kind", or unset it.');
+  const kind = await kindProvider(env);
+  if (kind !== undefined) return kind;
+  throw new UserError(
+    'ALDENTE_TEST_CLUSTER=kind needs kind, kubectl and a running Docker',
+    'Install and start them, or unset it.',
+  );
+}
+
+function assetsProvider(folder: string): Provider {
+  const missing = KUBERNETES.programs.filter((program) => !isExecutable(path.join(folder, program)));
+  if (missing.length === 0) return { type: 'binaries', folder };
+  const envtest = missing.includes('kube-controller-manager')
+    ? "envtest doesn't ship kube-controller-manager, which rollouts and deep deletes need. "
+    : '';
+  throw new UserError(
+    `KUBEBUILDER_ASSETS (${folder}) has no ${missing.join(', ')}`,
+    `${envtest}Add what is missing, or unset KUBEBUILDER_ASSETS to install everything from conda-forge.`,
+  );
+}
+
+async function kindProvider(env: NodeJS.ProcessEnv): Promise<Provider | undefined> {
+  const kubectl = findOnPath('kubectl', env);
+  if (kubectl === undefined || findOnPath('kind', env) === undefined) return undefined;
+  return run('docker', ['info'], env).then(
+    () => ({ type: 'kind', kubectl }),
+    () => undefined,
+  );
+}
