@@ -1,0 +1,28 @@
+import type { IncomingMessage } from 'node:http';
+import { finished } from 'node:stream/promises';
+
+/** Turns a 2xx response into a result. If it throws, the try has failed. */
+export type BodyReader<T> = (response: IncomingMessage) => Promise<T>;
+
+/** The connection held, but the body isn't what was asked for. */
+export class BadBody extends Error {
+  constructor(readonly cutShort: boolean) {
+    super(cutShort ? 'its answer was cut short' : 'its answer was not JSON');
+  }
+}
+
+export async function readBodyText(response: IncomingMessage): Promise<string> {
+  const chunks: Buffer[] = [];
+  await finished(response.on('data', (chunk: Buffer) => chunks.push(chunk)));
+  return Buffer.concat(chunks).toString();
+}
+
+export async function readBodyJson(response: IncomingMessage): Promise<unknown> {
+  const text = await readBodyText(response);
+  try {
+    return JSON.parse(text);
+  } catch {
+    // A server or proxy that fails while encoding can still end the response cleanly.
+    throw new BadBody(response.headers['content-type']?.includes('json') ?? false);
+  }
+}

@@ -1,0 +1,93 @@
+import { ApiError } from './api-error.js';
+import { readBodyJson } from './body.js';
+import { type ItemParser, type Listing, type ListQuery, listAll } from './list.js';
+import type { PatchOperation } from './patch.js';
+import { collectionPath, objectPath, withQuery } from './paths.js';
+import type { HttpRequest } from './pool.js';
+import { describeRef, type ObjectRef, type ResourceType } from './resources.js';
+import type { Transport } from './transport.js';
+
+export type { Listing, ListQuery };
+
+export interface WriteOptions {
+  readonly dryRun?: boolean | undefined;
+}
+
+export interface DeleteOptions extends WriteOptions {
+  /** Deletes only this incarnation of the object: another is a conflict. */
+  readonly uid?: string | undefined;
+  readonly propagation?: 'Foreground' | 'Background' | 'Orphan' | undefined;
+  readonly gracePeriodSeconds?: number | undefined;
+}
+
+const JSON_BODY = { 'content-type': 'application/json' };
+const JSON_PATCH_BODY = { 'content-type': 'application/json-patch+json' };
+
+/**
+ * Plain JSON to and from the API server; made by `connect`. Writes are retried like reads, so one whose answer was
+ * lost comes back as a conflict, which the caller resolves by reading.
+ */
+export class KubeClient {
+  /** Safe to print. */
+  readonly server: string;
+
+  constructor(
+    private readonly transport: Transport,
+    private readonly onClose: () => void,
+  ) {
+    this.server = transport.server;
+  }
+
+  /** Undefined if there is no such object. */
+  async get(ref: ObjectRef): Promise<unknown> {
+    return this.send('read', ref, { method: 'GET', path: objectPath(ref), headers: {} }).catch(ignoreNotFound);
+  }
+
+  /** Items of built-in kinds come without `kind` and `apiVersion`. `parse` sees them again if the list restarts. */
+  list<T>(type: ResourceType, query: ListQuery, parse: ItemParser<T>): Promise<Listing<T>> {
+    return listAll(this.transport, type, query, parse);
+  }
+
+  async create(ref: ObjectRef, body: unknown, options: WriteOptions = {}): Promise<unknown> {
+    const path = writePath(collectionPath(ref.type, ref.namespace), options);
+    return this.send('create', ref, { method: 'POST', path, headers: JSON_BODY, body: JSON.stringify(body) });
+  }
+
+  async patch(ref: ObjectRef, operations: readonly PatchOperation[], options: WriteOptions = {}): Promise<unknown> {
+    const path = writePath(objectPath(ref), options);
+    const body = JSON.stringify(operations);
+    return this.send('update', ref, { method: 'PATCH', path, headers: JSON_PATCH_BODY, body });
+  }
+
+  /** An object that is already gone counts as deleted. */
+  async delete(ref: ObjectRef, { uid, propagation, gracePeriodSeconds, dryRun }: DeleteOptions): Promise<void> {
+    // The server reads dryRun from the body when there is one; the query is for whoever reads the audit log.
+    const path = withQuery(objectPath(ref), { dryRun: dryRun ? 'All' : undefined });
+    const body = JSON.stringify({
+      preconditions: uid === undefined ? undefined : { uid },
+      propagationPolicy: propagation,
+      gracePeriodSeconds,
+      dryRun: dryRun ? ['All'] : undefined,
+    });
+    await this.send('delete', ref, { method: 'DELETE', path, headers: JSON_BODY, body }).catch(ignoreNotFound);
+  }
+
+  /** Ends every connection, and whatever is still in flight. */
+  close(): void {
+    this.onClose();
+  }
+
+  private send(verb: string, ref: ObjectRef, request: HttpRequest): Promise<unknown> {
+    const action = `${verb} ${describeRef(ref)}`;
+    return this.transport.send({ ...request, resource: ref.type.plural, action }, readBodyJson);
+  }
+}
+
+function writePath(path: string, { dryRun }: WriteOptions): string {
+  return withQuery(path, { fieldManager: 'aldente', dryRun: dryRun ? 'All' : undefined });
+}
+
+function ignoreNotFound(error: unknown): undefined {
+  if (error instanceof ApiError && error.status === 404) return undefined;
+  throw error;
+}

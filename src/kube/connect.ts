@@ -1,0 +1,50 @@
+import { setMaxListeners } from 'node:events';
+import packageJson from '../../package.json' with { type: 'json' };
+import { UserError } from '../errors.js';
+import { fetchCredential, impersonationHeaders } from './auth.js';
+import { KubeClient } from './client.js';
+import { CredentialCache } from './credential.js';
+import { endpointOf } from './endpoint.js';
+import { findTarget, type TargetOptions } from './kubeconfig.js';
+import { Pool } from './pool.js';
+import { type RequestEvent, Transport } from './transport.js';
+
+export type { RequestEvent };
+
+export interface ConnectOptions extends TargetOptions {
+  /** For each try, and for a credential plugin. 30 s by default. */
+  readonly requestTimeoutMs?: number | undefined;
+  /** Ends everything in flight, and retries. A reason that is a UserError is thrown with the server's address. */
+  readonly signal?: AbortSignal | undefined;
+  readonly onRequest?: ((event: RequestEvent) => void) | undefined;
+}
+
+/** Beyond this, a timer fires at once. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** Reads the kubeconfig. Nothing is sent, and no credential plugin is run, until the first request. */
+export async function connect(options: ConnectOptions): Promise<KubeClient> {
+  const { env = process.env, requestTimeoutMs = 30_000, signal, onRequest } = options;
+  const { cluster, user } = findTarget(options);
+  const endpoint = endpointOf(cluster, env);
+  // As for kubectl, 0 means no limit.
+  const timeoutMs = Math.min(requestTimeoutMs || Infinity, LONGEST_TIMER_MS);
+
+  const controller = new AbortController();
+  const lifetime = controller.signal;
+  // Every request in flight listens.
+  setMaxListeners(0, lifetime);
+  const pool = await Pool.open(endpoint, lifetime);
+  if (signal?.aborted) controller.abort(signal.reason);
+  else signal?.addEventListener('abort', () => controller.abort(signal.reason), { signal: lifetime });
+
+  const pluginContext = { cluster, endpoint, env, timeoutMs, signal: lifetime };
+  const credentials = new CredentialCache(() => fetchCredential(user, pluginContext));
+  const headers = {
+    accept: 'application/json',
+    'user-agent': `aldente/${packageJson.version}`,
+    ...impersonationHeaders(user),
+  };
+  const transport = new Transport({ endpoint, pool, credentials, headers, timeoutMs, lifetime, onRequest });
+  return new KubeClient(transport, () => controller.abort(new UserError('The client was closed')));
+}

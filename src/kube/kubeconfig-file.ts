@@ -1,0 +1,116 @@
+import { readFileSync } from 'node:fs';
+import path from 'node:path';
+import { loadAll, YAML11_SCHEMA, YAMLException } from 'js-yaml';
+import * as z from 'zod';
+import { codeOf, UserError } from '../errors.js';
+
+// client-node's own loader drops tokenFile and as-groups, refuses to merge files that share a name, and quotes the
+// file in its errors. A kubeconfig holds secrets, so errors here give only a line or a key.
+
+const CHECK_IT = 'Check it with `kubectl config view`.';
+
+/** kubectl reads null and "" as unset. */
+const text = z
+  .string()
+  .nullish()
+  .transform((value) => value || undefined);
+const base64 = text.transform((value) => value && Buffer.from(value, 'base64').toString());
+
+function listOf<T>(item: z.ZodType<T>): z.ZodType<T[]> {
+  return z
+    .array(item)
+    .nullish()
+    .transform((items) => items ?? []);
+}
+
+const Exec = z.object({
+  apiVersion: z.string().default('client.authentication.k8s.io/v1beta1'),
+  command: z.string().min(1),
+  args: listOf(z.string()),
+  env: listOf(z.object({ name: z.string(), value: z.string() })),
+  installHint: text,
+  interactiveMode: text,
+  provideClusterInfo: z.boolean().nullish(),
+});
+
+const Cluster = z.object({
+  server: text,
+  'certificate-authority': text,
+  'certificate-authority-data': base64,
+  'insecure-skip-tls-verify': z.boolean().nullish(),
+  'tls-server-name': text,
+  'proxy-url': text,
+  extensions: listOf(z.object({ name: z.string(), extension: z.unknown().optional() })),
+});
+
+const User = z.object({
+  token: text,
+  tokenFile: text,
+  username: text,
+  password: text,
+  'client-certificate': text,
+  'client-certificate-data': base64,
+  'client-key': text,
+  'client-key-data': base64,
+  as: text,
+  'as-uid': text,
+  'as-groups': listOf(z.string()),
+  'as-user-extra': z.record(z.string(), z.array(z.string())).nullish(),
+  exec: Exec.nullish(),
+  'auth-provider': z.object({ name: z.string(), config: z.record(z.string(), z.unknown()).nullish() }).nullish(),
+});
+
+const Kubeconfig = z.object({
+  'current-context': text,
+  clusters: listOf(z.object({ name: z.string(), cluster: Cluster })),
+  users: listOf(z.object({ name: z.string(), user: User.nullish() })),
+  contexts: listOf(z.object({ name: z.string(), context: z.object({ cluster: text, user: text }) })),
+});
+
+export type Kubeconfig = z.infer<typeof Kubeconfig>;
+export type ClusterEntry = Partial<z.infer<typeof Cluster>>;
+export type UserEntry = Partial<z.infer<typeof User>>;
+export type ExecConfig = z.infer<typeof Exec>;
+
+/** One file, with its paths made absolute and its `-data` keys decoded. */
+export function readKubeconfig(file: string): Kubeconfig {
+  const parsed = Kubeconfig.safeParse(parseYaml(file, readText(file, 'kubeconfig')) ?? {});
+  if (!parsed.success) {
+    const key = parsed.error.issues[0]?.path.join('.');
+    throw new UserError(`The kubeconfig ${file} has the wrong kind of value at ${key || 'its top level'}`, CHECK_IT);
+  }
+  resolvePaths(parsed.data, path.dirname(file));
+  return parsed.data;
+}
+
+function resolvePaths({ clusters, users }: Kubeconfig, folder: string): void {
+  for (const { cluster } of clusters) {
+    cluster['certificate-authority'] &&= path.resolve(folder, cluster['certificate-authority']);
+  }
+  for (const { user } of users) {
+    if (!user) continue;
+    for (const key of ['tokenFile', 'client-certificate', 'client-key'] as const) {
+      user[key] &&= path.resolve(folder, user[key]);
+    }
+    if (user.exec?.command.includes(path.sep)) user.exec.command = path.resolve(folder, user.exec.command);
+  }
+}
+
+export function readText(file: string, what: string): string {
+  try {
+    return readFileSync(file, 'utf8');
+  } catch (error) {
+    // A key or a whole kubeconfig, put where its path belongs, must not be printed.
+    const name = file.length > 255 || file.includes('\n') ? '(which is not a path)' : file;
+    throw new UserError(`Could not read the ${what} ${name} (${codeOf(error)})`, 'Check its path and permissions.');
+  }
+}
+
+function parseYaml(file: string, source: string): unknown {
+  try {
+    return loadAll(source, { schema: YAML11_SCHEMA, json: true })[0];
+  } catch (error) {
+    const line = error instanceof YAMLException && error.mark ? ` at line ${error.mark.line + 1}` : '';
+    throw new UserError(`The kubeconfig ${file} is not valid YAML${line}`, CHECK_IT);
+  }
+}

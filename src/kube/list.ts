@@ -1,0 +1,104 @@
+import { setImmediate as letIoRun } from 'node:timers/promises';
+import * as z from 'zod';
+import { ApiError, ConnectionError } from './api-error.js';
+import { readBodyJson } from './body.js';
+import { collectionPath, withQuery } from './paths.js';
+import type { ResourceType } from './resources.js';
+import type { Transport } from './transport.js';
+
+export interface ListQuery {
+  /** By default, all of them. */
+  readonly namespace?: string | undefined;
+  readonly labelSelector?: string | undefined;
+  readonly fieldSelector?: string | undefined;
+  readonly metadataOnly?: boolean | undefined;
+  /** From the server's cache, which may be stale, and may come as one page however long. */
+  readonly cached?: boolean | undefined;
+  /** Stop once this many items have been kept. */
+  readonly first?: number | undefined;
+}
+
+export interface Listing<T> {
+  items: T[];
+  resourceVersion: string;
+}
+
+/** Returns undefined to leave an item out. */
+export type ItemParser<T> = (item: unknown) => T | undefined;
+
+const PAGE_SIZE = 500;
+const RESTARTS = 3;
+const METADATA_ONLY = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json';
+
+const Page = z.object({
+  kind: z.string().endsWith('List'),
+  metadata: z.object({ resourceVersion: z.string().default(''), continue: z.string().optional() }),
+  // An empty metadata-only list has null.
+  items: z
+    .array(z.unknown())
+    .nullable()
+    .transform((items) => items ?? []),
+});
+type Page = z.infer<typeof Page>;
+
+/** The whole list as of one moment, or an error: never a part of it. */
+export async function listAll<T>(
+  transport: Transport,
+  type: ResourceType,
+  query: ListQuery,
+  parse: ItemParser<T>,
+): Promise<Listing<T>> {
+  for (let restarts = 0; ; restarts++) {
+    try {
+      return await readPages((token) => fetchPage(transport, type, query, token), query.first ?? Infinity, parse);
+    } catch (error) {
+      // 410: the moment that the first page was read at has been compacted away.
+      if (!(error instanceof ApiError && error.status === 410) || restarts === RESTARTS) throw error;
+    }
+  }
+}
+
+async function readPages<T>(
+  fetch: (token?: string) => Promise<Page>,
+  wanted: number,
+  parse: ItemParser<T>,
+): Promise<Listing<T>> {
+  const items: T[] = [];
+  let next: Promise<Page> | undefined = fetch();
+  for (;;) {
+    const page: Page = await next;
+    const { resourceVersion, continue: token } = page.metadata;
+    next = token && items.length + page.items.length < wanted ? fetch(token) : undefined;
+    if (next !== undefined) {
+      // It is awaited on the next turn, unless `parse` throws first.
+      next.catch(() => undefined);
+      await letIoRun();
+    }
+    // Emptying the page frees its raw items while the next one is awaited.
+    for (const raw of page.items.splice(0)) {
+      const item = items.length < wanted ? parse(raw) : undefined;
+      if (item !== undefined) items.push(item);
+    }
+    if (!token || items.length >= wanted) return { items, resourceVersion };
+    next ??= fetch(token);
+  }
+}
+
+async function fetchPage(transport: Transport, type: ResourceType, query: ListQuery, token?: string): Promise<Page> {
+  const { namespace, labelSelector, fieldSelector, metadataOnly, cached, first = PAGE_SIZE } = query;
+  const position =
+    token === undefined
+      ? { limit: String(Math.max(1, Math.min(first, PAGE_SIZE))), resourceVersion: cached ? '0' : undefined }
+      : { limit: String(PAGE_SIZE), continue: token };
+  const path = withQuery(collectionPath(type, namespace), { labelSelector, fieldSelector, ...position });
+  const action = `list ${type.plural}${namespace === undefined ? '' : ` in ${namespace}`}`;
+  const headers = metadataOnly ? { accept: METADATA_ONLY } : {};
+
+  const body = await transport.send({ method: 'GET', path, headers, resource: type.plural, action }, readBodyJson);
+  const page = Page.safeParse(body);
+  if (page.success) return page.data;
+  throw new ConnectionError(
+    `Could not ${action}: the answer from ${transport.server} was not a list`,
+    "Check the kubeconfig's server URL, and any proxy on the way.",
+  );
+}

@@ -1,0 +1,74 @@
+import http, { type IncomingMessage, type OutgoingHttpHeaders } from 'node:http';
+import https from 'node:https';
+import { isIP } from 'node:net';
+import { checkServerIdentity } from 'node:tls';
+import { urlToHttpOptions } from 'node:url';
+import type { Credential } from './credential.js';
+import type { Endpoint } from './endpoint.js';
+
+export interface HttpRequest {
+  readonly method: 'GET' | 'POST' | 'PATCH' | 'DELETE';
+  /** With its query, and without the server's own path. */
+  readonly path: string;
+  readonly headers: OutgoingHttpHeaders;
+  readonly body?: string;
+}
+
+// Idle sockets are dropped before a load balancer, typically at 60 s, forgets them.
+const AGENT_OPTIONS = { keepAlive: true, timeout: 45_000 };
+
+/** Keep-alive connections to one server. They all end with `lifetime`. */
+export class Pool {
+  static async open(endpoint: Endpoint, lifetime: AbortSignal): Promise<Pool> {
+    const secure = endpoint.server.startsWith('https:');
+    const agent =
+      endpoint.proxy === undefined
+        ? new (secure ? https : http).Agent(AGENT_OPTIONS)
+        : (await import('./proxy-agent.js')).proxyAgent(endpoint.proxy, secure, AGENT_OPTIONS, lifetime);
+    lifetime.addEventListener('abort', () => agent.destroy());
+    return new Pool(endpoint, secure, agent);
+  }
+
+  private readonly options: https.RequestOptions;
+  private readonly basePath: string;
+
+  private constructor(
+    { server, ca, insecure, serverName }: Endpoint,
+    private readonly secure: boolean,
+    agent: http.Agent,
+  ) {
+    const url = new URL(server);
+    const { protocol, hostname, port } = urlToHttpOptions(url);
+    this.basePath = url.pathname.replace(/\/$/, '');
+    this.options = { protocol, hostname, port, agent, ca, rejectUnauthorized: !insecure, ...identityCheck(serverName) };
+  }
+
+  /** Resolves at the headers: the body is the caller's to read. `signal` ends both. */
+  send(request: HttpRequest, credential: Credential, signal: AbortSignal): Promise<IncomingMessage> {
+    const { method, body } = request;
+    const { authorization, cert, key } = credential;
+    const headers = { ...request.headers };
+    // As kubectl: credentials never travel in the clear.
+    if (authorization !== undefined && this.secure) headers.authorization = authorization;
+    if (body !== undefined) headers['content-length'] = Buffer.byteLength(body);
+    // The certificate goes with the request, and so into the pool's key: a renewed one gets new connections.
+    const options = { ...this.options, method, path: this.basePath + request.path, headers, cert, key };
+
+    return new Promise((resolve, reject) => {
+      const outgoing = (this.secure ? https : http).request(options, resolve);
+      signal.addEventListener('abort', () => {
+        // A request that is still waiting for a proxy's tunnel wouldn't report its own end.
+        reject(signal.reason);
+        outgoing.destroy();
+      });
+      outgoing.on('error', reject).end(body);
+    });
+  }
+}
+
+function identityCheck(serverName: string | undefined): https.RequestOptions {
+  if (serverName === undefined) return {};
+  // SNI can't carry an address.
+  if (isIP(serverName)) return { checkServerIdentity: (_host, cert) => checkServerIdentity(serverName, cert) };
+  return { servername: serverName };
+}

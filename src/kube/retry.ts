@@ -1,0 +1,62 @@
+import { codeOf } from '../errors.js';
+import type { ApiError } from './api-error.js';
+
+/** The kinds of failure that another try may cure. */
+const POLICIES = {
+  /** 429, 5xx, resets and cut bodies. If a third of all tries fail, one request in five million runs out. */
+  flaky: { tries: 14, firstDelayMs: 50 },
+  /** Waits of 2 to 4 s in all, which is about a restart. */
+  unreachable: { tries: 5, firstDelayMs: 250 },
+  timeout: { tries: 2, firstDelayMs: 250 },
+  /** A broken webhook tends to stay broken, and each try can take its whole timeout. */
+  webhook: { tries: 3, firstDelayMs: 250 },
+} as const;
+
+export type Setback = keyof typeof POLICIES;
+
+const LONGEST_BACKOFF_MS = 2000;
+const LONGEST_RETRY_AFTER_MS = 30_000;
+/** Once a request has been failing for this long, it gets no more tries. */
+const PATIENCE_MS = 60_000;
+
+const RESET_CODES = ['ECONNRESET', 'EPIPE', 'ECONNABORTED', 'ERR_STREAM_PREMATURE_CLOSE', 'ERR_SOCKET_CLOSED'];
+const TLS_CODE = /CERT|SSL|TLS|UNABLE_TO_|INVALID_CA|INVALID_PURPOSE|^EPROTO$/;
+
+/** The tries that one request has left. */
+export class RetryBudget {
+  private readonly failures = new Map<Setback, number>();
+  private firstFailure: number | undefined;
+
+  /** Counts a failure, and says how long to wait; undefined means give up. */
+  delayAfter(setback: Setback, retryAfter?: string): number | undefined {
+    const { tries, firstDelayMs } = POLICIES[setback];
+    const failures = (this.failures.get(setback) ?? 0) + 1;
+    this.failures.set(setback, failures);
+    this.firstFailure ??= performance.now();
+    if (failures >= tries || performance.now() - this.firstFailure > PATIENCE_MS) return undefined;
+    const backoff = Math.min(firstDelayMs * 2 ** (failures - 1), LONGEST_BACKOFF_MS);
+    return retryAfterMs(retryAfter) + (backoff * (1 + Math.random())) / 2;
+  }
+}
+
+export function setbackOfRefusal({ status, fromWebhook }: ApiError): Setback | undefined {
+  if (status !== 429 && (status < 500 || status === 501)) return undefined;
+  return fromWebhook ? 'webhook' : 'flaky';
+}
+
+export function setbackOfNetworkError(error: unknown): Setback | undefined {
+  const code = codeOf(error) ?? '';
+  if (RESET_CODES.includes(code)) return 'flaky';
+  // Node's other ERR_ codes are about the request itself, such as a token that can't go in a header.
+  return isTlsError(error) || code.startsWith('ERR_') ? undefined : 'unreachable';
+}
+
+export function isTlsError(error: unknown): boolean {
+  return TLS_CODE.test(codeOf(error) ?? '');
+}
+
+/** The header is a number of seconds, or a date. */
+function retryAfterMs(header = '0'): number {
+  const ms = /^\d+$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now();
+  return ms > 0 ? Math.min(ms, LONGEST_RETRY_AFTER_MS) : 0;
+}

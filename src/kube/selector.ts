@@ -1,0 +1,31 @@
+import { UserError } from '../errors.js';
+
+const NAME = /^[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/;
+const DNS_SUBDOMAIN = /^(?=.{1,253}$)[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$/;
+const NAME_RULE = 'Use at most 63 letters, digits, "-", "_" and ".", starting and ending with a letter or digit';
+
+/** Label selectors have no escapes, so text that could change one's meaning is refused. */
+export function labelSelector(labels: Record<string, string>): string {
+  return Object.entries(labels)
+    .map(([key, value]) => {
+      if (!isLabelKey(key)) {
+        throw new UserError(`${JSON.stringify(key)} is not a valid label key`, `${NAME_RULE}, after any "domain/".`);
+      }
+      if (value !== '' && !NAME.test(value)) {
+        throw new UserError(`${JSON.stringify(value)} is not a valid value for the label ${key}`, `${NAME_RULE}.`);
+      }
+      return `${key}=${value}`;
+    })
+    .join(',');
+}
+
+export function fieldSelector(fields: Record<string, string>): string {
+  return Object.entries(fields)
+    .map(([field, value]) => `${field}=${value.replace(/[\\,=]/g, '\\$&')}`)
+    .join(',');
+}
+
+function isLabelKey(key: string): boolean {
+  const slash = key.indexOf('/');
+  return NAME.test(key.slice(slash + 1)) && (slash < 0 || DNS_SUBDOMAIN.test(key.slice(0, slash)));
+}
