@@ -1,0 +1,117 @@
+import { closeSync, constants, fstatSync, openSync, readdirSync, readFileSync, realpathSync } from 'node:fs';
+import { join } from 'node:path';
+import { codeOf, messageOf } from '../errors.js';
+import type { Problem } from '../results.js';
+import { describeNode, emptyMapping, type MappingNode } from './node.js';
+import { decode } from './parse/decode.js';
+import { parseJson } from './parse/json.js';
+import { MAX_FILE_BYTES } from './parse/limits.js';
+import { parseYaml } from './parse/yaml.js';
+import { ConfigError, type Dialect, type SourceFile } from './problem.js';
+
+/** In a volume made from a ConfigMap, this link names the current version of every file. */
+const CONFIGMAP_DATA = '..data';
+
+/** Where a path leads now. git-sync and the kubelet publish a new version by changing that. */
+export function currentVersion(path: string): string {
+  try {
+    return realpathSync.native(join(path, CONFIGMAP_DATA));
+  } catch {
+    return realpathSync.native(path);
+  }
+}
+
+/**
+ * A folder, listed once. A file is absent only if the listing lacks it: one that is listed but can't be read is an
+ * error, never an empty config.
+ */
+export class Folder {
+  private constructor(
+    /** For messages. */
+    readonly path: string,
+    readonly realPath: string,
+    readonly names: readonly string[],
+    readonly dialect: Dialect,
+  ) {}
+
+  static open(path: string, dialect: Dialect): Folder {
+    try {
+      const realPath = currentVersion(path);
+      return new Folder(path, realPath, readdirSync(realPath).sort(), dialect);
+    } catch (error) {
+      if (codeOf(error) === 'ENOENT') throw ConfigError.at(path, 'there is no such folder', 'Check the path.');
+      throw unreadable(path, error);
+    }
+  }
+
+  has(name: string): boolean {
+    return this.names.includes(name);
+  }
+
+  pathOf(name: string): string {
+    return join(this.path, name);
+  }
+
+  /** Gives `undefined` if there is no such entry, or it is a file. */
+  folder(name: string): Folder | undefined {
+    if (!this.has(name)) return undefined;
+    try {
+      const realPath = join(this.realPath, name);
+      const names = readdirSync(realPath).sort();
+      if (!names.includes(CONFIGMAP_DATA)) return new Folder(this.pathOf(name), realPath, names, this.dialect);
+      const pinned = currentVersion(realPath);
+      return new Folder(this.pathOf(name), pinned, readdirSync(pinned).sort(), this.dialect);
+    } catch (error) {
+      if (codeOf(error) === 'ENOTDIR') return undefined;
+      throw unreadable(this.pathOf(name), error);
+    }
+  }
+
+  /** The top-level mapping of a YAML or JSON file, or `undefined` if there is no such file. */
+  mapping(name: string, warnings: Problem[]): MappingNode | undefined {
+    if (!this.has(name)) return undefined;
+    const path = this.pathOf(name);
+    return parseMapping({ path, text: readText(join(this.realPath, name), path), dialect: this.dialect }, warnings);
+  }
+}
+
+export function parseMapping(file: SourceFile, warnings: Problem[]): MappingNode {
+  const node = file.path.endsWith('.json') ? parseJson(file) : parseYaml(file, warnings);
+  if (node === undefined) return emptyMapping({ file, offset: 0 });
+  if (node.kind === 'mapping') return node;
+  throw ConfigError.at(node, `found ${describeNode(node)}, wanted a mapping`, 'Write "name: value" pairs.');
+}
+
+export function readText(realPath: string, path: string = realPath): string {
+  let descriptor: number | undefined;
+  try {
+    // Without O_NONBLOCK, opening a named pipe would wait for ever.
+    descriptor = openSync(realPath, constants.O_RDONLY | constants.O_NONBLOCK);
+    const stats = fstatSync(descriptor);
+    if (!stats.isFile()) throw ConfigError.at(path, 'this is not a regular file', 'Replace it with one.');
+    if (stats.size > MAX_FILE_BYTES) {
+      const message = `the file has ${stats.size} bytes, over the limit of ${MAX_FILE_BYTES / 2 ** 20} MiB`;
+      throw ConfigError.at(path, message, 'Make it smaller.');
+    }
+    return decode(readFileSync(descriptor), path);
+  } catch (error) {
+    throw error instanceof ConfigError ? error : unreadable(path, error);
+  } finally {
+    if (descriptor !== undefined) closeSync(descriptor);
+  }
+}
+
+function unreadable(path: string, error: unknown): ConfigError {
+  switch (codeOf(error)) {
+    case 'ENOENT':
+      return ConfigError.at(
+        path,
+        'cannot be read: it is missing, or a dangling link',
+        'Restore it, or remove the link.',
+      );
+    case 'EACCES':
+      return ConfigError.at(path, 'cannot be read: permission denied', 'Let the user that runs aldente read it.');
+    default:
+      return ConfigError.at(path, `cannot be read (${messageOf(error)})`, 'Repair or remove it.');
+  }
+}

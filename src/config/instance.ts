@@ -1,0 +1,131 @@
+import type { Problem } from '../results.js';
+import { findMesh, type Mesh } from './mesh.js';
+import {
+  child,
+  deepMerge,
+  describeNode,
+  describePath,
+  isSet,
+  type MappingNode,
+  type Node,
+  nearest,
+  type Path,
+} from './node.js';
+import { ConfigError, collecting, isError, problemAt } from './problem.js';
+import { findRelease, type Release } from './release.js';
+import { suggestKey } from './schema/explain.js';
+import { INERT_KEYS, type InstanceKeys, instanceKeys, STANDALONE_KEYS } from './schema/instance-keys.js';
+import { expectMapping, parseKeys } from './schema/parse.js';
+import type { ServiceFiles } from './service-files.js';
+import type { Settings } from './settings.js';
+
+export type InstanceType = 'kubernetes' | 'eks';
+
+/** What all instances of a run share. */
+export interface Run {
+  readonly cluster: string;
+  readonly type: InstanceType;
+  readonly settings: Settings;
+  /** The commit of the tree, from `.metadata.json`. */
+  readonly soaConfigsSha: string;
+  readonly authenticating: ReadonlySet<string>;
+}
+
+/** All that rendering needs from files. */
+export interface InstanceConfig extends Run {
+  readonly id: string;
+  readonly service: string;
+  readonly instance: string;
+  readonly keys: InstanceKeys;
+  /** The merged keys as they were written, for locating problems. */
+  readonly source: MappingNode;
+  readonly release: Release;
+  readonly mesh: Mesh;
+}
+
+interface Named {
+  readonly id: string;
+  readonly service: string;
+  readonly instance: string;
+  readonly problems: readonly Problem[];
+}
+
+export type LoadedInstance =
+  | (Named & { readonly status: 'ok'; readonly config: InstanceConfig })
+  | (Named & { readonly status: 'skipped'; readonly reason: string })
+  | (Named & { readonly status: 'failed' });
+
+export function loadInstance(
+  run: Run,
+  files: ServiceFiles,
+  service: string,
+  instance: string,
+  body: Node,
+): LoadedInstance {
+  const problems: Problem[] = [];
+  const named = { id: `${service}.${instance}`, service, instance, problems };
+  const loaded = collecting(problems, (): LoadedInstance => {
+    const source = mergeLayers(files, named, body);
+    const keys = readKeys(source, run.settings, problems);
+    const subject = { ...run, id: named.id, service, instance, keys, source };
+    const release = findRelease(subject, files);
+    if ('skipped' in release) return { ...named, status: 'skipped', reason: release.skipped };
+    return { ...named, status: 'ok', config: { ...subject, release, mesh: findMesh(subject, files.smartstack) } };
+  });
+  return loaded && !problems.some(isError) ? loaded : { ...named, status: 'failed' };
+}
+
+function mergeLayers({ defaults, tuned }: ServiceFiles, { id, service, instance }: Named, body: Node): MappingNode {
+  if (service.includes('.') || instance.includes('.')) {
+    throw ConfigError.at(body, `${id} has a dot in its service or instance name`, 'Use - or _ instead.');
+  }
+  if (body.kind !== 'mapping') {
+    const fix = `Indent the instance's keys under "${instance}:", or write "${instance}: {}" for the defaults.`;
+    throw ConfigError.at(body, `${instance}: found ${describeNode(body)}, wanted an instance's keys`, fix);
+  }
+  const recommended = child(tuned, instance);
+  const own = recommended && isSet(recommended) ? deepMerge(expectMapping(recommended), body) : body;
+  return defaults ? deepMerge(defaults, own) : own;
+}
+
+function readKeys(source: MappingNode, { profile }: Settings, problems: Problem[]): InstanceKeys {
+  const { shape } = instanceKeys('strict');
+  const entries = new Map(source.entries);
+  for (const [name, { key }] of source.entries) {
+    if (Object.hasOwn(shape, name)) {
+      if (profile.plainCluster || !STANDALONE_KEYS.includes(name)) continue;
+      const fix = 'Remove it, or use --profile standalone.';
+      problems.push(problemAt('unknown-key', key, `${name} has no effect in the paasta profile`, fix));
+      entries.delete(name);
+    } else if (INERT_KEYS.includes(name) || isOthersServiceKey(name, key, Object.keys(shape))) entries.delete(name);
+  }
+  const { keys, unknown, wrong } = parseKeys(instanceKeys, { ...source, entries });
+  for (const problem of unknown) problems.push(problem);
+  for (const problem of wrong) problems.push(profile.defects ? { ...problem, severity: 'warning' } : problem);
+  return keys;
+}
+
+/** `service.yaml` may hold any key, so only what looks like a slip is reported there. */
+function isOthersServiceKey(name: string, key: Node, known: string[]): boolean {
+  return /(^|[/\\])service\.yaml$/.test(key.file.path) && suggestKey(name, known) === undefined;
+}
+
+/** A problem with the instance's key at `path`, located where that key was written. */
+export function keyProblem(
+  severity: Problem['severity'],
+  { source }: { readonly source: MappingNode },
+  path: Path,
+  message: string,
+  fix: string,
+): Problem {
+  return problemAt(severity, nearest(source, path), path.length ? `${describePath(path)}: ${message}` : message, fix);
+}
+
+export function keyError(
+  owner: { readonly source: MappingNode },
+  path: Path,
+  message: string,
+  fix: string,
+): ConfigError {
+  return new ConfigError([keyProblem('error', owner, path, message, fix)]);
+}

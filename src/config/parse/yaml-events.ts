@@ -1,0 +1,49 @@
+import { type Event, parseEvents, YAMLException } from 'js-yaml';
+import { ConfigError, locate, type SourceFile } from '../problem.js';
+import { MAX_DEPTH, TOO_DEEP } from './limits.js';
+
+/** Each repair parses the file again; this bounds the characters parsed in all. */
+const REPAIR_BUDGET = 8_000_000;
+const MAX_REPAIRS = 2000;
+
+/**
+ * YAML 1.2 wants every line of a `[…]`, `{…}` or quoted string indented further than its key. PyYAML doesn't, and
+ * people close a bracket under its key. Indentation means nothing there, so such lines are indented and read again.
+ */
+export function readEvents(original: SourceFile): { file: SourceFile; events: Event[] } {
+  const padding = new Map<number, number>();
+  let file = original;
+  let firstError: ConfigError | undefined;
+  for (let repairs = 0; ; repairs++) {
+    try {
+      // The parser counts a level or two more than we do; the exact limit is kept while composing.
+      return { file, events: parseEvents(file.text, { maxDepth: MAX_DEPTH + 2 }) };
+    } catch (error) {
+      if (!(error instanceof YAMLException)) throw error;
+      const offset = error.mark?.position ?? 0;
+      // After an unclosed bracket or quote, the first complaint is the one nearest to the mistake.
+      firstError ??= explain(error, file, offset);
+      const affordable = repairs < MAX_REPAIRS && repairs * file.text.length < REPAIR_BUDGET;
+      if (error.reason !== 'deficient indentation' || !affordable) throw firstError;
+
+      const start = file.text.lastIndexOf('\n', offset - 1) + 1;
+      const rest = file.text.slice(start);
+      // An instance's name must never be swallowed by a quote left open above it.
+      if (/^[\w.-]+: *(?:&\S+ *)?(?:#.*)?(?:\n|$)/.test(rest)) throw firstError;
+      const { line } = locate({ file, offset });
+      const spaces = padding.get(line) ?? 16;
+      if (spaces > 1024) throw firstError;
+      padding.set(line, (padding.get(line) ?? 0) + spaces);
+      file = { ...original, text: file.text.slice(0, start) + ' '.repeat(spaces) + rest, padding };
+    }
+  }
+}
+
+function explain({ reason }: YAMLException, file: SourceFile, offset: number): ConfigError {
+  if (reason.includes('maxDepth')) return ConfigError.at({ file, offset }, ...TOO_DEEP);
+  const fix =
+    reason === 'deficient indentation'
+      ? 'Look for a bracket or a quote left open above this line.'
+      : 'Check the indentation, quotes and brackets on this line and the one above.';
+  return ConfigError.at({ file, offset }, `not valid YAML: ${reason}`, fix);
+}

@@ -1,0 +1,88 @@
+import { closest, distance } from 'fastest-levenshtein';
+import * as z from 'zod';
+import type { Problem } from '../../results.js';
+import { child, describeNode, describePath, entryNamed, isNull, type Node, nearest, type Path } from '../node.js';
+import { resolvePlain } from '../parse/scalars.js';
+import { problemAt } from '../problem.js';
+
+export function didYouMean(word: string, known: readonly string[]): string | undefined {
+  if (known.length === 0 || word.length > 100) return undefined;
+  const best = closest(word, [...known]);
+  return distance(word.toLowerCase(), best.toLowerCase()) <= Math.max(2, Math.floor(word.length / 4))
+    ? best
+    : undefined;
+}
+
+/** What people who know Kubernetes or Compose write first. */
+const SYNONYMS = new Map([
+  ['replicas', 'instances'],
+  ['memory', 'mem'],
+  ['command', 'cmd'],
+  ['environment', 'env'],
+  ['port', 'container_port'],
+  ['min_replicas', 'min_instances'],
+  ['max_replicas', 'max_instances'],
+]);
+
+export function suggestKey(key: string, known: readonly string[]): string | undefined {
+  const synonym = SYNONYMS.get(key);
+  return synonym !== undefined && known.includes(synonym) ? synonym : didYouMean(key, known);
+}
+
+export function unknownKey(root: Node, path: Path, key: string, known: readonly string[]): Problem {
+  const parent = nearest(root, path);
+  const place = (parent.kind === 'mapping' ? entryNamed(parent, key)?.key : undefined) ?? parent;
+  const suggestion = suggestKey(key, known);
+  const fix = suggestion ? `Did you mean ${suggestion}?` : 'Remove it, or check its indentation.';
+  return problemAt('unknown-key', place, `unknown key ${describePath([...path, key])}`, fix);
+}
+
+/** Our schemas give "what is wanted" as each issue's message. */
+export function wrongValue(root: Node, issue: z.core.$ZodIssue, path: Path = issue.path): Problem {
+  const nested = issue.code === 'invalid_union' ? deeperIssue(issue) : undefined;
+  if (nested) return wrongValue(root, nested, [...path, ...nested.path]);
+
+  // Where one item may stand for a list of them, the path has an index that the file lacks.
+  const written = path.filter((key, at) => key !== 0 || nearest(root, path.slice(0, at)).kind === 'list');
+  const node = written.reduce<Node | undefined>(child, root);
+  const name = describePath(written);
+  if (!node) return problemAt('error', nearest(root, written), `${name} is missing`, 'Add it.');
+  const message = `${name ? `${name}: ` : ''}found ${describeNode(node)}, wanted ${issue.message}`;
+  return problemAt('error', node, message, remedy(node, issue));
+}
+
+/** The complaint of the alternative that got furthest, which is the one the user meant. */
+function deeperIssue({ errors }: z.core.$ZodIssueInvalidUnion): z.core.$ZodIssue | undefined {
+  const issues = errors.flat().filter(({ path, code }) => path.length > 0 && code !== 'unrecognized_keys');
+  return issues.toSorted((left, right) => right.path.length - left.path.length)[0];
+}
+
+function remedy(node: Node, issue: z.core.$ZodIssue): string {
+  if (isNull(node)) return 'Give it a value, or remove the key.';
+  if (node.kind !== 'scalar') return 'Check its form and indentation.';
+  if (issue.code === 'invalid_value') {
+    const suggestion = didYouMean(node.source, issue.values.map(String));
+    return suggestion ? `Did you mean ${suggestion}?` : 'Use one of those.';
+  }
+  const isText = typeof node.value === 'string';
+  if (issue.message === 'a list') return 'Put it in [brackets].';
+  if (issue.message.startsWith('text') && !isText) return 'Put it in quotes.';
+  const quoted = isText && typeof resolvePlain(node.source, 'python') !== 'string';
+  if (quoted && /number|true/.test(issue.message)) return 'Remove the quotes.';
+  return isText && /number/.test(issue.message) ? 'Write digits alone, with no unit.' : 'Change the value.';
+}
+
+/** The keys that `schema` knows at `path`. */
+export function keysAt(schema: z.core.$ZodType, path: Path): string[] {
+  if (schema instanceof z.ZodPipe) return keysAt(schema.out, path);
+  if (schema instanceof z.ZodUnion) return schema.options.flatMap((option) => keysAt(option, path));
+  if (schema instanceof z.ZodArray) return keysAt(schema.element, path.slice(1));
+  if (schema instanceof z.ZodMap) return keysAt(schema.valueType, path.slice(1));
+  if (schema instanceof z.ZodObject) {
+    const [key, ...rest] = path;
+    return typeof key === 'string' ? keysAt(schema.shape[key], rest) : Object.keys(schema.shape);
+  }
+  const wraps = [z.ZodOptional, z.ZodNullable, z.ZodDefault, z.ZodPrefault] as const;
+  for (const Wrapper of wraps) if (schema instanceof Wrapper) return keysAt(schema.unwrap(), path);
+  return [];
+}

@@ -1,0 +1,44 @@
+import type { Problem } from '../results.js';
+import type { Folder } from './folder.js';
+import { type LoadedInstance, loadInstance, type Run } from './instance.js';
+import type { Node } from './node.js';
+import { collecting, isError } from './problem.js';
+import { INERT_KEYS, instanceKeys } from './schema/instance-keys.js';
+import { readInstanceFile, readServiceFiles } from './service-files.js';
+
+export interface Service {
+  readonly name: string;
+  readonly instances: readonly LoadedInstance[];
+  /** Of its files. After an error here, nobody knows which instances the service should have. */
+  readonly problems: readonly Problem[];
+  /** Its instances' unknown keys. An instance that was indented by mistake looks like one. */
+  readonly strayKeys: ReadonlySet<string>;
+}
+
+/** Gives `undefined` if the entry is no service, or has no instance file for this run. */
+export function readService(root: Folder, name: string, run: Run): Service | undefined {
+  const problems: Problem[] = [];
+  const folder = collecting(problems, () => root.folder(name));
+  const fileName = `${run.type}-${run.cluster}.yaml`;
+  const bodies = folder && collecting(problems, () => readInstanceFile(folder, fileName, problems));
+  if (!folder || !bodies)
+    return problems.some(isError) ? { name, instances: [], problems, strayKeys: new Set() } : undefined;
+
+  const files = readServiceFiles(folder, run, problems);
+  const instances = Array.from(bodies, ([instance, body]): LoadedInstance => {
+    const id = `${name}.${instance}`;
+    if (!files) return { id, service: name, instance, status: 'failed', problems: problems.filter(isError) };
+    // PaaSTA reads an id of four parts as its first two, a leftover from ids that ended in two hashes.
+    const [first = '', ...rest] = instance.split('.');
+    const meant = run.settings.profile.defects && rest.length === 2 ? bodies.get(first) : undefined;
+    if (meant) return { ...loadInstance(run, files, name, first, meant), id, instance };
+    return loadInstance(run, files, name, instance, body);
+  });
+  return { name, instances, problems, strayKeys: new Set([...bodies.values()].flatMap(strayKeysOf)) };
+}
+
+function strayKeysOf(body: Node): string[] {
+  if (body.kind !== 'mapping') return [];
+  const { shape } = instanceKeys('strict');
+  return [...body.entries.keys()].filter((key) => !Object.hasOwn(shape, key) && !INERT_KEYS.includes(key));
+}

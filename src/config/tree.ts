@@ -1,0 +1,120 @@
+import { existsSync } from 'node:fs';
+import { setImmediate } from 'node:timers/promises';
+import { UserError } from '../errors.js';
+import type { Problem, TreeOptions } from '../results.js';
+import { currentVersion, Folder } from './folder.js';
+import type { InstanceType, Run } from './instance.js';
+import { child, textOf } from './node.js';
+import { collecting } from './problem.js';
+import { parseValue } from './schema/parse.js';
+import * as t from './schema/types.js';
+import { readService, type Service } from './service.js';
+import { chooseProfile, readSettings, type Settings } from './settings.js';
+
+const PAASTA_SOA_DIR = '/nail/etc/services';
+const READ_ATTEMPTS = 3;
+
+/** One version of the config tree, for one cluster. */
+export interface Tree {
+  readonly root: Folder;
+  readonly run: Run;
+  readonly services: readonly Service[];
+  /** Whether every service was read, so that an absent one is known to be gone. */
+  readonly whole: boolean;
+  /** Those that belong to no service. */
+  readonly problems: readonly Problem[];
+}
+
+export function soaDirOf(options: TreeOptions): string {
+  return options.soaDir ?? (existsSync(PAASTA_SOA_DIR) ? PAASTA_SOA_DIR : 'services');
+}
+
+export function openRoot(options: TreeOptions): Folder {
+  const path = soaDirOf(options);
+  if (!existsSync(path)) {
+    throw new UserError(`The config tree ${path} does not exist`, 'Name it with --soa-dir, or run "aldente init".');
+  }
+  return Folder.open(path, chooseProfile(options).profile.dialect);
+}
+
+/** Reads the named services, or all. If a new version of the tree is swapped in meanwhile, starts again on that. */
+export async function readTree(options: TreeOptions, only?: readonly string[]): Promise<Tree> {
+  for (let attempt = 1; attempt <= READ_ATTEMPTS; attempt++) {
+    const root = openRoot(options);
+    // The old version is removed after a swap, and a half-removed service looks like one with no instances.
+    const swapped = (): boolean => !existsSync(root.path) || currentVersion(root.path) !== root.realPath;
+    try {
+      const tree = await readVersion(root, options, only);
+      if (!swapped()) return tree;
+    } catch (error) {
+      if (!swapped()) throw error;
+    }
+  }
+  const problem = `${soaDirOf(options)} was replaced each of the ${READ_ATTEMPTS} times it was read`;
+  throw new UserError(problem, 'Run again when it changes less often.');
+}
+
+async function readVersion(root: Folder, options: TreeOptions, only: readonly string[] | undefined): Promise<Tree> {
+  const settings = readSettings(root, options);
+  const problems = [...settings.warnings];
+  const type = options.eks ? 'eks' : 'kubernetes';
+  const cluster = options.cluster ?? settings.keys.cluster;
+  if (!cluster) throw new UserError('No cluster is named', `Give --cluster. ${describeClusters(root, type)}`);
+  const run: Run = {
+    cluster,
+    type,
+    settings,
+    soaConfigsSha: readSoaConfigsSha(root, problems),
+    authenticating: readAuthenticating(root, settings, problems),
+  };
+
+  const services: Service[] = [];
+  for (const name of only ?? serviceNames(root)) {
+    const service = readService(root, name, run);
+    if (service) services.push(service);
+    // Lets the cluster's lists arrive while files are parsed.
+    await setImmediate();
+  }
+  if (services.length === 0 && !clustersOf(root, type).includes(cluster)) {
+    const problem = `No service in ${root.path} has a file ${type}-${cluster}.yaml`;
+    throw new UserError(problem, `Check --cluster and --soa-dir. ${describeClusters(root, type)}`);
+  }
+  return { root, run, services, whole: only === undefined, problems };
+}
+
+export function serviceNames(root: Folder): string[] {
+  return root.names.filter((name) => !name.startsWith('.') && name !== 'lost+found');
+}
+
+/** The clusters that have a file of this type. */
+export function clustersOf(root: Folder, type: InstanceType): string[] {
+  const files = serviceNames(root).flatMap((name) => collecting([], () => root.folder(name))?.names ?? []);
+  const pattern = new RegExp(`^${type}-(.+)\\.ya?ml$`);
+  return [...new Set(files.flatMap((file) => pattern.exec(file)?.[1] ?? []))].sort();
+}
+
+function describeClusters(root: Folder, type: InstanceType): string {
+  const own = clustersOf(root, type);
+  const others = clustersOf(root, type === 'eks' ? 'kubernetes' : 'eks');
+  const sentences = [
+    own.length ? `Clusters with ${type} files: ${own.join(', ')}.` : `The tree has no ${type} files.`,
+    others.length ? `${type === 'eks' ? 'Without' : 'With'} --eks: ${others.join(', ')}.` : '',
+  ];
+  return sentences.join(' ').trim();
+}
+
+/** The value reaches pods but changes nothing, so a broken file stops nothing. */
+function readSoaConfigsSha(root: Folder, problems: Problem[]): string {
+  const found: Problem[] = [];
+  const sha = child(
+    collecting(found, () => root.mapping('.metadata.json', found)),
+    'git_sha',
+  );
+  for (const problem of found) problems.push({ ...problem, severity: 'warning' });
+  return sha ? textOf(sha) : '';
+}
+
+function readAuthenticating(root: Folder, settings: Settings, problems: Problem[]): Set<string> {
+  const file = settings.keys.service_auth_token_settings ? root.mapping('authenticating.yaml', problems) : undefined;
+  return new Set(file?.entries.has('services') ? parseValue(t.list(t.anyText), file, 'services') : []);
+}

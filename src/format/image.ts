@@ -1,0 +1,29 @@
+import type { InstanceConfig } from '../config/instance.js';
+import { labelValue } from './names.js';
+
+const PAASTA_TAG = ':paasta-';
+
+export interface ImageParts {
+  /** The last part of the repository's path. */
+  readonly name: string;
+  readonly tag: string | undefined;
+  readonly digest: string | undefined;
+}
+
+export function parseImage(image: string): ImageParts {
+  const [reference = '', digest] = image.split('@');
+  // Only the last part can hold a tag: a colon before it is a registry's port.
+  const [name = '', tag] = reference.slice(reference.lastIndexOf('/') + 1).split(':');
+  return { name, tag, digest };
+}
+
+/** The value of the `git_sha` label. It comes from the image, whatever `deployments.json` says the sha is. */
+export function codeVersion({ release: { image }, settings }: InstanceConfig): string {
+  if (image.includes(PAASTA_TAG)) {
+    const sha = Array.from(image.matchAll(/(?=:paasta-([A-Za-z0-9]+))/g)).at(-1)?.[1] ?? '';
+    return settings.profile.defects ? sha : labelValue(sha);
+  }
+  if (settings.profile.defects) return image.split(/[/:-]/).at(-1) ?? '';
+  const { tag, digest } = parseImage(image);
+  return labelValue(tag ?? digest?.replace(/^.*:/, '').slice(0, 40) ?? 'latest');
+}

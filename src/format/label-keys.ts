@@ -1,0 +1,61 @@
+// Every label and annotation that rendering can set. Any other on a live object is someone else's, and stays.
+
+export const LABEL = {
+  service: 'paasta.yelp.com/service',
+  instance: 'paasta.yelp.com/instance',
+  cluster: 'paasta.yelp.com/cluster',
+  gitSha: 'paasta.yelp.com/git_sha',
+  configSha: 'paasta.yelp.com/config_sha',
+  imageVersion: 'paasta.yelp.com/image_version',
+  pool: 'paasta.yelp.com/pool',
+  autoscaled: 'paasta.yelp.com/autoscaled',
+  managed: 'paasta.yelp.com/managed',
+  deployGroup: 'paasta.yelp.com/deploy_group',
+  weight: 'paasta.yelp.com/weight',
+  prometheusShard: 'paasta.yelp.com/prometheus_shard',
+  scrapePiscina: 'paasta.yelp.com/scrape_piscina_prometheus',
+  scrapeGunicorn: 'paasta.yelp.com/scrape_gunicorn_prometheus',
+  istio: 'sidecar.istio.io/inject',
+  readinessGate: 'elbv2.k8s.aws/pod-readiness-gate-inject',
+} as const;
+
+export const YELP_LABEL = {
+  service: 'yelp.com/paasta_service',
+  instance: 'yelp.com/paasta_instance',
+  gitSha: 'yelp.com/paasta_git_sha',
+  configSha: 'yelp.com/paasta_config_sha',
+  owner: 'yelp.com/owner',
+  pool: 'yelp.com/pool',
+  costOwner: 'yelp.com/cost_owner',
+} as const;
+
+export const APP_LABEL = {
+  name: 'app.kubernetes.io/name',
+  instance: 'app.kubernetes.io/instance',
+  managedBy: 'app.kubernetes.io/managed-by',
+} as const;
+
+export const REGISTRATION_PREFIX = 'registrations.paasta.yelp.com/';
+
+export const ANNOTATION = {
+  routableIp: 'paasta.yelp.com/routable_ip',
+  prometheusPath: 'paasta.yelp.com/prometheus_path',
+  prometheusPort: 'paasta.yelp.com/prometheus_port',
+  iamRole: 'iam.amazonaws.com/role',
+  roleArn: 'eks.amazonaws.com/role-arn',
+  registrations: 'smartstack_registrations',
+  autoscaling: 'autoscaling',
+  hpaDimensions: 'hpa',
+  signalfxMarker: 'signalfx.com.custom.metrics',
+} as const;
+
+export const SIGNALFX_QUERY_PREFIX = 'signalfx.com.external.metric/';
+
+const OUR_KEYS = new Set<string>([LABEL, YELP_LABEL, ANNOTATION].flatMap(Object.values));
+const APP_KEYS = new Set<string>(Object.values(APP_LABEL));
+
+/** Many tools set the `app.kubernetes.io` labels, so they are ours only where `managed-by` says so. */
+export function isOurKey(key: string, siblings: Readonly<Record<string, unknown>>): boolean {
+  if (APP_KEYS.has(key)) return siblings[APP_LABEL.managedBy] === 'aldente';
+  return OUR_KEYS.has(key) || key.startsWith(REGISTRATION_PREFIX) || key.startsWith(SIGNALFX_QUERY_PREFIX);
+}

@@ -1,0 +1,62 @@
+import { hash } from 'node:crypto';
+import type { InstanceConfig } from '../config/instance.js';
+
+const BASE32 = 'abcdefghijklmnopqrstuvwxyz234567';
+
+export function safe(name: string): string {
+  return name.replaceAll('_', '--').replace(/^--/, 'underscore-').toLowerCase();
+}
+
+/** Shortens to `limit`, ending in 20 bits of the whole name's MD5. */
+export function cap(name: string, limit: number): string {
+  if (name.length <= limit) return name;
+  const bits = Number.parseInt(hash('md5', name).slice(0, 5), 16);
+  return `${name.slice(0, limit - 5)}-${[15, 10, 5, 0].map((shift) => BASE32[(bits >> shift) & 31]).join('')}`;
+}
+
+export function volumeName(text: string, limit = Infinity): string {
+  const name = safe(withoutTrailingSlashes(text).replaceAll('/', 'slash-').replaceAll('.', 'dot-'));
+  return name.length <= limit ? name : `${name.slice(0, limit - 6)}--${hash('md5', name).slice(0, 4)}`;
+}
+
+export function withoutTrailingSlashes(path: string): string {
+  let end = path.length;
+  while (path[end - 1] === '/') end--;
+  return path.slice(0, end);
+}
+
+/** Names the workload, and its PDB, HPA and Service. */
+export function appName({ service, instance }: { readonly service: string; readonly instance: string }): string {
+  return `${safe(service)}-${safe(instance)}`;
+}
+
+export function namespaceOf({ keys, service }: Pick<InstanceConfig, 'keys' | 'service'>): string {
+  return keys.namespace ?? `paastasvc-${safe(service)}`;
+}
+
+export function serviceAccountName(role: string): string {
+  return `paasta--${role.toLowerCase().replace(/[^a-z0-9]+/g, '-')}`;
+}
+
+/** A Secret, and the ConfigMap beside it whose `signature` changes with it. */
+export interface SecretNames {
+  readonly secret: string;
+  readonly signature: string;
+}
+
+type SecretKind = 'secret' | 'ssm-secret' | 'crypto-key' | 'datastore-credentials';
+
+export function secretNames(namespace: string, kind: SecretKind, owner: string, name: string): SecretNames {
+  const stem = `${namespace}-${kind}-${safe(owner)}-${safe(name)}`;
+  return { secret: cap(stem, 253), signature: cap(`${stem}-signature`, 253) };
+}
+
+export function botoSecretNames(config: InstanceConfig): SecretNames {
+  const secret = cap(`paasta-boto-key-${appName(config)}`, 63);
+  return { secret, signature: `${namespaceOf(config)}-secret-${safe(config.service)}-${secret}-signature` };
+}
+
+/** The nearest valid label value. */
+export function labelValue(text: string): string {
+  return cap(text.replace(/[^\w.-]/g, '-').replace(/^[_.-]+|(?<![_.-])[_.-]+$/g, ''), 63);
+}

@@ -1,0 +1,33 @@
+import type { Profile } from '../config/profile.js';
+import { APP_LABEL, LABEL, YELP_LABEL } from './label-keys.js';
+import { YELP_OWNER } from './labels.js';
+import type { Labels, NamespaceObject } from './objects.js';
+
+export const ROLE_BINDING_NAME = 'paasta-api-server-per-namespace';
+export const LIMIT_RANGE_NAME = 'limit-mem-cpu-disk-per-container';
+const RBAC_GROUP = 'rbac.authorization.k8s.io';
+const CONTAINER_LIMITS = { cpu: '1', memory: '1024Mi', 'ephemeral-storage': '1Gi' };
+
+/** The namespace, then what goes in it. Each is created if it is missing, and never updated. */
+export function namespaceObjects(name: string, profile: Profile): NamespaceObject[] {
+  const owner: Labels = profile.yelp ? { [YELP_LABEL.owner]: YELP_OWNER } : { [APP_LABEL.managedBy]: 'aldente' };
+  const objects: NamespaceObject[] = [
+    { apiVersion: 'v1', kind: 'Namespace', metadata: { name, labels: { name, ...owner, [LABEL.managed]: 'true' } } },
+  ];
+  if (!profile.yelp) return objects;
+  objects.push({
+    apiVersion: `${RBAC_GROUP}/v1`,
+    kind: 'RoleBinding',
+    metadata: { name: ROLE_BINDING_NAME, namespace: name },
+    roleRef: { apiGroup: RBAC_GROUP, kind: 'ClusterRole', name: ROLE_BINDING_NAME },
+    subjects: [{ kind: 'User', name: 'yelp.com/paasta-api-server' }],
+  });
+  if (!name.startsWith('paastasvc-')) return objects;
+  objects.push({
+    apiVersion: 'v1',
+    kind: 'LimitRange',
+    metadata: { name: LIMIT_RANGE_NAME, namespace: name },
+    spec: { limits: [{ type: 'Container', default: CONTAINER_LIMITS, defaultRequest: CONTAINER_LIMITS }] },
+  });
+  return objects;
+}

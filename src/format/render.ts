@@ -1,0 +1,72 @@
+import type { InstanceConfig, LoadedInstance } from '../config/instance.js';
+import { collecting, isError, withoutEchoes } from '../config/problem.js';
+import { autoscaler, type Override } from './autoscaler.js';
+import { disruptionBudget } from './bounce.js';
+import { ANNOTATION } from './label-keys.js';
+import { legacyWarnings } from './legacy-autoscaling.js';
+import { appName, namespaceOf, serviceAccountName } from './names.js';
+import type { Desired, KubeObject, ServiceAccount } from './objects.js';
+import { refusals } from './refusals.js';
+import { service } from './service.js';
+import { workload } from './workload.js';
+
+/** What rendering takes from the cluster. */
+export interface ClusterFacts {
+  signature(namespace: string, configMapName: string): string | undefined;
+  override(id: string): Override | undefined;
+  readonly autoscalingPaused: boolean;
+}
+
+export const EMPTY_CLUSTER: ClusterFacts = {
+  signature: () => undefined,
+  override: () => undefined,
+  autoscalingPaused: false,
+};
+
+export type RenderedInstance =
+  | Exclude<LoadedInstance, { status: 'ok' }>
+  | (Extract<LoadedInstance, { status: 'ok' }> & { readonly desired: Desired });
+
+export function renderInstance(loaded: LoadedInstance, facts: ClusterFacts): RenderedInstance {
+  if (loaded.status !== 'ok') return loaded;
+  const problems = [...loaded.problems];
+  const desired = collecting(problems, () => {
+    const rendered = render(loaded.config, facts);
+    for (const problem of [...refusals(rendered), ...legacyWarnings(loaded.config)]) problems.push(problem);
+    return rendered;
+  });
+  if (desired && !problems.some(isError)) return { ...loaded, problems, desired };
+  const { id, service, instance } = loaded;
+  return { id, service, instance, status: 'failed', problems: withoutEchoes(problems) };
+}
+
+function render(config: InstanceConfig, facts: ClusterFacts): Desired {
+  const namespace = namespaceOf(config);
+  const hpa = autoscaler(config, facts.override(config.id));
+  return {
+    config,
+    namespace,
+    name: appName(config),
+    ...workload(config, (name) => facts.signature(namespace, name)),
+    pdb: disruptionBudget(config),
+    hpa: facts.autoscalingPaused ? undefined : hpa,
+    paused: facts.autoscalingPaused && hpa !== undefined,
+    serviceAccount: serviceAccount(config),
+    service: service(config),
+  };
+}
+
+export function serviceAccount(config: InstanceConfig): ServiceAccount | undefined {
+  const role = config.keys.iam_role;
+  if (!role) return undefined;
+  const metadata = {
+    name: serviceAccountName(role),
+    namespace: namespaceOf(config),
+    annotations: { [ANNOTATION.roleArn]: role },
+  };
+  return { apiVersion: 'v1', kind: 'ServiceAccount', metadata };
+}
+
+export function objectsOf({ workload, pdb, hpa, serviceAccount, service }: Desired): KubeObject[] {
+  return [workload, pdb, hpa, serviceAccount, service].filter((object) => object !== undefined);
+}

@@ -1,0 +1,23 @@
+import { byCodePoint, Float } from '../config/python.js';
+import { isRecord } from '../values.js';
+
+const NEEDS_NO_ESCAPE = /^[ !#-[\]-~]*$/;
+
+/** The text of Python's `json.dumps(value, sort_keys=True)`. */
+export function pythonJson(value: unknown): string {
+  if (typeof value === 'string') return quote(value);
+  if (value === undefined || value === null) return 'null';
+  if (value instanceof Float) return Number.isFinite(value.value) ? value.toString() : String(value.value);
+  if (Array.isArray(value)) return `[${value.map(pythonJson).join(', ')}]`;
+  if (!isRecord(value)) return String(value);
+  const keys = Object.keys(value).filter((key) => value[key] !== undefined);
+  return `{${keys
+    .sort(byCodePoint)
+    .map((key) => `${quote(key)}: ${pythonJson(value[key])}`)
+    .join(', ')}}`;
+}
+
+function quote(text: string): string {
+  if (NEEDS_NO_ESCAPE.test(text)) return `"${text}"`;
+  return JSON.stringify(text).replace(/[^ -~]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
+}
