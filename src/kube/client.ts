@@ -1,11 +1,11 @@
 import { ApiError } from './api-error.js';
-import { readBodyJson } from './body.js';
+import { readBodyJson } from './connection/body.js';
+import type { HttpRequest } from './connection/pool.js';
+import type { Transport } from './connection/transport.js';
 import { type ItemParser, type Listing, type ListQuery, listAll } from './list.js';
 import type { PatchOperation } from './patch.js';
 import { collectionPath, objectPath, withQuery } from './paths.js';
-import type { HttpRequest } from './pool.js';
 import { describeRef, type ObjectRef, type ResourceType } from './resources.js';
-import type { Transport } from './transport.js';
 
 export type { Listing, ListQuery };
 

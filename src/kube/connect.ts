@@ -1,13 +1,13 @@
 import { setMaxListeners } from 'node:events';
 import packageJson from '../../package.json' with { type: 'json' };
 import { UserError } from '../errors.js';
-import { fetchCredential, impersonationHeaders } from './auth.js';
 import { KubeClient } from './client.js';
-import { CredentialCache } from './credential.js';
-import { endpointOf } from './endpoint.js';
-import { findTarget, type TargetOptions } from './kubeconfig.js';
-import { Pool } from './pool.js';
-import { type RequestEvent, Transport } from './transport.js';
+import { fetchCredential, impersonationHeaders } from './connection/auth.js';
+import { CredentialCache } from './connection/credential.js';
+import { endpointOf } from './connection/endpoint.js';
+import { findTarget, type TargetOptions } from './connection/kubeconfig.js';
+import { Pool } from './connection/pool.js';
+import { type RequestEvent, Transport } from './connection/transport.js';
 
 export type { RequestEvent };
 

@@ -1,10 +1,10 @@
 import { setImmediate as letIoRun } from 'node:timers/promises';
 import * as z from 'zod';
 import { ApiError, ConnectionError } from './api-error.js';
-import { readBodyJson } from './body.js';
+import { readBodyJson } from './connection/body.js';
+import type { Transport } from './connection/transport.js';
 import { collectionPath, withQuery } from './paths.js';
 import type { ResourceType } from './resources.js';
-import type { Transport } from './transport.js';
 
 export interface ListQuery {
   /** By default, all of them. */

@@ -33,3 +33,16 @@ export type Kind = keyof typeof RESOURCES;
 export function describeRef({ type, namespace, name }: ObjectRef): string {
   return `${type.kind} ${namespace === undefined ? name : `${namespace}/${name}`}`;
 }
+
+export interface Manifest {
+  readonly kind: Kind;
+  readonly metadata: { readonly name: string; readonly namespace?: string | undefined };
+}
+
+export function refTo(kind: Kind, namespace: string | undefined, name: string): ObjectRef {
+  return { type: RESOURCES[kind], namespace, name };
+}
+
+export function refOf({ kind, metadata }: Manifest): ObjectRef {
+  return refTo(kind, metadata.namespace, metadata.name);
+}

@@ -1,8 +1,8 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { findTarget } from '../../src/kube/kubeconfig.js';
-import { proxyFromEnvironment } from '../../src/kube/proxy-env.js';
+import { findTarget } from '../../src/kube/connection/kubeconfig.js';
+import { proxyFromEnvironment } from '../../src/kube/connection/proxy-env.js';
 import { createAuthority } from '../../tools/cluster/certificates.js';
 import { writeKubeconfig } from '../../tools/cluster/control-plane.js';
 import { clientFor, DEFAULT_NAMESPACE, failureOf } from '../support/client.js';

@@ -117,7 +117,7 @@ class Composer {
       }
       const earlier = own.get(keyId(key));
       if (earlier) this.warnOfRepeat(key, earlier.key);
-      own.set(keyId(key), { key, value });
+      own.set(keyId(key), { key: earlier?.key ?? key, value });
     }
     // Wherever `<<` stands, its pairs come first and the mapping's own win.
     const entries = merged.length ? new Map([...merged.flatMap((source) => [...source.entries]), ...own]) : own;

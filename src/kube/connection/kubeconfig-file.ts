@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import path from 'node:path';
 import { loadAll, YAML11_SCHEMA, YAMLException } from 'js-yaml';
 import * as z from 'zod';
-import { codeOf, UserError } from '../errors.js';
+import { codeOf, UserError } from '../../errors.js';
 
 // client-node's own loader drops tokenFile and as-groups, refuses to merge files that share a name, and quotes the
 // file in its errors. A kubeconfig holds secrets, so errors here give only a line or a key.

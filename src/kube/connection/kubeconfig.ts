@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { isIPv6 } from 'node:net';
 import { homedir } from 'node:os';
 import path from 'node:path';
-import { UserError } from '../errors.js';
+import { UserError } from '../../errors.js';
 import { type ClusterEntry, readKubeconfig, type UserEntry } from './kubeconfig-file.js';
 
 /** Which server to talk to, and as whom. */

@@ -1,5 +1,5 @@
 import type { OutgoingHttpHeaders } from 'node:http';
-import { UserError } from '../errors.js';
+import { UserError } from '../../errors.js';
 import type { Credential } from './credential.js';
 import { type PluginContext, runExecPlugin } from './exec-plugin.js';
 import { readText, type UserEntry } from './kubeconfig-file.js';

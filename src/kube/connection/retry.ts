@@ -1,5 +1,5 @@
-import { codeOf } from '../errors.js';
-import type { ApiError } from './api-error.js';
+import { codeOf } from '../../errors.js';
+import type { ApiError } from '../api-error.js';
 
 /** The kinds of failure that another try may cure. */
 const POLICIES = {

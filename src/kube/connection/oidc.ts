@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { OpenIDConnectAuth } from '@kubernetes/client-node/dist/oidc_auth.js';
-import { UserError } from '../errors.js';
+import { UserError } from '../../errors.js';
 import type { PluginContext } from './exec-plugin.js';
 
 /** The `oidc` auth-provider. In a file of its own because its library is slow to load. */

@@ -1,4 +1,4 @@
-import { UserError } from '../errors.js';
+import { UserError } from '../../errors.js';
 import { type ClusterEntry, readText } from './kubeconfig-file.js';
 import { proxyFromEnvironment } from './proxy-env.js';
 

@@ -1,7 +1,7 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { isatty } from 'node:tty';
 import * as z from 'zod';
-import { codeOf, UserError } from '../errors.js';
+import { codeOf, UserError } from '../../errors.js';
 import type { Credential } from './credential.js';
 import type { Endpoint } from './endpoint.js';
 import type { ClusterEntry, ExecConfig } from './kubeconfig-file.js';

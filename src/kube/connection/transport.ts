@@ -1,7 +1,7 @@
 import type { OutgoingHttpHeaders } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { codeOf, messageOf, UserError } from '../errors.js';
-import { ApiError, ConnectionError } from './api-error.js';
+import { codeOf, messageOf, UserError } from '../../errors.js';
+import { ApiError, ConnectionError } from '../api-error.js';
 import { BadBody, type BodyReader, readBodyText } from './body.js';
 import type { Credential, CredentialCache } from './credential.js';
 import { describeEndpoint, type Endpoint } from './endpoint.js';

@@ -1,0 +1,31 @@
+import { withClient } from '../../kube/session.js';
+import { type Diff, runDiff } from '../../reconcile/run.js';
+import type { Report } from '../../results.js';
+import type { Handler, Invocation } from '../define.js';
+import { outputOf, parseFlags, passOptions, toggle } from '../options.js';
+import { reportAsMarkdown } from '../print/markdown.js';
+import { logWarnings } from '../print/problems.js';
+import { json, print } from '../print/terminal.js';
+import { reportAsText } from '../print/text.js';
+
+export const diff: Handler = async (invocation) => {
+  const { output, verbose } = outputOf(invocation);
+  const result = await compare(invocation);
+  const { report } = result;
+  logWarnings(report);
+  if (output === 'json') print(json(report));
+  else if (output === 'markdown') print(reportAsMarkdown(report));
+  else if (output === 'unified') print((await import('../print/unified.js')).diffAsUnified(result));
+  else print(reportAsText(report, { fields: true, verbose: verbose > 0 }));
+  return exitStatus(report);
+};
+
+async function compare(invocation: Invocation): Promise<Diff> {
+  const options = { ...passOptions(invocation), ...parseFlags(invocation, { serverDryRun: toggle }) };
+  return withClient(options, (client) => runDiff(client, options));
+}
+
+function exitStatus({ ok, instances }: Report): number {
+  if (!ok) return 2;
+  return instances.some(({ writes, planned, drift }) => writes.length > 0 || planned || drift.length > 0) ? 1 : 0;
+}

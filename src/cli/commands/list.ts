@@ -1,0 +1,42 @@
+import { randomInt } from 'node:crypto';
+import { isError } from '../../config/problem.js';
+import { appName } from '../../format/names.js';
+import { listInstances } from '../../reconcile/offline.js';
+import { groupBy } from '../../values.js';
+import type { Handler } from '../define.js';
+import { outputOf, parseFlags, text, toggle, treeOptions, wholeNumber } from '../options.js';
+import { logProblems } from '../print/problems.js';
+import { json, print, printable } from '../print/terminal.js';
+
+export const list: Handler = async (invocation) => {
+  const flags = parseFlags(invocation, {
+    instanceType: text,
+    sanitise: toggle,
+    shuffle: toggle,
+    groupLines: wholeNumber(0).optional(),
+  });
+  const tree = treeOptions(invocation);
+  const eks = flags.instanceType === undefined ? tree.eks : flags.instanceType === 'eks';
+  const { instances, problems } = await listInstances({ ...tree, eks, selectors: invocation.args });
+  const errors = problems.filter(isError);
+  logProblems(errors);
+
+  const listed = instances.map((instance) => (flags.sanitise ? appName(instance) : instance.id));
+  const names = flags.shuffle ? shuffled(listed) : listed;
+  print(
+    outputOf(invocation).output === 'json' ? json(names) : dealt(names.map(printable), flags.groupLines || Infinity),
+  );
+  return errors.length > 0 ? 1 : 0;
+};
+
+function shuffled(names: readonly string[]): string[] {
+  const deck: string[] = [];
+  for (const name of names) deck.splice(randomInt(deck.length + 1), 0, name);
+  return deck;
+}
+
+/** Round-robin onto at most `lines` lines. */
+function dealt(names: readonly string[], lines: number): string[] {
+  const hands = groupBy(names.entries(), ([index]) => index % lines);
+  return Array.from(hands.values(), (hand) => hand.map(([, name]) => name).join(' '));
+}

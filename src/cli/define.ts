@@ -1,0 +1,36 @@
+import type { Command, Option } from 'commander';
+
+/** What the command line gave: flags by their camel-case names, still unchecked. */
+export interface Invocation {
+  readonly args: readonly string[];
+  readonly flags: Readonly<Record<string, unknown>>;
+}
+
+export type Handler = (invocation: Invocation) => Promise<number>;
+
+export interface CommandSpec {
+  readonly summary: string;
+  readonly details?: string;
+  /** Name, as commander writes it → description. */
+  readonly args?: Readonly<Record<string, string>>;
+  readonly flags: readonly Option[];
+  readonly examples: readonly string[];
+  readonly exit?: string;
+  /** A command's code is loaded only when it runs. */
+  load(): Promise<Handler>;
+}
+
+export function withExamples(command: Command, examples: readonly string[]): Command {
+  return command.addHelpText('after', `\nExamples:\n${examples.map((line) => `  $ ${line}`).join('\n')}`);
+}
+
+export function define(command: Command, spec: CommandSpec): Command {
+  command.summary(spec.summary).description([spec.summary, spec.details].filter(Boolean).join('\n\n'));
+  for (const [name, description] of Object.entries(spec.args ?? {})) command.argument(name, description);
+  for (const option of spec.flags) command.addOption(option);
+  if (spec.exit) command.addHelpText('after', `\nExit status: ${spec.exit}`);
+  return withExamples(command, spec.examples).action(async () => {
+    const [handler, { execute }] = await Promise.all([spec.load(), import('./execute.js')]);
+    await execute(handler, { args: command.args, flags: command.opts() });
+  });
+}

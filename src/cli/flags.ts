@@ -1,0 +1,97 @@
+// Flags that several commands share. This file is on the way to `--help`, so it imports next to nothing.
+import { type Command, Option } from 'commander';
+
+export function flag(flags: string, description: string): Option {
+  return new Option(flags, description);
+}
+
+/** Can also be given as a variable: `--soa-dir` as `ALDENTE_SOA_DIR`. */
+function setting(flags: string, description: string): Option {
+  const option = flag(flags, description);
+  return option.env(`ALDENTE_${option.name().toUpperCase().replaceAll('-', '_')}`);
+}
+
+export function group(heading: string, ...options: Option[]): Option[] {
+  return options.map((option) => option.helpGroup(`${heading}:`));
+}
+
+export function treeFlags(): Option[] {
+  return group(
+    'Config',
+    setting('-c, --cluster <name>', 'the cluster, as in kubernetes-<name>.yaml'),
+    setting('-d, --soa-dir <dir>', 'the config tree (default: /nail/etc/services if it exists, else ./services)'),
+    setting('--system-config <dir>', "PaaSTA's system config (default: $PAASTA_SYSTEM_CONFIG_DIR, else /etc/paasta)"),
+    setting('--eks', 'read eks-<name>.yaml instead'),
+    setting('--profile <name>', 'default: paasta if there is a system config').choices(['paasta', 'standalone']),
+  );
+}
+
+export function connectionFlags(): Option[] {
+  return group(
+    'Connection',
+    setting('--kubeconfig <file>', "default: $KUBECONFIG, the pod's service account, ~/.kube/config"),
+    setting('--context <name>', "default: $KUBECONTEXT, else the kubeconfig's current one"),
+    setting('--request-timeout <duration>', 'for each request (default: 30s)'),
+    setting('--timeout <duration>', 'for the whole command, such as 90s or 5m'),
+  );
+}
+
+export function outputFlags(...formats: [string, ...string[]]): Option[] {
+  return [
+    setting('-o, --output <format>', 'of the results').choices(formats).default(formats[0]),
+    setting('-v, --verbose', 'say more; twice for each request').argParser(
+      (text: string | undefined, level: number = 0) => (text ? Number(text) || 1 : level + 1),
+    ),
+  ];
+}
+
+export function deleteFlags(): Option[] {
+  return [
+    setting(
+      '-t, --kill-threshold <share>',
+      'delete nothing if more than this share of instances would go (default: 0.5)',
+    ),
+    flag('-f, --force', 'delete even over the kill threshold'),
+  ];
+}
+
+export function rateLimitFlag(): Option {
+  return setting(
+    '-l, --rate-limit <count>',
+    'write at most this many workloads, new code first (default: 0, no limit)',
+  );
+}
+
+export function sharedClusterFlag(): Option {
+  return setting('--shared-cluster', 'go on although every managed workload is labelled for another cluster');
+}
+
+export function planFlags(): Option[] {
+  return group(
+    'Plan',
+    rateLimitFlag(),
+    flag('--no-prune', 'delete no workload'),
+    ...deleteFlags(),
+    flag('--repair-drift', 'put back pod templates that were edited by hand'),
+    flag('--recreate-statefulsets', 'make a StatefulSet again to change an immutable field; pods and claims stay'),
+    flag('--switch-profile', 'take over workloads made under the other profile, which restarts them'),
+    sharedClusterFlag(),
+  );
+}
+
+export function concurrencyFlag(): Option {
+  return setting('--concurrency <count>', 'instances written at a time (default: 16)');
+}
+
+const OFF = /^(|0|false|no|off)$/i;
+
+/** Commander takes any variable that is set, even to nothing or to `false`, as given. */
+export function dropUnsetVariables(command: Command): void {
+  for (const option of command.options) {
+    const value = option.envVar === undefined ? undefined : process.env[option.envVar];
+    if (option.envVar && value !== undefined && (option.isBoolean() ? OFF.test(value) : value === '')) {
+      delete process.env[option.envVar];
+    }
+  }
+  command.commands.forEach(dropUnsetVariables);
+}

@@ -1,0 +1,36 @@
+import { clearLine, colorsFor, printableLines } from './print/terminal.js';
+
+type Level = 'trace' | 'debug' | 'info' | 'warn' | 'error';
+type Log = Record<Level, (fields: object, message: string) => void>;
+
+/** Whether a person is watching. They get the results and a progress bar, and need no log of the same. */
+export const interactive = process.stderr.isTTY === true;
+
+/** To stderr: plain lines on a terminal, pino's JSON elsewhere. */
+export let log: Log = terminalLog(0);
+
+export async function startLog(verbosity: number): Promise<void> {
+  if (interactive) {
+    log = terminalLog(verbosity);
+    return;
+  }
+  const { default: pino } = await import('pino');
+  log = pino({ level: ['info', 'debug'][verbosity] ?? 'trace' }, process.stderr);
+}
+
+function terminalLog(verbosity: number): Log {
+  const { dim, red, yellow } = colorsFor(process.stderr);
+  const line =
+    (least: number, prefix: string, paint: (text: string) => string = String): Log[Level] =>
+    (_fields, message) => {
+      if (verbosity >= least)
+        process.stderr.write(`${clearLine()}${prefix}${paint(printableLines(message).join('\n'))}\n`);
+    };
+  return {
+    trace: line(2, '', dim),
+    debug: line(1, '', dim),
+    info: line(1, ''),
+    warn: line(0, yellow('warning: ')),
+    error: line(0, red('error: ')),
+  };
+}

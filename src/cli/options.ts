@@ -1,0 +1,101 @@
+// From what was typed to typed options.
+import * as z from 'zod';
+import { UserError } from '../errors.js';
+import type { SessionOptions } from '../kube/session.js';
+import type { ReconcileOptions, TreeOptions } from '../results.js';
+import type { Invocation } from './define.js';
+import { log } from './log.js';
+
+const UNIT_MS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+const DURATION_PART = /(\d+(?:\.\d+)?)(ms|s|m|h|d|)/g;
+
+export const text = z.string().optional();
+export const toggle = z.boolean().optional();
+
+/** In milliseconds. A bare number is seconds. */
+export const duration = z
+  .string()
+  .regex(/^\d{1,9}(\.\d+)?$|^(\d{1,6}(\.\d+)?(ms|s|m|h|d))+$/, 'a duration such as 30s, 5m or 1h30m')
+  .transform((typed) => {
+    const units = new Map(Object.entries(UNIT_MS));
+    const parts = Array.from(
+      typed.matchAll(DURATION_PART),
+      ([, size, unit = '']) => Number(size) * (units.get(unit) ?? 1000),
+    );
+    return Math.round(parts.reduce((sum, part) => sum + part, 0));
+  });
+
+export function wholeNumber(least: number): z.ZodType<number> {
+  const wanted = `a whole number of ${least} or more`;
+  return z
+    .string()
+    .regex(/^\d{1,9}$/, wanted)
+    .transform(Number)
+    .pipe(z.number().min(least, wanted));
+}
+
+const share = z
+  .string()
+  .regex(/^(0?\.\d+|0|1(\.0*)?)$/, 'a number from 0 to 1')
+  .transform(Number);
+
+export function parseFlags<Shape extends z.ZodRawShape>(
+  { flags }: Invocation,
+  shape: Shape,
+): z.output<z.ZodObject<Shape>> {
+  const parsed = z.object(shape).safeParse(flags);
+  if (parsed.success) return parsed.data;
+  const [issue] = parsed.error.issues;
+  const key = String(issue?.path[0]);
+  const name = `--${key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
+  throw new UserError(`${name}: found ${JSON.stringify(flags[key])}, wanted ${issue?.message}`, 'See --help.');
+}
+
+export function outputOf(invocation: Invocation): { output: string; verbose: number } {
+  return parseFlags(invocation, { output: z.string().default('text'), verbose: z.number().default(0) });
+}
+
+export function treeOptions(invocation: Invocation): TreeOptions {
+  const profile = z.enum(['paasta', 'standalone']).optional();
+  return parseFlags(invocation, { cluster: text, soaDir: text, systemConfig: text, eks: toggle, profile });
+}
+
+export function sessionOptions(invocation: Invocation): SessionOptions {
+  const { requestTimeout, timeout, ...target } = parseFlags(invocation, {
+    kubeconfig: text,
+    context: text,
+    requestTimeout: duration.optional(),
+    timeout: duration.optional(),
+  });
+  return {
+    ...target,
+    requestTimeoutMs: requestTimeout,
+    timeoutMs: timeout,
+    onRequest: ({ method, resource, status, ms, retry }) =>
+      log.trace(
+        { method, resource, status, retry },
+        `${method} ${resource}: ${status ?? 'no answer'} in ${Math.round(ms)} ms`,
+      ),
+  };
+}
+
+export function passOptions(invocation: Invocation): ReconcileOptions & SessionOptions {
+  const { recreateStatefulsets, ...plan } = parseFlags(invocation, {
+    prune: toggle,
+    force: toggle,
+    killThreshold: share.optional(),
+    rateLimit: wholeNumber(0).optional(),
+    concurrency: wholeNumber(1).optional(),
+    repairDrift: toggle,
+    recreateStatefulsets: toggle,
+    switchProfile: toggle,
+    sharedCluster: toggle,
+  });
+  return {
+    ...treeOptions(invocation),
+    ...sessionOptions(invocation),
+    ...plan,
+    recreateStatefulSets: recreateStatefulsets,
+    selectors: invocation.args,
+  };
+}

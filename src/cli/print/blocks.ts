@@ -1,0 +1,135 @@
+// A report, arranged for reading: whatever several instances have in common is said once.
+import { describeChange, shortKind } from '../../reconcile/changes.js';
+import { ACTIONS, type Action, type InstanceReport, type Report } from '../../results.js';
+import { count, groupBy } from '../../values.js';
+
+/** A line that this many instances share is lifted out, even where they differ in other lines. */
+const COMMON = 4;
+const LONGEST_VALUE = 300;
+
+export interface Block {
+  readonly action: Action;
+  readonly title: string;
+  readonly ids: readonly string[];
+  readonly effect: string | undefined;
+  readonly reason: string | undefined;
+  readonly lines: readonly string[];
+}
+
+export function nameOf(action: Action): string {
+  return action.replace('-', ' ');
+}
+
+function shorten(value: string | null, other: string | null): string | null {
+  if (value === null || value.length <= LONGEST_VALUE) return value;
+  // What differs must stay in view.
+  let same = 0;
+  while (same < value.length && value[same] === other?.[same]) same++;
+  const start = Math.max(0, same - LONGEST_VALUE / 3);
+  const end = start + LONGEST_VALUE;
+  return `${start > 0 ? '…' : ''}${value.slice(start, end)}${end < value.length ? '…' : ''}`;
+}
+
+function linesOf({ changes, drift }: InstanceReport): string[] {
+  const wholes = changes.filter(({ field }) => field === '');
+  const objects = (verb: string, side: 'before' | 'after'): string[] => {
+    const kinds = wholes.filter((change) => change[side] !== null).map(({ kind }) => shortKind(kind));
+    return kinds.length > 0 ? [`${verb} ${kinds.join(', ')}`] : [];
+  };
+  const created = new Set(wholes.map(({ kind }) => kind));
+  return [
+    ...objects('deletes', 'before'),
+    ...objects('creates', 'after'),
+    ...changes
+      .filter(({ field }) => field !== '')
+      .map(({ kind, field, before, after }) =>
+        created.has(kind)
+          ? `${field}: ${after}`
+          : describeChange({ kind, field, before: shorten(before, after), after: shorten(after, before) }),
+      ),
+    ...drift.map(
+      ({ field, before, after }) =>
+        `edited: ${field} is ${shorten(before, after) ?? 'gone'}, and should be ${shorten(after, before)}`,
+    ),
+  ];
+}
+
+function effectOf(instances: readonly InstanceReport[]): string | undefined {
+  const pods = instances.reduce((sum, instance) => sum + instance.pods, 0);
+  if (pods > 0) return `${instances[0]?.planned ? 'would restart' : 'restarts'} ${count(pods, 'pod')}`;
+  const changes = instances.some(
+    ({ action, writes }) => writes.length > 0 && action !== 'create' && action !== 'delete',
+  );
+  return changes ? 'no restart' : undefined;
+}
+
+function block(instances: readonly InstanceReport[], lines: readonly string[]): Block[] {
+  const [first] = instances;
+  if (!first) return [];
+  const { action, planned, reason } = first;
+  const title = planned ? `${nameOf(action)} (${nameOf(planned)})` : nameOf(action);
+  return [{ action, title, ids: instances.map(({ id }) => id), effect: effectOf(instances), reason, lines }];
+}
+
+function blocksOfAlike(instances: readonly InstanceReport[], withFields: boolean): Block[] {
+  const lines = new Map(
+    instances.map((instance) => [
+      instance,
+      [...new Set(linesOf(withFields ? instance : { ...instance, changes: [] }))],
+    ]),
+  );
+  const users = groupBy(
+    instances.flatMap((instance) => lines.get(instance)?.map((line) => ({ line, instance })) ?? []),
+    ({ line }) => line,
+  );
+  const lifts = instances[0]?.action !== 'create';
+  const isCommon = (line: string): boolean => lifts && (users.get(line)?.length ?? 0) >= COMMON;
+  const usersOf = (line: string): InstanceReport[] => users.get(line)?.map(({ instance }) => instance) ?? [];
+  const ownLines = (instance: InstanceReport): string[] => lines.get(instance)?.filter((line) => !isCommon(line)) ?? [];
+
+  const common = groupBy([...users.keys()].filter(isCommon), (line) =>
+    usersOf(line)
+      .map(({ id }) => id)
+      .join(),
+  );
+  const rest = instances.filter((instance) => ownLines(instance).length > 0 || lines.get(instance)?.length === 0);
+  return [
+    ...[...common.values()].flatMap((shared) => block(usersOf(shared[0] ?? ''), shared)),
+    ...[...groupBy(rest, (instance) => ownLines(instance).join('\n')).values()].flatMap((same) =>
+      block(same, same[0] ? ownLines(same[0]) : []),
+    ),
+  ];
+}
+
+export function blocksOf({ instances }: Pick<Report, 'instances'>, withFields: boolean): Block[] {
+  const shown = instances
+    .filter(({ action }) => action !== 'unchanged')
+    .toSorted((left, right) => ACTIONS.indexOf(left.action) - ACTIONS.indexOf(right.action));
+  const alike = groupBy(shown, ({ action, planned, reason, restartsPods }) =>
+    [action, planned, reason, restartsPods].join('\n'),
+  );
+  return [...alike.values()].flatMap((group) => blocksOfAlike(group, withFields));
+}
+
+export function someIds(ids: readonly string[], most: number, show: (id: string) => string): string {
+  const hidden = ids.length - most;
+  return `${ids.slice(0, most).map(show).join(', ')}${hidden > 0 ? ` and ${count(hidden, 'more', 'more')}` : ''}`;
+}
+
+export function tally({ summary }: Pick<Report, 'summary'>): string {
+  const parts = ACTIONS.flatMap((action) =>
+    summary[action] ? count(summary[action], nameOf(action), nameOf(action)) : [],
+  );
+  return parts.join(', ') || 'No instances';
+}
+
+export function restartTotal({ restarts: { instances, pods } }: Report): string {
+  if (instances === 0) return 'No pods restart';
+  return `${count(instances, 'instance restarts', 'instances restart')}, ${count(pods, 'pod')}`;
+}
+
+export function namespaceNote({ namespaceWrites: writes }: Report): string | undefined {
+  if (writes.length === 0) return undefined;
+  const kinds = [...groupBy(writes, ({ kind }) => kind)].map(([kind, some]) => count(some.length, kind));
+  return `Also creates what namespaces lack: ${kinds.join(', ')}.`;
+}

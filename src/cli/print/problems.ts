@@ -1,0 +1,19 @@
+import { describeProblem, isError, withoutEchoes } from '../../config/problem.js';
+import type { Problem } from '../../results.js';
+import { log } from '../log.js';
+
+export function logProblems(problems: readonly Problem[], instance?: string): void {
+  for (const problem of withoutEchoes(problems)) {
+    const message = `${instance ? `${instance}: ` : ''}${describeProblem(problem)}`;
+    log[isError(problem) ? 'error' : 'warn']({ instance, file: problem.file, line: problem.line }, message);
+  }
+}
+
+/** Errors are not logged here: they are the reasons of failed instances. One slip in a shared file is said once. */
+export function logWarnings(result: {
+  problems: readonly Problem[];
+  instances: readonly { problems: readonly Problem[] }[];
+}): void {
+  const all = [...result.problems, ...result.instances.flatMap(({ problems }) => problems)];
+  logProblems(withoutEchoes(all).filter((problem) => !isError(problem)));
+}

@@ -1,0 +1,52 @@
+import picocolors from 'picocolors';
+
+export type Colors = ReturnType<typeof picocolors.createColors>;
+
+export function colorsFor(stream: NodeJS.WriteStream): Colors {
+  const { NO_COLOR, FORCE_COLOR, TERM } = process.env;
+  const forced = FORCE_COLOR !== undefined && !/^(|0|false)$/.test(FORCE_COLOR);
+  return picocolors.createColors(!NO_COLOR && (forced || (stream.isTTY === true && TERM !== 'dumb')));
+}
+
+/** Control characters, and those that reorder or break a line. */
+const UNPRINTABLE = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
+
+function escaped(character: string): string {
+  return `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+}
+
+/** Text from a file or a cluster, made safe to show on one line of a terminal. */
+export function printable(text: string): string {
+  return text.replace(UNPRINTABLE, (character) => ({ '\n': '\\n', '\t': '\\t' })[character] ?? escaped(character));
+}
+
+export function printableLines(text: string): string[] {
+  return text.split('\n').map(printable);
+}
+
+/** JSON leaves some control characters as they are, and terminals act on them. */
+export function json(value: unknown, indent: number | undefined = 2): string {
+  return JSON.stringify(value, null, indent).replace(UNPRINTABLE, (character) =>
+    character === '\n' ? character : escaped(character),
+  );
+}
+
+export function print(lines: string | readonly string[]): void {
+  const text = typeof lines === 'string' ? lines : lines.join('\n');
+  if (text !== '') process.stdout.write(`${process.stdout.isTTY ? clearLine() : ''}${text.replace(/\n$/, '')}\n`);
+}
+
+let statusShown = false;
+
+/** Shows a line on the terminal that the next one, or any other output, replaces. */
+export function showStatus(text: string): void {
+  if (!process.stderr.isTTY || process.env.TERM === 'dumb') return;
+  process.stderr.write(`${clearLine()}${printable(text).slice(0, (process.stderr.columns || 80) - 1)}`);
+  statusShown = text !== '';
+}
+
+export function clearLine(): string {
+  const clearing = statusShown ? '\r\x1b[K' : '';
+  statusShown = false;
+  return clearing;
+}

@@ -1,0 +1,61 @@
+import type { Action, Report } from '../../results.js';
+import { count } from '../../values.js';
+import { type Block, blocksOf, namespaceNote, restartTotal, someIds, tally } from './blocks.js';
+import { type Colors, colorsFor, printable, printableLines } from './terminal.js';
+
+const IDS_SHOWN = 12;
+
+type Color = 'green' | 'cyan' | 'yellow' | 'red' | 'dim';
+
+const LOOKS: Record<Action, readonly [mark: string, color: Color]> = {
+  create: ['+', 'green'],
+  'new-code': ['↑', 'cyan'],
+  scale: ['~', 'cyan'],
+  'config-bounce': ['↻', 'yellow'],
+  related: ['~', 'cyan'],
+  delete: ['-', 'red'],
+  drift: ['≠', 'yellow'],
+  unchanged: ['=', 'dim'],
+  skipped: ['·', 'dim'],
+  held: ['‖', 'yellow'],
+  deferred: ['…', 'yellow'],
+  blocked: ['!', 'red'],
+  failed: ['✗', 'red'],
+};
+
+export interface TextOptions {
+  readonly fields: boolean;
+  /** Lists every instance of a group. */
+  readonly verbose: boolean;
+}
+
+function blockLines({ action, title, ids, effect, reason, lines }: Block, colors: Colors, verbose: boolean): string[] {
+  const [mark, color] = LOOKS[action];
+  const subject = ids.length === 1 ? printable(ids.join()) : count(ids.length, 'instance');
+  const head = `${colors[color](`${mark} ${title}`)}  ${colors.bold(subject)}${effect ? colors.dim(`  ${effect}`) : ''}`;
+  const body = [
+    ...(ids.length > 1 ? [colors.dim(someIds(ids, verbose ? Infinity : IDS_SHOWN, printable))] : []),
+    ...(reason ? printableLines(reason) : []),
+    ...lines.map(printable),
+  ];
+  return [head, ...body.map((line) => `    ${line}`)];
+}
+
+export function blocksAsText(report: Pick<Report, 'instances'>, { fields, verbose }: TextOptions): string[] {
+  const colors = colorsFor(process.stdout);
+  const lines = blocksOf(report, fields).flatMap((block) => blockLines(block, colors, verbose));
+  return lines.length > 0 ? [...lines, ''] : [];
+}
+
+export function reportAsText(report: Report, options: TextOptions): string[] {
+  const notes = [
+    namespaceNote(report),
+    report.stopped && `${printable(report.stopped)}. The next pass does what is left.`,
+  ];
+  return [
+    ...blocksAsText(report, options),
+    ...notes.flatMap((note) => note || []),
+    `${printable(report.cluster)}: ${tally(report)}`,
+    colorsFor(process.stdout).bold(restartTotal(report)),
+  ];
+}

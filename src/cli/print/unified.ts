@@ -1,0 +1,54 @@
+import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
+import { dump } from 'js-yaml';
+import { SOA_CONFIGS_SHA } from '../../format/env.js';
+import { LABEL, YELP_LABEL } from '../../format/label-keys.js';
+import type { Diff } from '../../reconcile/run.js';
+import { isChange, type Step } from '../../reconcile/step.js';
+import { at } from '../../values.js';
+import { differences } from '../../wrappers/compare.js';
+import { normalForm } from '../../wrappers/normal-form.js';
+import type { Edit } from '../../wrappers/update.js';
+import { blocksOf, restartTotal, someIds, tally } from './blocks.js';
+import { printable, printableLines } from './terminal.js';
+
+function withoutNoise(key: string, value: unknown): unknown {
+  if (key === LABEL.configSha || key === YELP_LABEL.configSha) return undefined;
+  return key === 'env' && Array.isArray(value) ? value.filter((entry) => at(entry, 'name') !== SOA_CONFIGS_SHA) : value;
+}
+
+function asYaml(object: unknown): string {
+  const normal = normalForm(object);
+  if (normal === undefined) return '';
+  return dump(JSON.parse(JSON.stringify(normal, withoutNoise)), { sortKeys: true, lineWidth: -1 });
+}
+
+function patchOf({ ref, before, after }: Edit): string[] {
+  if (before !== undefined && after !== undefined && differences(before, after).length === 0) return [];
+  const [left, right] = [asYaml(before), asYaml(after)];
+  if (left === right) return [];
+  const path = [ref.namespace, ref.type.kind, ref.name].filter(Boolean).join('/');
+  const [from, to] = [left ? `a/${path}` : '/dev/null', right ? `b/${path}` : '/dev/null'];
+  const patch = createTwoFilesPatch(from, to, left, right, undefined, undefined, {
+    context: 3,
+    headerOptions: FILE_HEADERS_ONLY,
+  });
+  return printableLines(patch.trimEnd());
+}
+
+function editsOf(step: Step): readonly Edit[] {
+  return (isChange(step) ? step : step.wanted)?.edits ?? [];
+}
+
+/** The parts of each object that are ours, as a patch. What a patch can't say goes in comments. */
+export function diffAsUnified({ steps, report }: Diff): string[] {
+  const notes = blocksOf(report, false).flatMap(({ title, ids, effect, reason, lines }) => [
+    `${title}: ${someIds(ids, Infinity, printable)}${effect ? ` (${effect})` : ''}`,
+    ...[...(reason ? printableLines(reason) : []), ...lines.map(printable)].map((line) => `    ${line}`),
+  ]);
+  const comment = (line: string): string => `# ${line}`;
+  return [
+    ...notes.map(comment),
+    ...steps.flatMap(editsOf).flatMap(patchOf),
+    ...[tally(report), restartTotal(report)].map(comment),
+  ];
+}

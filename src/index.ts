@@ -1,0 +1,38 @@
+// The library. Each function does what the command of its name does, and returns what `-o json` prints.
+// A call that cannot run at all rejects with a `UserError`; the failure of an instance is part of the result.
+import { withClient } from './kube/session.js';
+import { listInstances, renderInstances } from './reconcile/offline.js';
+import { runDiff, runPass } from './reconcile/run.js';
+import type {
+  DiffOptions,
+  Listing,
+  ReconcileOptions,
+  Rendering,
+  RenderOptions,
+  Report,
+  SelectOptions,
+} from './results.js';
+
+export { UserError } from './errors.js';
+export type * from './results.js';
+
+/** The ids of the configured instances. Needs no cluster. */
+export async function list(options: SelectOptions = {}): Promise<Listing<string>> {
+  const { instances, problems } = await listInstances(options);
+  return { instances: instances.map(({ id }) => id), problems };
+}
+
+/** Each instance's objects. Needs no cluster. */
+export function render(options: RenderOptions = {}): Promise<Listing<Rendering>> {
+  return renderInstances(options);
+}
+
+/** What `reconcile` would do. Writes nothing. */
+export function diff(options: DiffOptions = {}): Promise<Report> {
+  return withClient(options, async (client) => (await runDiff(client, options)).report);
+}
+
+/** One pass. */
+export function reconcile(options: ReconcileOptions = {}): Promise<Report> {
+  return withClient(options, (client) => runPass(client, options));
+}

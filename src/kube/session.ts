@@ -1,0 +1,28 @@
+import { UserError } from '../errors.js';
+import type { ConnectionOptions } from '../results.js';
+import type { KubeClient } from './client.js';
+import { connect, type RequestEvent } from './connect.js';
+
+export interface SessionOptions extends ConnectionOptions {
+  readonly onRequest?: ((event: RequestEvent) => void) | undefined;
+}
+
+/** Setting a longer timer would fire it at once. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** Runs `work` with a client, which fails every request once `timeoutMs` is up, and is closed afterwards. */
+export async function withClient<T>(options: SessionOptions, work: (client: KubeClient) => Promise<T>): Promise<T> {
+  const { timeoutMs = 0 } = options;
+  const deadline = new AbortController();
+  const expire = (): void =>
+    deadline.abort(new UserError(`Timed out after ${timeoutMs / 1000} s`, 'Raise --timeout if it is only slow.'));
+  const { kubeconfig, context, requestTimeoutMs, onRequest } = options;
+  const client = await connect({ kubeconfig, context, requestTimeoutMs, onRequest, signal: deadline.signal });
+  const timer = timeoutMs > 0 ? setTimeout(expire, Math.min(timeoutMs, LONGEST_TIMER_MS)) : undefined;
+  try {
+    return await work(client);
+  } finally {
+    clearTimeout(timer);
+    client.close();
+  }
+}

@@ -1,0 +1,67 @@
+import { ApiError } from './api-error.js';
+import type { KubeClient } from './client.js';
+import { getLive } from './live.js';
+import type { PatchOperation } from './patch.js';
+import { describeRef, type Manifest, type ObjectRef, refOf } from './resources.js';
+
+/** One request of a plan. */
+export type Write =
+  | { readonly verb: 'create'; readonly ref: ObjectRef; readonly body: object }
+  | { readonly verb: 'patch'; readonly ref: ObjectRef; readonly operations: readonly PatchOperation[] }
+  | { readonly verb: 'delete'; readonly ref: ObjectRef; readonly uid: string; readonly propagation: Propagation }
+  /** A dry run of a create, made before something is deleted to make room for it. */
+  | { readonly verb: 'rehearse'; readonly ref: ObjectRef; readonly body: object }
+  /** A read: the object must still be the one that was planned for, and still have no owner. */
+  | { readonly verb: 'confirm'; readonly ref: ObjectRef; readonly uid: string }
+  | { readonly verb: 'await-gone'; readonly ref: ObjectRef; readonly uid: string };
+
+type Propagation = 'Foreground' | 'Background' | 'Orphan';
+
+/** The cluster is no longer as it was when the plan was made. */
+export class Conflict extends Error {}
+
+export function create(manifest: Manifest): Extract<Write, { verb: 'create' }> {
+  return { verb: 'create', ref: refOf(manifest), body: manifest };
+}
+
+export function remove({ type, namespace, name, uid }: ObjectRef & { uid: string }, propagation: Propagation): Write {
+  return { verb: 'delete', ref: { type, namespace, name }, uid, propagation };
+}
+
+export function changesCluster({ verb }: Write): boolean {
+  return verb === 'create' || verb === 'patch' || verb === 'delete';
+}
+
+/** Gives `false` if the write has to be tried again later: what it waits for is still there. */
+export async function perform(client: KubeClient, write: Write, dryRun = false): Promise<boolean> {
+  try {
+    return await send(client, write, dryRun);
+  } catch (error) {
+    if (!(error instanceof ApiError)) throw error;
+    // The server validates an object before it finds that the name is taken.
+    if (write.verb === 'rehearse' && error.isConflict) return true;
+    throw error.isConflict || (write.verb === 'patch' && error.status === 404) ? new Conflict(error.message) : error;
+  }
+}
+
+async function send(client: KubeClient, write: Write, dryRun: boolean): Promise<boolean> {
+  switch (write.verb) {
+    case 'create':
+    case 'rehearse':
+      await client.create(write.ref, write.body, { dryRun: dryRun || write.verb === 'rehearse' });
+      return true;
+    case 'patch':
+      await client.patch(write.ref, write.operations, { dryRun });
+      return true;
+    case 'delete':
+      await client.delete(write.ref, { uid: write.uid, propagation: write.propagation, dryRun });
+      return true;
+    case 'confirm': {
+      const live = await getLive(client, write.ref);
+      if (!live || (live.uid === write.uid && live.ownerReferences.length === 0)) return true;
+      throw new Conflict(`${describeRef(write.ref)} was replaced or adopted`);
+    }
+    case 'await-gone':
+      return dryRun || (await getLive(client, write.ref))?.uid !== write.uid;
+  }
+}

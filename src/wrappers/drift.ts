@@ -1,0 +1,49 @@
+import { listAt, textAt } from '../kube/live.js';
+import { at, isRecord } from '../values.js';
+import { type Difference, differences, type Segment } from './compare.js';
+
+/** Field managers that write whole rendered templates: aldente, and PaaSTA under its two names. */
+const DEPLOYERS = /^(aldente|paasta|OpenAPI-Generator)$/;
+
+/**
+ * What each other field manager owns in the pod template, in the `FieldsV1` form. Usually nobody owns anything.
+ * `undefined` if the object doesn't say.
+ */
+export type TemplateEdits = readonly unknown[] | undefined;
+
+export function templateEdits(item: unknown): TemplateEdits {
+  const managers = listAt(item, 'metadata', 'managedFields');
+  if (managers.length === 0) return undefined;
+  return managers
+    .filter((entry) => !DEPLOYERS.test(textAt(entry, 'manager') ?? ''))
+    .flatMap((entry) => at(entry, 'fieldsV1', 'f:spec', 'f:template') ?? []);
+}
+
+/**
+ * Where the live template no longer has what was rendered. Additions are others' business. So is a changed value
+ * that no editor owns: the server credits what admission rewrites to whoever sent the request, which was us.
+ */
+export function driftOf(live: unknown, rendered: unknown, edits: TemplateEdits): Difference[] {
+  return differences(live, rendered).filter(({ path, before, after }) => {
+    if (after === undefined) return false;
+    if (before === undefined) return !isInsideDefault(path);
+    return edits === undefined || edits.some((owned) => owns(owned, path));
+  });
+}
+
+/** `pod_defaults` values are sent unchecked, and the server drops the keys in them that it doesn't know. */
+function isInsideDefault([part, field, ...rest]: readonly Segment[]): boolean {
+  const last = rest.at(-1);
+  return part === 'spec' && field !== 'nodeSelector' && typeof last === 'string' && last.includes('_');
+}
+
+function owns(fields: unknown, [segment, ...rest]: readonly Segment[]): boolean {
+  if (!isRecord(fields)) return false;
+  if (Object.keys(fields).length === 0) return true;
+  if (segment === undefined) return false;
+  if (typeof segment === 'string') return owns(fields[`f:${segment}`], rest);
+  const names = Object.keys(fields).filter((name) => name.startsWith('k:'));
+  const isItem = (name: string): boolean =>
+    segment.key === undefined || String(at(JSON.parse(name.slice(2)), segment.key)) === segment.item;
+  return names.some((name) => isItem(name) && owns(fields[name], rest));
+}

@@ -1,0 +1,57 @@
+import { isOurKey } from '../format/label-keys.js';
+import type { Labels } from '../format/objects.js';
+import { type PatchOperation, pointer } from '../kube/patch.js';
+import { isRecord } from '../values.js';
+
+type Keyed = Readonly<Record<string, unknown>>;
+
+/** The live labels or annotations that are ours to change: those we want, and those we once set. */
+export function ourPart(live: unknown, wanted: Readonly<Labels> = {}): Keyed {
+  if (!isRecord(live)) return {};
+  return Object.fromEntries(Object.entries(live).filter(([key]) => Object.hasOwn(wanted, key) || isOurKey(key, live)));
+}
+
+/** What we want, and whatever others have put there. */
+export function keepingOthers(live: unknown, wanted: Readonly<Labels>): Keyed {
+  if (!isRecord(live)) return wanted;
+  return { ...Object.fromEntries(Object.entries(live).filter(([key]) => !isOurKey(key, live))), ...wanted };
+}
+
+/** Sets and removes single keys of `metadata.labels`, `metadata.annotations` or `data`; `undefined` removes. */
+export function keyOperations(
+  path: readonly string[],
+  live: Keyed,
+  changes: Readonly<Record<string, string | undefined>>,
+): PatchOperation[] {
+  const changed = Object.entries(changes).filter(
+    ([key, value]) => (Object.hasOwn(live, key) ? live[key] : undefined) !== value,
+  );
+  if (changed.length === 0) return [];
+  if (Object.keys(live).length === 0) {
+    // A key can't be added to a map that isn't there. The test fails if someone makes the map first.
+    const map = pointer(...path);
+    return [
+      { op: 'test', path: map, value: null },
+      { op: 'add', path: map, value: Object.fromEntries(changed) },
+    ];
+  }
+  return changed.map(([key, value]) =>
+    value === undefined
+      ? { op: 'remove', path: pointer(...path, key) }
+      : { op: 'add', path: pointer(...path, key), value },
+  );
+}
+
+/** Makes our part of the labels or annotations equal `wanted`. */
+export function metadataOperations(
+  part: 'labels' | 'annotations',
+  live: Keyed,
+  wanted: Readonly<Labels> = {},
+): PatchOperation[] {
+  const removals = Object.keys(ourPart(live, wanted)).map((key) => [key, undefined] as const);
+  return keyOperations(['metadata', part], live, { ...Object.fromEntries(removals), ...wanted });
+}
+
+export function sameObject(uid: string): PatchOperation {
+  return { op: 'test', path: '/metadata/uid', value: uid };
+}

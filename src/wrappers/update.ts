@@ -1,0 +1,43 @@
+import type { LiveObject } from '../kube/live.js';
+import { type PatchOperation, pointer } from '../kube/patch.js';
+import type { ObjectRef } from '../kube/resources.js';
+import type { Write } from '../kube/write.js';
+import { differences } from './compare.js';
+
+/** The parts of an object that are ours, as they are and as they will be. A side is missing for a create or a delete. */
+export interface Edit {
+  readonly ref: ObjectRef;
+  readonly before: unknown;
+  readonly after: unknown;
+}
+
+/** Requests, and what they will change. */
+export interface Update {
+  readonly writes: readonly Write[];
+  readonly edits: readonly Edit[];
+}
+
+export const NO_UPDATE: Update = { writes: [], edits: [] };
+
+export function combine(...updates: Update[]): Update {
+  return { writes: updates.flatMap(({ writes }) => writes), edits: updates.flatMap(({ edits }) => edits) };
+}
+
+export function refToLive({ type, namespace, name }: LiveObject): ObjectRef {
+  return { type, namespace, name };
+}
+
+type Fields = Readonly<Record<string, unknown>>;
+
+/** Replaces those of the `wanted` fields of `spec` that differ in meaning from `live`'s. */
+export function specOperations(live: Fields, wanted: Fields): PatchOperation[] {
+  return Object.entries(wanted).flatMap(([field, value]): PatchOperation[] => {
+    if (differences({ [field]: live[field] }, { [field]: value }).length === 0) return [];
+    const path = pointer('spec', field);
+    return [value === undefined ? { op: 'remove', path } : { op: 'add', path, value }];
+  });
+}
+
+export function pick(fields: Fields, like: Fields): Fields {
+  return Object.fromEntries(Object.keys(like).map((field) => [field, fields[field]]));
+}

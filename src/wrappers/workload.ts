@@ -1,0 +1,125 @@
+import { DOCKER_IMAGE, INSTANCE_TYPE } from '../format/env.js';
+import { parseImage } from '../format/image.js';
+import { LABEL } from '../format/label-keys.js';
+import type { PodTemplate, Workload } from '../format/objects.js';
+import { type LiveObject, listAt, numberAt, textAt } from '../kube/live.js';
+import type { PatchOperation } from '../kube/patch.js';
+import type { ProfileName } from '../results.js';
+import { at } from '../values.js';
+import { Application } from './application.js';
+import type { Difference } from './compare.js';
+import { driftOf, type TemplateEdits } from './drift.js';
+import { keepingOthers, metadataOperations, ourPart } from './metadata.js';
+import { NO_UPDATE, pick, specOperations, type Update } from './update.js';
+
+export interface UpdateOptions {
+  /** `undefined` leaves them to whoever scales the workload. */
+  readonly replicas: number | undefined;
+  /** Whether to replace the pod template, which restarts the pods. */
+  readonly bounce: boolean;
+}
+
+/** What Deployments and StatefulSets share. */
+export abstract class WorkloadWrapper extends Application {
+  constructor(
+    live: LiveObject,
+    private readonly edits: TemplateEdits,
+  ) {
+    super(live);
+  }
+
+  /** The fields of `spec` that are ours and may change, besides the replicas and the template. */
+  protected abstract settingsOf(desired: Workload): Record<string, unknown>;
+
+  /** Changes that the API server would refuse. */
+  abstract immutableChanges(desired: Workload): Difference[];
+
+  get replicas(): number {
+    return numberAt(this.live.spec, 'replicas') ?? 1;
+  }
+
+  get template(): unknown {
+    return this.live.spec.template;
+  }
+
+  /** The two profiles' shas differ in length. */
+  get profile(): ProfileName {
+    return /^config[0-9a-f]{10}$/.test(this.configSha ?? '') ? 'standalone' : 'paasta';
+  }
+
+  /** The controller has seen the latest spec, every replica is new and available, and no old pod is counted. */
+  get isRolledOut(): boolean {
+    const counts = ['replicas', 'updatedReplicas', 'availableReplicas'].map((field) => this.count(field));
+    return this.count('observedGeneration') >= this.live.generation && counts.every((count) => count === this.replicas);
+  }
+
+  count(statusField: string): number {
+    return numberAt(this.live.status, statusField) ?? 0;
+  }
+
+  isDeletableBy({ cluster, type }: { readonly cluster: string; readonly type: string }): boolean {
+    const managed = this.isManaged && this.live.labels[LABEL.managed] === 'true';
+    return managed && this.cluster === cluster && variableOf(this.template, INSTANCE_TYPE) === type;
+  }
+
+  /** The registry is left out of it: webhooks point images at mirrors, and every bounce would pass for new code. */
+  runsOtherCode({ metadata, spec: { template } }: Workload): boolean {
+    const [live, wanted] = [this.template, template].map((pod) =>
+      parseImage(textAt(mainContainer(pod), 'image') ?? ''),
+    );
+    return (
+      [LABEL.gitSha, LABEL.imageVersion].some((label) => this.live.labels[label] !== metadata.labels?.[label]) ||
+      variableOf(this.template, DOCKER_IMAGE) !== variableOf(template, DOCKER_IMAGE) ||
+      live?.name !== wanted?.name ||
+      (wanted?.digest === undefined
+        ? live?.digest === undefined && live?.tag !== wanted?.tag
+        : live?.digest !== wanted.digest)
+    );
+  }
+
+  drift(desired: Workload): Difference[] {
+    return driftOf(this.template, desired.spec.template, this.edits);
+  }
+
+  update(desired: Workload, { replicas, bounce }: UpdateOptions): Update {
+    const { spec, labels } = this.live;
+    const settings = { ...this.settingsOf(desired), ...(replicas !== undefined && { replicas }) };
+    const operations = [
+      ...metadataOperations('labels', labels, desired.metadata.labels),
+      ...specOperations(spec, settings),
+    ];
+    if (operations.length === 0 && !bounce) return NO_UPDATE;
+
+    // An autoscaler may move the count between our reading and our writing.
+    const scales = operations.some(({ path }) => path === '/spec/replicas');
+    const sameReplicas: PatchOperation[] = scales ? [{ op: 'test', path: '/spec/replicas', value: this.replicas }] : [];
+    const template = bounce ? this.templateFrom(desired.spec.template) : undefined;
+    if (template) operations.push({ op: 'replace', path: '/spec/template', value: template });
+
+    const before = {
+      metadata: { labels: ourPart(labels, desired.metadata.labels) },
+      spec: { ...pick(spec, settings), template: template && this.template },
+    };
+    const after = { metadata: { labels: desired.metadata.labels }, spec: { ...settings, template } };
+    return { writes: [this.guardedPatch([...sameReplicas, ...operations])], edits: [{ ref: this.ref, before, after }] };
+  }
+
+  private templateFrom({ metadata, spec }: PodTemplate): object {
+    const labels = keepingOthers(at(this.template, 'metadata', 'labels'), metadata.labels);
+    const annotations = keepingOthers(at(this.template, 'metadata', 'annotations'), metadata.annotations);
+    return { metadata: { labels, annotations }, spec };
+  }
+}
+
+/** A webhook may have put its own container first. */
+function mainContainer(template: unknown): unknown {
+  const containers = listAt(template, 'spec', 'containers');
+  const isMain = (container: unknown): boolean =>
+    listAt(container, 'env').some((entry) => at(entry, 'name') === INSTANCE_TYPE);
+  return containers.find(isMain) ?? containers[0];
+}
+
+function variableOf(template: unknown, name: string): string | undefined {
+  const variable = listAt(mainContainer(template), 'env').find((entry) => at(entry, 'name') === name);
+  return textAt(variable, 'value');
+}

@@ -1,0 +1,66 @@
+import { describe, expect, it } from 'vitest';
+import { PROFILES } from '../../src/config/profile.js';
+import { readTree } from '../../src/config/tree.js';
+import { namespaceObjects } from '../../src/format/namespace.js';
+import { objectsOf, renderInstance } from '../../src/format/render.js';
+import { replicasFor } from '../../src/format/scaling.js';
+import { render } from '../../src/index.js';
+import { Controls } from '../../src/reconcile/controls.js';
+import { entryOf, Snapshot } from '../../src/reconcile/snapshot.js';
+import { cli, jsonLines } from '../support/cli.js';
+import { fleetNames, recordedFleet } from '../support/recorded.js';
+
+describe.each(fleetNames)('the recorded fleet %s', (name) => {
+  const fleet = recordedFleet(name);
+  const expected = fleet.lines('expected.jsonl');
+
+  it.each(expected)('renders $id as PaaSTA does', async (want) => {
+    const { instances } = await render({ ...fleet.options, signatures: fleet.signatures, selectors: [want.id] });
+    // What the API server would refuse is refused here already.
+    if (want.error || want.apiRejects)
+      expect(instances).toMatchObject([{ error: expect.stringMatching(/:\d+:\d+: /) }]);
+    else if (want.skipped) expect(instances).toMatchObject([{ skipped: expect.any(String) }]);
+    else expect(instances[0].objects).toEqual(want.objects);
+  });
+
+  it('is printed whole and in order by render -o jsonl', async () => {
+    const { stdout, status } = await cli([
+      'render',
+      ...fleet.flags,
+      '--signatures',
+      fleet.signaturesFile,
+      '-o',
+      'jsonl',
+    ]);
+    const comparable = ({ id, objects, apiRejects }) => ({ id, objects: apiRejects ? undefined : objects });
+    expect(jsonLines(stdout).map(comparable)).toEqual(expected.map(comparable));
+    expect(status).toBe(expected.some(({ error, apiRejects }) => error || apiRejects) ? 1 : 0);
+  });
+});
+
+describe('live replicas and overrides', () => {
+  const fleet = recordedFleet('autoscaling');
+
+  it.each(fleet.lines('live.jsonl'))(
+    'renders $id with $liveReplicas live',
+    async ({ id, liveReplicas, overrides, objects }) => {
+      const snapshot = new Snapshot();
+      const metadata = { namespace: 'paasta', name: 'paasta-autoscaling-overrides' };
+      if (overrides) snapshot.put(entryOf('ConfigMap', { metadata, data: overrides }));
+      const { services, run } = await readTree(fleet.options);
+      const loaded = services.flatMap(({ instances }) => instances).find((instance) => instance.id === id);
+      const { desired } = renderInstance(loaded, new Controls(snapshot, run.cluster, Date.parse('2030-01-01')));
+
+      const rendered = JSON.parse(JSON.stringify(objectsOf(desired)));
+      rendered[0].spec.replicas = replicasFor(desired.config, liveReplicas ?? undefined);
+      expect(rendered).toEqual(objects);
+    },
+  );
+});
+
+it.each(recordedFleet('full-system').lines('namespaces.jsonl'))(
+  'makes the namespace $namespace',
+  ({ namespace, objects }) => {
+    expect(namespaceObjects(namespace, PROFILES.paasta)).toEqual(objects);
+  },
+);

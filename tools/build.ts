@@ -1,0 +1,55 @@
+// Bundles the programs and the library into dist/. The package then has no dependencies to install or to load.
+import { execFileSync } from 'node:child_process';
+import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { build, type Metafile } from 'esbuild';
+import packageJson from '../package.json' with { type: 'json' };
+
+const programs = Object.keys(packageJson.bin);
+
+/** The licences of what is bundled ask to be shipped with it. */
+function notices({ inputs }: Metafile): string {
+  const folders = new Set(
+    Object.keys(inputs).flatMap((file) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? []),
+  );
+  const texts = [...folders].sort().map((folder) => {
+    const licence = readdirSync(folder).find((name) => /^licen[cs]e/i.test(name));
+    return `## ${folder.replace(/^.*node_modules\//, '')}\n\n${licence ? readFileSync(`${folder}/${licence}`, 'utf8') : ''}`;
+  });
+  return texts.join('\n');
+}
+
+if (existsSync('dist')) rmSync('dist', { recursive: true });
+const { metafile } = await build({
+  entryPoints: {
+    index: 'src/index.ts',
+    ...Object.fromEntries(programs.map((name) => [name, `src/cli/bin/${name}.ts`])),
+  },
+  outdir: 'dist',
+  bundle: true,
+  // A command loads only the chunks that it needs.
+  splitting: true,
+  chunkNames: 'chunks/[name]-[hash]',
+  format: 'esm',
+  platform: 'node',
+  target: 'node20.19',
+  minifyWhitespace: true,
+  minifySyntax: true,
+  legalComments: 'none',
+  metafile: true,
+  // For the dependencies that are CommonJS.
+  banner: {
+    js: "import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url);",
+  },
+});
+
+for (const name of programs) {
+  const file = `dist/${name}.js`;
+  writeFileSync(file, `#!/usr/bin/env node\n${readFileSync(file, 'utf8')}`);
+  chmodSync(file, 0o755);
+}
+writeFileSync('dist/THIRD-PARTY-NOTICES.md', notices(metafile));
+execFileSync('node_modules/.bin/tsc', ['--project', 'tsconfig.types.json'], { stdio: 'inherit' });
+// The library's types reach no further than these.
+for (const name of readdirSync('dist/types')) {
+  if (!['index.d.ts', 'results.d.ts', 'errors.d.ts'].includes(name)) rmSync(`dist/types/${name}`, { recursive: true });
+}
