@@ -2,7 +2,7 @@ BIN := node_modules/.bin
 # npm writes this last, so it dates a finished install.
 INSTALLED := node_modules/.package-lock.json
 
-.PHONY: help test lint build demo cluster-up cluster-down
+.PHONY: help test lint build generate demo cluster-up cluster-down
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -17,6 +17,9 @@ lint: $(INSTALLED) ## Check formatting, lint rules and types
 
 build: $(INSTALLED) ## Bundle the CLI and the library into dist/
 	npm run build
+
+generate: $(INSTALLED) ## Make the JSON Schemas and the config reference again
+	$(BIN)/tsx tools/generate/main.ts
 
 demo: build ## Deploy the examples to a throwaway local control plane
 	@$(BIN)/tsx tools/demo.ts

@@ -1,9 +1,13 @@
 // The library. Each function does what the command of its name does, and returns what `-o json` prints.
 // A call that cannot run at all rejects with a `UserError`; the failure of an instance is part of the result.
+
 import { withClient } from './kube/session.js';
+import { compareTrees } from './reconcile/compare-trees.js';
 import { listInstances, renderInstances } from './reconcile/offline.js';
 import { runDiff, runPass } from './reconcile/run.js';
+import { validateTree } from './reconcile/validate.js';
 import type {
+  CompareOptions,
   DiffOptions,
   Listing,
   ReconcileOptions,
@@ -11,6 +15,8 @@ import type {
   RenderOptions,
   Report,
   SelectOptions,
+  ValidateOptions,
+  Validation,
 } from './results.js';
 
 export { UserError } from './errors.js';
@@ -30,6 +36,16 @@ export function render(options: RenderOptions = {}): Promise<Listing<Rendering>>
 /** What `reconcile` would do. Writes nothing. */
 export function diff(options: DiffOptions = {}): Promise<Report> {
   return withClient(options, async (client) => (await runDiff(client, options)).report);
+}
+
+/** What a pass would do to a cluster that matches an earlier version of the tree. Needs no cluster. */
+export async function compare(options: CompareOptions): Promise<Report> {
+  return (await compareTrees(options)).report;
+}
+
+/** Every problem in the tree. Needs no cluster. */
+export function validate(options: ValidateOptions = {}): Promise<Validation> {
+  return validateTree(options);
 }
 
 /** One pass. */

@@ -21,6 +21,8 @@ export interface Problem {
   readonly file: string;
   readonly line?: number;
   readonly column?: number;
+  /** The key that it is about, such as `lifecycle.pre_stop_command`. */
+  readonly key?: string;
   readonly message: string;
   readonly fix: string;
 }
@@ -167,4 +169,28 @@ export interface Listing<T> {
   readonly instances: readonly T[];
   /** Of whole files. After an error here, some instances may be missing. */
   readonly problems: readonly Problem[];
+}
+
+export interface ValidateOptions extends RenderOptions {
+  /** Warnings fail it too. */
+  readonly strict?: boolean | undefined;
+}
+
+export interface Validation {
+  readonly ok: boolean;
+  readonly clusters: readonly string[];
+  /** How many were checked. */
+  readonly instances: number;
+  /** By file and line. */
+  readonly problems: readonly Problem[];
+}
+
+/** Compares two versions of a tree, with no cluster. Give `base` or `baseRef`. */
+export interface CompareOptions extends RenderOptions, PlanOptions {
+  /** The folder of the earlier tree. */
+  readonly base?: string | undefined;
+  /** A git commit that has the earlier tree at the same path. */
+  readonly baseRef?: string | undefined;
+  /** The earlier system config. Default: the same, or with `baseRef` the commit's if it is in the repository. */
+  readonly baseSystemConfig?: string | undefined;
 }

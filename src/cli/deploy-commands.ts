@@ -10,6 +10,10 @@ export function commonFlags(...formats: [string, ...string[]]): Option[] {
   return [...outputFlags(...formats), ...treeFlags(), ...connectionFlags()];
 }
 
+function signaturesFlag(): Option {
+  return flag('--signatures <file>', 'with no cluster: JSON from "<namespace>/<ConfigMap>" to a secret signature');
+}
+
 function passFlags(): Option[] {
   return [
     ...commonFlags('text', 'json', 'unified', 'markdown'),
@@ -46,22 +50,25 @@ export const diff = (): CommandSpec => ({
     ...commonFlags('text', 'unified', 'json', 'markdown'),
     ...group(
       'Compare',
-      flag('--server-dry-run', 'also have the API server check each write, which needs the right to make it'),
+      flag('--base <dir>', 'with this earlier version of the tree, and not with a cluster').conflicts('baseRef'),
+      flag('--base-ref <git-ref>', 'with the tree as of this commit, and not with a cluster'),
+      flag('--base-system-config <dir>', 'the system config that goes with the earlier tree'),
+      signaturesFlag(),
+      flag('--server-dry-run', 'also have the API server check each write, which needs the right to make it').conflicts(
+        ['base', 'baseRef'],
+      ),
     ),
     ...planFlags(),
   ],
   exit: '0 the same; 1 changes or drift; 2 an instance failed or is blocked, or any other error',
-  examples: ['aldente diff -c prod'],
+  examples: ['aldente diff -c prod', 'aldente diff -c prod --base-ref origin/main -o markdown'],
   load: async () => (await import('./commands/diff.js')).diff,
 });
 
 export const render = (): CommandSpec => ({
   summary: 'Print the Kubernetes objects, with no cluster',
   args: SELECTORS,
-  flags: [
-    flag('--signatures <file>', 'JSON from "<namespace>/<ConfigMap>" to the secret signature that the cluster has'),
-    ...commonFlags('yaml', 'json', 'jsonl'),
-  ],
+  flags: [signaturesFlag(), ...commonFlags('yaml', 'json', 'jsonl')],
   exit: '0 rendered; 1 an instance failed; 2 could not run',
   examples: ['aldente render -c prod shop.web'],
   load: async () => (await import('./commands/render.js')).render,
@@ -74,4 +81,24 @@ export const list = (): CommandSpec => ({
   exit: '0 listed; 1 a file could not be read, so some may be missing; 2 could not run',
   examples: ['aldente list -c prod'],
   load: async () => (await import('./commands/list.js')).list,
+});
+
+export const validate = (): CommandSpec => ({
+  summary: 'Report every problem in the config, with no cluster',
+  details: 'Without --cluster, checks the files of all clusters.',
+  args: SELECTORS,
+  flags: [flag('--strict', 'fail on warnings too'), signaturesFlag(), ...commonFlags('text', 'json')],
+  exit: '0 valid; 1 errors or unknown keys; 2 could not run',
+  examples: ['aldente validate', 'aldente validate -c prod --strict'],
+  load: async () => (await import('./commands/validate.js')).validate,
+});
+
+export const init = (): CommandSpec => ({
+  summary: 'Write a starter config tree',
+  details: 'It never overwrites a file.',
+  args: { '[dir]': 'where (default: --soa-dir, else ./services)' },
+  flags: commonFlags('text', 'json'),
+  exit: '0 written; 1 a file is in the way; 2 could not run',
+  examples: ['aldente init --cluster prod'],
+  load: async () => (await import('./commands/init.js')).init,
 });

@@ -1,18 +1,9 @@
 import type { Problem } from '../results.js';
+import { deepMerge, mergeAsPaasta } from './merge.js';
 import { findMesh, type Mesh } from './mesh.js';
-import {
-  child,
-  deepMerge,
-  describeNode,
-  describePath,
-  isSet,
-  type MappingNode,
-  type Node,
-  nearest,
-  type Path,
-} from './node.js';
+import { child, describeNode, isSet, type MappingNode, type Node } from './node.js';
 import { ConfigError, collecting, isError, problemAt } from './problem.js';
-import { findRelease, type Release } from './release.js';
+import { findRelease, type Release, standInRelease } from './release.js';
 import { suggestKey } from './schema/explain.js';
 import { INERT_KEYS, type InstanceKeys, instanceKeys, STANDALONE_KEYS } from './schema/instance-keys.js';
 import { expectMapping, parseKeys } from './schema/parse.js';
@@ -55,37 +46,61 @@ export type LoadedInstance =
   | (Named & { readonly status: 'skipped'; readonly reason: string })
   | (Named & { readonly status: 'failed' });
 
-export function loadInstance(
-  run: Run,
-  files: ServiceFiles,
-  service: string,
-  instance: string,
-  body: Node,
-): LoadedInstance {
+/** An instance as its service's files have it. */
+export interface WrittenInstance {
+  readonly service: string;
+  readonly instance: string;
+  readonly body: Node;
+  readonly files: ServiceFiles;
+}
+
+/** For `validate`, which looks on past errors, and at instances that have never been deployed. */
+export interface Trial {
+  /** Keys to leave out. */
+  readonly without: ReadonlySet<string>;
+}
+
+export type InstanceLoader = (run: Run, written: WrittenInstance) => LoadedInstance;
+
+export function loadInstance(run: Run, written: WrittenInstance, trial?: Trial): LoadedInstance {
+  const { service, instance, files } = written;
   const problems: Problem[] = [];
   const named = { id: `${service}.${instance}`, service, instance, problems };
   const loaded = collecting(problems, (): LoadedInstance => {
-    const source = mergeLayers(files, named, body);
+    const merged = mergeLayers(written, run.settings, problems);
+    const source = trial
+      ? { ...merged, entries: new Map([...merged.entries].filter(([key]) => !trial.without.has(key))) }
+      : merged;
     const keys = readKeys(source, run.settings, problems);
     const subject = { ...run, id: named.id, service, instance, keys, source };
-    const release = findRelease(subject, files);
+    const found = findRelease(subject, files);
+    const release = 'skipped' in found && trial ? standInRelease(subject) : found;
     if ('skipped' in release) return { ...named, status: 'skipped', reason: release.skipped };
     return { ...named, status: 'ok', config: { ...subject, release, mesh: findMesh(subject, files.smartstack) } };
   });
   return loaded && !problems.some(isError) ? loaded : { ...named, status: 'failed' };
 }
 
-function mergeLayers({ defaults, tuned }: ServiceFiles, { id, service, instance }: Named, body: Node): MappingNode {
+function mergeLayers(
+  { service, instance, body, files }: WrittenInstance,
+  { profile }: Settings,
+  warnings: Problem[],
+): MappingNode {
   if (service.includes('.') || instance.includes('.')) {
-    throw ConfigError.at(body, `${id} has a dot in its service or instance name`, 'Use - or _ instead.');
+    throw ConfigError.at(
+      body,
+      `${service}.${instance} has a dot in its service or instance name`,
+      'Use - or _ instead.',
+    );
   }
   if (body.kind !== 'mapping') {
     const fix = `Indent the instance's keys under "${instance}:", or write "${instance}: {}" for the defaults.`;
     throw ConfigError.at(body, `${instance}: found ${describeNode(body)}, wanted an instance's keys`, fix);
   }
-  const recommended = child(tuned, instance);
-  const own = recommended && isSet(recommended) ? deepMerge(expectMapping(recommended), body) : body;
-  return defaults ? deepMerge(defaults, own) : own;
+  const merge = profile.defects ? mergeAsPaasta : deepMerge;
+  const recommended = child(files.tuned, instance);
+  const own = recommended && isSet(recommended) ? merge(expectMapping(recommended), body, warnings) : body;
+  return files.defaults ? merge(files.defaults, own, warnings) : own;
 }
 
 function readKeys(source: MappingNode, { profile }: Settings, problems: Problem[]): InstanceKeys {
@@ -108,24 +123,4 @@ function readKeys(source: MappingNode, { profile }: Settings, problems: Problem[
 /** `service.yaml` may hold any key, so only what looks like a slip is reported there. */
 function isOthersServiceKey(name: string, key: Node, known: string[]): boolean {
   return /(^|[/\\])service\.yaml$/.test(key.file.path) && suggestKey(name, known) === undefined;
-}
-
-/** A problem with the instance's key at `path`, located where that key was written. */
-export function keyProblem(
-  severity: Problem['severity'],
-  { source }: { readonly source: MappingNode },
-  path: Path,
-  message: string,
-  fix: string,
-): Problem {
-  return problemAt(severity, nearest(source, path), path.length ? `${describePath(path)}: ${message}` : message, fix);
-}
-
-export function keyError(
-  owner: { readonly source: MappingNode },
-  path: Path,
-  message: string,
-  fix: string,
-): ConfigError {
-  return new ConfigError([keyProblem('error', owner, path, message, fix)]);
 }

@@ -1,5 +1,5 @@
-import { child, emptyMapping, type MappingNode, nearest } from './node.js';
-import { ConfigError } from './problem.js';
+import { keyError } from './key-problem.js';
+import { child, emptyMapping, type MappingNode } from './node.js';
 import type { InstanceKeys } from './schema/instance-keys.js';
 import { parseKnownKeys } from './schema/parse.js';
 import { type MeshKeys, meshKeys } from './schema/service-keys.js';
@@ -25,9 +25,9 @@ export function findMesh({ service, instance, keys, source }: Subject, smartstac
   const parts = registrations[0]?.split('.') ?? [];
   const [, namespace] = parts;
   if (namespace === undefined || (parts.length !== 2 && parts.length !== 4)) {
-    const place = nearest(source, keys.registrations?.length ? ['registrations', 0] : ['nerve_ns']);
-    const message = `registrations: found ${JSON.stringify(registrations[0])}, wanted service.namespace`;
-    throw ConfigError.at(place, message, `Write it like ${service}.main.`);
+    const path = keys.registrations?.length ? ['registrations', 0] : ['nerve_ns'];
+    const message = `found ${JSON.stringify(registrations[0])}, wanted service.namespace`;
+    throw keyError({ source }, path, message, `Write it like ${service}.main.`);
   }
   const entry = parseKnownKeys(meshKeys, child(smartstack, namespace) ?? emptyMapping(source));
   const joined = entry.proxy_port !== undefined;

@@ -1,3 +1,4 @@
+import { keyError } from './key-problem.js';
 import { child, type MappingNode, type Node, nearest } from './node.js';
 import { ConfigError } from './problem.js';
 import { fillTemplate } from './python.js';
@@ -33,7 +34,7 @@ interface Subject {
 /** Gives the reason instead, for an instance that has never been deployed. */
 export function findRelease(subject: Subject, files: ServiceFiles): Release | { skipped: string } {
   const { service, instance, cluster, keys, settings } = subject;
-  if (settings.profile.plainCluster && keys.image !== undefined) {
+  if (keys.image !== undefined) {
     return {
       deployGroup: deployGroupOf(subject),
       image: keys.image,
@@ -55,14 +56,27 @@ export function findRelease(subject: Subject, files: ServiceFiles): Release | { 
 
   const deployment = parseKnownKeys(deploymentKeys, deploymentNode);
   const control = parseKnownKeys(controlKeys, controlNode);
-  const ownState = settings.profile.plainCluster ? keys.desired_state : undefined;
+
   return {
     deployGroup,
     image: keys.docker_url ?? inRegistry(deployment.docker_image, deploymentNode, settings, files),
     dockerImage: deployment.docker_image,
     imageVersion: deployment.image_version ?? undefined,
-    desiredState: ownState ?? control.desired_state,
-    forceBounce: control.force_bounce ?? undefined,
+    desiredState: keys.desired_state ?? control.desired_state,
+    forceBounce: [control.force_bounce, keys.force_bounce].filter(Boolean).join(' ') || undefined,
+  };
+}
+
+export function standInRelease(subject: Subject): Release {
+  const image = subject.keys.docker_url ?? 'not-deployed:paasta-0';
+  const deployGroup = deployGroupOf(subject);
+  return {
+    deployGroup,
+    image,
+    dockerImage: image,
+    imageVersion: undefined,
+    desiredState: 'start',
+    forceBounce: undefined,
   };
 }
 
@@ -73,8 +87,8 @@ function lookUp(root: Node, path: string[]): Node | undefined {
 function deployGroupOf({ keys, source, cluster, service, instance }: Subject): string {
   const group = fillTemplate(keys.deploy_group, { cluster, service, instance });
   if (group !== undefined) return group;
-  const message = `deploy_group: ${keys.deploy_group} has an unknown placeholder`;
-  throw ConfigError.at(nearest(source, ['deploy_group']), message, 'Use only {cluster}, {service} and {instance}.');
+  const message = `${keys.deploy_group} has an unknown placeholder`;
+  throw keyError({ source }, ['deploy_group'], message, 'Use only {cluster}, {service} and {instance}.');
 }
 
 function inRegistry(image: string, deployment: Node, settings: Settings, { defaults }: ServiceFiles): string {

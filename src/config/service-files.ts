@@ -1,6 +1,7 @@
 import type { Problem } from '../results.js';
 import type { Folder } from './folder.js';
-import { deepMerge, emptyMapping, type MappingNode, type Node, textOf } from './node.js';
+import { deepMerge } from './merge.js';
+import { emptyMapping, type MappingNode, type Node, textOf } from './node.js';
 import { ConfigError, collecting, isError, problemAt } from './problem.js';
 import type { Settings } from './settings.js';
 

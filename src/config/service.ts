@@ -1,6 +1,6 @@
 import type { Problem } from '../results.js';
 import type { Folder } from './folder.js';
-import { type LoadedInstance, loadInstance, type Run } from './instance.js';
+import { type InstanceLoader, type LoadedInstance, loadInstance, type Run } from './instance.js';
 import type { Node } from './node.js';
 import { collecting, isError } from './problem.js';
 import { INERT_KEYS, instanceKeys } from './schema/instance-keys.js';
@@ -16,7 +16,12 @@ export interface Service {
 }
 
 /** Gives `undefined` if the entry is no service, or has no instance file for this run. */
-export function readService(root: Folder, name: string, run: Run): Service | undefined {
+export function readService(
+  root: Folder,
+  name: string,
+  run: Run,
+  load: InstanceLoader = loadInstance,
+): Service | undefined {
   const problems: Problem[] = [];
   const folder = collecting(problems, () => root.folder(name));
   const fileName = `${run.type}-${run.cluster}.yaml`;
@@ -31,8 +36,8 @@ export function readService(root: Folder, name: string, run: Run): Service | und
     // PaaSTA reads an id of four parts as its first two, a leftover from ids that ended in two hashes.
     const [first = '', ...rest] = instance.split('.');
     const meant = run.settings.profile.defects && rest.length === 2 ? bodies.get(first) : undefined;
-    if (meant) return { ...loadInstance(run, files, name, first, meant), id, instance };
-    return loadInstance(run, files, name, instance, body);
+    if (meant) return { ...load(run, { service: name, instance: first, body: meant, files }), id, instance };
+    return load(run, { service: name, instance, body, files });
   });
   return { name, instances, problems, strayKeys: new Set([...bodies.values()].flatMap(strayKeysOf)) };
 }

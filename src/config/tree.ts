@@ -3,7 +3,7 @@ import { setImmediate } from 'node:timers/promises';
 import { UserError } from '../errors.js';
 import type { Problem, TreeOptions } from '../results.js';
 import { currentVersion, Folder } from './folder.js';
-import type { InstanceType, Run } from './instance.js';
+import type { InstanceLoader, InstanceType, Run } from './instance.js';
 import { child, textOf } from './node.js';
 import { collecting } from './problem.js';
 import { parseValue } from './schema/parse.js';
@@ -25,6 +25,9 @@ export interface Tree {
   readonly problems: readonly Problem[];
 }
 
+/** The tree has nothing for this cluster, which is far more often a mistake than a wish to delete everything. */
+export class EmptyTree extends UserError {}
+
 export function soaDirOf(options: TreeOptions): string {
   return options.soaDir ?? (existsSync(PAASTA_SOA_DIR) ? PAASTA_SOA_DIR : 'services');
 }
@@ -38,13 +41,13 @@ export function openRoot(options: TreeOptions): Folder {
 }
 
 /** Reads the named services, or all. If a new version of the tree is swapped in meanwhile, starts again on that. */
-export async function readTree(options: TreeOptions, only?: readonly string[]): Promise<Tree> {
+export async function readTree(options: TreeOptions, only?: readonly string[], load?: InstanceLoader): Promise<Tree> {
   for (let attempt = 1; attempt <= READ_ATTEMPTS; attempt++) {
     const root = openRoot(options);
     // The old version is removed after a swap, and a half-removed service looks like one with no instances.
     const swapped = (): boolean => !existsSync(root.path) || currentVersion(root.path) !== root.realPath;
     try {
-      const tree = await readVersion(root, options, only);
+      const tree = await readVersion(root, options, only, load);
       if (!swapped()) return tree;
     } catch (error) {
       if (!swapped()) throw error;
@@ -54,7 +57,12 @@ export async function readTree(options: TreeOptions, only?: readonly string[]): 
   throw new UserError(problem, 'Run again when it changes less often.');
 }
 
-async function readVersion(root: Folder, options: TreeOptions, only: readonly string[] | undefined): Promise<Tree> {
+async function readVersion(
+  root: Folder,
+  options: TreeOptions,
+  only?: readonly string[],
+  load?: InstanceLoader,
+): Promise<Tree> {
   const settings = readSettings(root, options);
   const problems = [...settings.warnings];
   const type = options.eks ? 'eks' : 'kubernetes';
@@ -70,14 +78,14 @@ async function readVersion(root: Folder, options: TreeOptions, only: readonly st
 
   const services: Service[] = [];
   for (const name of only ?? serviceNames(root)) {
-    const service = readService(root, name, run);
+    const service = readService(root, name, run, load);
     if (service) services.push(service);
     // Lets the cluster's lists arrive while files are parsed.
     await setImmediate();
   }
   if (services.length === 0 && !clustersOf(root, type).includes(cluster)) {
     const problem = `No service in ${root.path} has a file ${type}-${cluster}.yaml`;
-    throw new UserError(problem, `Check --cluster and --soa-dir. ${describeClusters(root, type)}`);
+    throw new EmptyTree(problem, `Check --cluster and --soa-dir. ${describeClusters(root, type)}`);
   }
   return { root, run, services, whole: only === undefined, problems };
 }

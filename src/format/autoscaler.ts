@@ -1,4 +1,5 @@
-import { type InstanceConfig, keyError } from '../config/instance.js';
+import type { InstanceConfig } from '../config/instance.js';
+import { keyError } from '../config/key-problem.js';
 import type { InstanceKeys } from '../config/schema/instance-keys.js';
 import { LABEL, YELP_LABEL } from './label-keys.js';
 import { appLabels, ownLabels, poolOf } from './labels.js';

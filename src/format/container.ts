@@ -1,5 +1,6 @@
 import type { V1EnvVar, V1SecurityContext, V1VolumeMount } from '@kubernetes/client-node';
-import { type InstanceConfig, keyError } from '../config/instance.js';
+import type { InstanceConfig } from '../config/instance.js';
+import { keyError } from '../config/key-problem.js';
 import { add, type Numeric } from '../config/python.js';
 import { safe } from './names.js';
 import type { Container, Resources } from './objects.js';

@@ -1,6 +1,9 @@
 // Yelp's boto, crypto and datastore credentials. Each is mounted only once its Secret has been synced.
+
 import type { V1Volume, V1VolumeMount } from '@kubernetes/client-node';
 import type { InstanceConfig } from '../config/instance.js';
+import { keyProblem } from '../config/key-problem.js';
+import type { Problem } from '../results.js';
 import { appName, botoSecretNames, namespaceOf, type SecretNames, secretNames, volumeName } from './names.js';
 import { inOutputOrder } from './order.js';
 
@@ -49,4 +52,21 @@ export function credentialVolumes(config: InstanceConfig): CredentialVolume[] {
     found.push({ key: 'datastore_credentials', ...volumeAt('datastore-creds', '/datastore', names, items, false) });
   }
   return found;
+}
+
+export function unsyncedCredentials(
+  config: InstanceConfig,
+  signatureOf: (name: string) => string | undefined,
+): Problem[] {
+  return credentialVolumes(config)
+    .filter(({ names }) => !signatureOf(names.signature))
+    .map(({ key, names }) =>
+      keyProblem(
+        'warning',
+        config,
+        [key],
+        `left out while the signature ConfigMap ${names.signature} is missing`,
+        'Run the job that syncs these credentials.',
+      ),
+    );
 }

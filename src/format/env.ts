@@ -1,5 +1,6 @@
 import type { V1EnvVar } from '@kubernetes/client-node';
-import { type InstanceConfig, keyError } from '../config/instance.js';
+import type { InstanceConfig } from '../config/instance.js';
+import { keyError } from '../config/key-problem.js';
 import { codeVersion } from './image.js';
 import { LABEL } from './label-keys.js';
 import { appName, namespaceOf, type SecretNames, secretNames } from './names.js';

@@ -1,10 +1,13 @@
 // The two forms that PaaSTA took around 2020, as autoscaling/v2. docs/config.md describes them.
-import { type InstanceConfig, keyError, keyProblem } from '../config/instance.js';
+
+import type { InstanceConfig } from '../config/instance.js';
+import { keyError, keyProblem } from '../config/key-problem.js';
 import type { InstanceKeys } from '../config/schema/instance-keys.js';
 import { pythonJson } from '../hash/python-json.js';
 import type { Problem } from '../results.js';
 import { ANNOTATION, SIGNALFX_QUERY_PREFIX } from './label-keys.js';
 import type { Labels, Metric } from './objects.js';
+import { inOutputOrder } from './order.js';
 
 type Horizontal = NonNullable<InstanceKeys['horizontal_autoscaling']>;
 type MetricSettings = Exclude<ReturnType<Horizontal['get']>, number | undefined>;
@@ -105,7 +108,9 @@ export function legacyPodAnnotations(config: InstanceConfig): Labels | undefined
   if (autoscaling || !horizontal) return undefined;
   const metrics = new Map(metricsIn(config, horizontal));
   const used = POD_METRICS.filter((name) => metrics.has(name)).map((name) => {
-    const pairs = Array.from(metrics.get(name)?.dimensions ?? [], (pair) => pair.map(pythonJson).join(': '));
+    const pairs = inOutputOrder(config, metrics.get(name)?.dimensions ?? new Map()).map((pair) =>
+      pair.map(pythonJson).join(': '),
+    );
     return `"${name}": {${pairs.join(', ')}}`;
   });
   return used.length > 0 ? { [ANNOTATION.hpaDimensions]: `{${used.join(', ')}}` } : undefined;

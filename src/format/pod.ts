@@ -1,5 +1,6 @@
 import type { V1EnvVar, V1PodSecurityContext } from '@kubernetes/client-node';
-import { type InstanceConfig, keyError } from '../config/instance.js';
+import type { InstanceConfig } from '../config/instance.js';
+import { keyError } from '../config/key-problem.js';
 import type { Data } from '../config/node.js';
 import { didYouMean } from '../config/schema/explain.js';
 import type { Settings } from '../config/settings.js';

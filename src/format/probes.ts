@@ -1,5 +1,6 @@
 import type { V1Probe } from '@kubernetes/client-node';
-import { type InstanceConfig, keyError } from '../config/instance.js';
+import type { InstanceConfig } from '../config/instance.js';
+import { keyError } from '../config/key-problem.js';
 
 export function healthProbe(config: InstanceConfig): V1Probe | undefined {
   const { keys, mesh } = config;

@@ -1,5 +1,6 @@
 // What the API server would refuse, said before any write and with the line to mend.
-import { type InstanceConfig, keyProblem } from '../config/instance.js';
+import type { InstanceConfig } from '../config/instance.js';
+import { keyProblem } from '../config/key-problem.js';
 import type { Path } from '../config/node.js';
 import type { Problem } from '../results.js';
 import { LABEL, REGISTRATION_PREFIX, YELP_LABEL } from './label-keys.js';

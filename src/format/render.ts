@@ -2,10 +2,11 @@ import type { InstanceConfig, LoadedInstance } from '../config/instance.js';
 import { collecting, isError, withoutEchoes } from '../config/problem.js';
 import { autoscaler, type Override } from './autoscaler.js';
 import { disruptionBudget } from './bounce.js';
+import { unsyncedCredentials } from './credential-volumes.js';
 import { ANNOTATION } from './label-keys.js';
 import { legacyWarnings } from './legacy-autoscaling.js';
 import { appName, namespaceOf, serviceAccountName } from './names.js';
-import type { Desired, KubeObject, ServiceAccount } from './objects.js';
+import type { Autoscaler, Desired, DisruptionBudget, Service, ServiceAccount, Workload } from './objects.js';
 import { refusals } from './refusals.js';
 import { service } from './service.js';
 import { workload } from './workload.js';
@@ -32,7 +33,9 @@ export function renderInstance(loaded: LoadedInstance, facts: ClusterFacts): Ren
   const problems = [...loaded.problems];
   const desired = collecting(problems, () => {
     const rendered = render(loaded.config, facts);
-    for (const problem of [...refusals(rendered), ...legacyWarnings(loaded.config)]) problems.push(problem);
+    const unsynced = unsyncedCredentials(loaded.config, (name) => facts.signature(rendered.namespace, name));
+    for (const problem of [...refusals(rendered), ...legacyWarnings(loaded.config), ...unsynced])
+      problems.push(problem);
     return rendered;
   });
   if (desired && !problems.some(isError)) return { ...loaded, problems, desired };
@@ -67,6 +70,12 @@ export function serviceAccount(config: InstanceConfig): ServiceAccount | undefin
   return { apiVersion: 'v1', kind: 'ServiceAccount', metadata };
 }
 
-export function objectsOf({ workload, pdb, hpa, serviceAccount, service }: Desired): KubeObject[] {
+export function objectsOf({
+  workload,
+  pdb,
+  hpa,
+  serviceAccount,
+  service,
+}: Desired): (Workload | DisruptionBudget | Autoscaler | ServiceAccount | Service)[] {
   return [workload, pdb, hpa, serviceAccount, service].filter((object) => object !== undefined);
 }

@@ -1,6 +1,7 @@
 // How a pod stops: it sleeps while the mesh stops sending to it, then waits for its connections to close.
 import type { V1Lifecycle } from '@kubernetes/client-node';
-import { type InstanceConfig, keyError } from '../config/instance.js';
+import type { InstanceConfig } from '../config/instance.js';
+import { keyError } from '../config/key-problem.js';
 import { add, Float, type Numeric, pythonText } from '../config/python.js';
 import type { Quantity } from '../config/schema/types.js';
 

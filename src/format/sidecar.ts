@@ -1,6 +1,7 @@
 // hacheck, which answers the mesh's health checks for the pod and takes it out of the mesh before it stops.
 import type { V1Probe, V1VolumeMount } from '@kubernetes/client-node';
-import { type InstanceConfig, keyError } from '../config/instance.js';
+import type { InstanceConfig } from '../config/instance.js';
+import { keyError } from '../config/key-problem.js';
 import { fillTemplate, pythonText } from '../config/python.js';
 import { DEFAULT_SIDECAR_RESOURCES } from '../config/schema/setting-keys.js';
 import { DOWNWARD_ENV } from './env.js';

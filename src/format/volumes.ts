@@ -1,5 +1,6 @@
 import type { V1Volume, V1VolumeMount } from '@kubernetes/client-node';
-import { type InstanceConfig, keyError } from '../config/instance.js';
+import type { InstanceConfig } from '../config/instance.js';
+import { keyError } from '../config/key-problem.js';
 import type { InstanceKeys } from '../config/schema/instance-keys.js';
 import type { CredentialVolume } from './credential-volumes.js';
 import { allPairs, type HostVolume, serviceHostVolumes, sidecarHostVolumes } from './host-volumes.js';

@@ -1,4 +1,5 @@
-import { type InstanceConfig, keyError } from '../config/instance.js';
+import type { InstanceConfig } from '../config/instance.js';
+import { keyError } from '../config/key-problem.js';
 import { paastaSha } from '../hash/paasta-sha.js';
 import { standaloneSha } from '../hash/standalone-sha.js';
 import { strategy } from './bounce.js';

@@ -1,4 +1,4 @@
-import { keyProblem } from '../config/instance.js';
+import { keyProblem } from '../config/key-problem.js';
 import type { Desired } from '../format/objects.js';
 import type { Problem } from '../results.js';
 import { groupBy } from '../values.js';

@@ -4,7 +4,7 @@ import { describeProblem, isError } from '../config/problem.js';
 import { byCodePoint } from '../config/python.js';
 import { Selection } from '../config/selector.js';
 import type { Tree } from '../config/tree.js';
-import { EMPTY_CLUSTER, objectsOf, renderInstance } from '../format/render.js';
+import { type ClusterFacts, EMPTY_CLUSTER, objectsOf, renderInstance } from '../format/render.js';
 import type { Listing, Rendering, RenderOptions, SelectOptions } from '../results.js';
 import { readSelected } from './load.js';
 
@@ -20,14 +20,18 @@ export async function listInstances(options: SelectOptions): Promise<Listing<Loa
   };
 }
 
+export function factsFrom(signatures: RenderOptions['signatures']): ClusterFacts {
+  const known = new Map(Object.entries(signatures ?? {}));
+  return { ...EMPTY_CLUSTER, signature: (namespace, name) => known.get(`${namespace}/${name}`) };
+}
+
 export async function renderInstances(options: RenderOptions): Promise<Listing<Rendering>> {
-  const signatures = new Map(Object.entries(options.signatures ?? {}));
-  const signature = (namespace: string, name: string): string | undefined => signatures.get(`${namespace}/${name}`);
+  const facts = factsFrom(options.signatures);
   const { instances, problems } = await listInstances(options);
   return {
     problems,
     instances: instances.map((loaded): Rendering => {
-      const instance = renderInstance(loaded, { ...EMPTY_CLUSTER, signature });
+      const instance = renderInstance(loaded, facts);
       const { id, problems } = instance;
       if (instance.status === 'skipped') return { id, problems, skipped: instance.reason };
       if (instance.status === 'failed')

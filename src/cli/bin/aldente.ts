@@ -1,8 +1,8 @@
 import { define, withExamples } from '../define.js';
-import { apply, diff, list, reconcile, render } from '../deploy-commands.js';
+import { apply, diff, init, list, reconcile, render, validate } from '../deploy-commands.js';
 import { start } from '../start.js';
 
-const COMMANDS = { reconcile, apply, diff, render, list };
+const COMMANDS = { reconcile, apply, diff, render, validate, list, init };
 
 await start('aldente', (program) => {
   program.description('Deploys short per-service YAML configs to Kubernetes.');

@@ -2,11 +2,12 @@ import { withClient } from '../../kube/session.js';
 import { type Diff, runDiff } from '../../reconcile/run.js';
 import type { Report } from '../../results.js';
 import type { Handler, Invocation } from '../define.js';
-import { outputOf, parseFlags, passOptions, toggle } from '../options.js';
+import { outputOf, parseFlags, passOptions, text, toggle } from '../options.js';
 import { reportAsMarkdown } from '../print/markdown.js';
 import { logWarnings } from '../print/problems.js';
 import { json, print } from '../print/terminal.js';
 import { reportAsText } from '../print/text.js';
+import { signaturesOf } from '../signatures.js';
 
 export const diff: Handler = async (invocation) => {
   const { output, verbose } = outputOf(invocation);
@@ -21,8 +22,12 @@ export const diff: Handler = async (invocation) => {
 };
 
 async function compare(invocation: Invocation): Promise<Diff> {
-  const options = { ...passOptions(invocation), ...parseFlags(invocation, { serverDryRun: toggle }) };
-  return withClient(options, (client) => runDiff(client, options));
+  const flags = parseFlags(invocation, { serverDryRun: toggle, base: text, baseRef: text, baseSystemConfig: text });
+  const options = { ...passOptions(invocation), ...flags };
+  if (flags.base === undefined && flags.baseRef === undefined)
+    return withClient(options, (client) => runDiff(client, options));
+  const { compareTrees } = await import('../../reconcile/compare-trees.js');
+  return compareTrees({ ...options, signatures: signaturesOf(invocation) });
 }
 
 function exitStatus({ ok, instances }: Report): number {

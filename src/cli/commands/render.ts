@@ -1,22 +1,20 @@
 import { dump } from 'js-yaml';
-import { parseMapping, readText } from '../../config/folder.js';
 import { isError } from '../../config/problem.js';
-import { parseValue } from '../../config/schema/parse.js';
-import * as t from '../../config/schema/types.js';
 import { renderInstances } from '../../reconcile/offline.js';
 import type { Handler } from '../define.js';
 import { log } from '../log.js';
-import { outputOf, parseFlags, text, treeOptions } from '../options.js';
+import { outputOf, treeOptions } from '../options.js';
 import { logProblems, logWarnings } from '../print/problems.js';
 import { json, print } from '../print/terminal.js';
+import { signaturesOf } from '../signatures.js';
 
 export const render: Handler = async (invocation) => {
   const { output } = outputOf(invocation);
-  const { signatures } = parseFlags(invocation, { signatures: text });
+
   const rendered = await renderInstances({
     ...treeOptions(invocation),
     selectors: invocation.args,
-    signatures: signatures === undefined ? undefined : readSignatures(signatures),
+    signatures: signaturesOf(invocation),
   });
   const { instances, problems } = rendered;
 
@@ -35,8 +33,3 @@ export const render: Handler = async (invocation) => {
   else print(objects.map((object) => `---\n${dump(object, { lineWidth: -1 })}`).join(''));
   return problems.some(isError) || instances.some((instance) => 'error' in instance) ? 1 : 0;
 };
-
-function readSignatures(path: string): Record<string, string> {
-  const file = parseMapping({ path, text: readText(path), dialect: 'python' }, []);
-  return Object.fromEntries(Array.from(file.entries.keys(), (name) => [name, parseValue(t.string, file, name)]));
-}

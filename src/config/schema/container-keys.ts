@@ -9,11 +9,11 @@ export const releaseKeys = (kit: Kit) => ({
   desired_state: t
     .oneOf('start', 'stop')
     .optional()
-    .describe('`stop` keeps the objects and runs no pods. Goes with `image`. `standalone` only.'),
+    .describe('`stop` keeps the objects and runs no pods. `standalone` only.'),
   force_bounce: t
     .nullable(t.scalarText)
     .optional()
-    .describe('Any text; changing it restarts the pods. Goes with `image`. `standalone` only.'),
+    .describe('Any text; changing it restarts the pods. `standalone` only.'),
   deploy_group: t.string
     .default('{cluster}.{instance}')
     .describe('The entry of `deployments.json` that gives the image. May use `{cluster}`, `{service}`, `{instance}`.'),

@@ -34,7 +34,8 @@ export function unknownKey(root: Node, path: Path, key: string, known: readonly 
   const place = (parent.kind === 'mapping' ? entryNamed(parent, key)?.key : undefined) ?? parent;
   const suggestion = suggestKey(key, known);
   const fix = suggestion ? `Did you mean ${suggestion}?` : 'Remove it, or check its indentation.';
-  return problemAt('unknown-key', place, `unknown key ${describePath([...path, key])}`, fix);
+  const name = describePath([...path, key]);
+  return { ...problemAt('unknown-key', place, `unknown key ${name}`, fix), key: name };
 }
 
 /** Our schemas give "what is wanted" as each issue's message. */
@@ -46,9 +47,9 @@ export function wrongValue(root: Node, issue: z.core.$ZodIssue, path: Path = iss
   const written = path.filter((key, at) => key !== 0 || nearest(root, path.slice(0, at)).kind === 'list');
   const node = written.reduce<Node | undefined>(child, root);
   const name = describePath(written);
-  if (!node) return problemAt('error', nearest(root, written), `${name} is missing`, 'Add it.');
+  if (!node) return { ...problemAt('error', nearest(root, written), `${name} is missing`, 'Add it.'), key: name };
   const message = `${name ? `${name}: ` : ''}found ${describeNode(node)}, wanted ${issue.message}`;
-  return problemAt('error', node, message, remedy(node, issue));
+  return { ...problemAt('error', node, message, remedy(node, issue)), key: name };
 }
 
 /** The complaint of the alternative that got furthest, which is the one the user meant. */

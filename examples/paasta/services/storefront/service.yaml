@@ -1,0 +1,2 @@
+description: The shop that customers see
+deploy_group: prod.everything

@@ -1,0 +1,2 @@
+meshed:
+  proxy_port: 20001

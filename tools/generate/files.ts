@@ -1,0 +1,11 @@
+import { instanceFileSchema, settingsSchema } from './json-schema.js';
+import { reference } from './reference.js';
+
+/** Path → content, of what is made from the config schema and committed. */
+export function generatedFiles(): Record<string, string> {
+  return {
+    'schema/instances.schema.json': `${JSON.stringify(instanceFileSchema(), null, 2)}\n`,
+    'schema/settings.schema.json': `${JSON.stringify(settingsSchema(), null, 2)}\n`,
+    'docs/config-reference.md': reference(),
+  };
+}
