@@ -2,7 +2,7 @@ BIN := node_modules/.bin
 # npm writes this last, so it dates a finished install.
 INSTALLED := node_modules/.package-lock.json
 
-.PHONY: help test lint build generate demo cluster-up cluster-down
+.PHONY: help test lint build generate soak demo cluster-up cluster-down
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -20,6 +20,9 @@ build: $(INSTALLED) ## Bundle the CLI and the library into dist/
 
 generate: $(INSTALLED) ## Make the JSON Schemas and the config reference again
 	$(BIN)/tsx tools/generate/main.ts
+
+soak: build ## Run the model test on 500 random sequences
+	SEQUENCES=500 $(BIN)/vitest run test/e2e/model.test.ts
 
 demo: build ## Deploy the examples to a throwaway local control plane
 	@$(BIN)/tsx tools/demo.ts

@@ -13,9 +13,11 @@ export interface Service {
   readonly problems: readonly Problem[];
   /** Its instances' unknown keys. An instance that was indented by mistake looks like one. */
   readonly strayKeys: ReadonlySet<string>;
+  /** The entry is a plain file, which is what a link to a service becomes where git can't make links. */
+  readonly isFile?: boolean;
 }
 
-/** Gives `undefined` if the entry is no service, or has no instance file for this run. */
+/** Gives `undefined` if there is no such entry, or it has no instance file for this run. */
 export function readService(
   root: Folder,
   name: string,
@@ -26,8 +28,11 @@ export function readService(
   const folder = collecting(problems, () => root.folder(name));
   const fileName = `${run.type}-${run.cluster}.yaml`;
   const bodies = folder && collecting(problems, () => readInstanceFile(folder, fileName, problems));
-  if (!folder || !bodies)
-    return problems.some(isError) ? { name, instances: [], problems, strayKeys: new Set() } : undefined;
+  if (!folder || !bodies) {
+    const empty = { name, instances: [], problems, strayKeys: new Set<string>() };
+    if (problems.some(isError)) return empty;
+    return !folder && root.has(name) ? { ...empty, isFile: true } : undefined;
+  }
 
   const files = readServiceFiles(folder, run, problems);
   const instances = Array.from(bodies, ([instance, body]): LoadedInstance => {

@@ -83,7 +83,7 @@ async function readVersion(
     // Lets the cluster's lists arrive while files are parsed.
     await setImmediate();
   }
-  if (services.length === 0 && !clustersOf(root, type).includes(cluster)) {
+  if (services.every(({ instances }) => instances.length === 0) && !clustersOf(root, type).includes(cluster)) {
     const problem = `No service in ${root.path} has a file ${type}-${cluster}.yaml`;
     throw new EmptyTree(problem, `Check --cluster and --soa-dir. ${describeClusters(root, type)}`);
   }

@@ -88,6 +88,7 @@ function writePath(path: string, { dryRun }: WriteOptions): string {
 }
 
 function ignoreNotFound(error: unknown): undefined {
-  if (error instanceof ApiError && error.status === 404) return undefined;
+  // A gateway's 404 says nothing about the object, and a signature taken for missing would restart pods.
+  if (error instanceof ApiError && error.reason === 'NotFound') return undefined;
   throw error;
 }

@@ -13,7 +13,8 @@ export type Write =
   | { readonly verb: 'rehearse'; readonly ref: ObjectRef; readonly body: object }
   /** A read: the object must still be the one that was planned for, and still have no owner. */
   | { readonly verb: 'confirm'; readonly ref: ObjectRef; readonly uid: string }
-  | { readonly verb: 'await-gone'; readonly ref: ObjectRef; readonly uid: string };
+  /** Reads, until the object has gone or the patience has. */
+  | { readonly verb: 'await-gone'; readonly ref: ObjectRef; readonly uid: string; readonly patienceMs: number };
 
 type Propagation = 'Foreground' | 'Background' | 'Orphan';
 

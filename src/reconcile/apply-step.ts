@@ -2,15 +2,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { UserError } from '../errors.js';
 import { ConnectionError } from '../kube/api-error.js';
 import type { KubeClient } from '../kube/client.js';
-import { describeRef } from '../kube/resources.js';
+import { describeRef, refTo } from '../kube/resources.js';
 import { Conflict, perform, type Write } from '../kube/write.js';
 import { keyOf } from './snapshot.js';
 import { type Change, instead, isChange, type NoChange, type Step } from './step.js';
 
 /** Two passes that create one instance at once can collide on each of its objects. */
 const MAX_ATTEMPTS = 8;
-/** How long a pass waits for deleted pods to go. After that, a later pass goes on from there. */
-const PATIENCE_MS = 120_000;
 
 export interface ApplierOptions {
   /** Reads the instance again, and plans it anew. Gives `undefined` if that can't be done. */
@@ -23,6 +21,7 @@ export interface ApplierOptions {
 export class Applier {
   private readonly prerequisites = new Map<string, Promise<unknown>>();
   private lostServer: string | undefined;
+  private check: Promise<void> | undefined;
 
   constructor(
     private readonly client: KubeClient,
@@ -66,9 +65,25 @@ export class Applier {
       }
     } catch (error) {
       if (!(error instanceof UserError)) throw error;
-      if (error instanceof ConnectionError) this.lostServer ??= `${this.client.server} stopped answering`;
+      if (error instanceof ConnectionError) await this.checkServer();
       return instead(change, 'failed', error.message);
     }
+  }
+
+  /** One request may hang on a webhook. Only a server that answers nothing is a reason to stop. */
+  private checkServer(): Promise<void> {
+    this.check ??= this.client
+      .get(refTo('Namespace', undefined, 'default'))
+      .then(
+        () => undefined,
+        (error: unknown) =>
+          error instanceof ConnectionError ? error.problem.replace(/^Could not read .*?: /, '') : undefined,
+      )
+      .then((lost) => {
+        this.lostServer ??= lost;
+        this.check = undefined;
+      });
+    return this.check;
   }
 
   private async attempt(change: Change, onWait: (() => void) | undefined): Promise<NoChange | undefined> {
@@ -81,7 +96,7 @@ export class Applier {
       for (let waited = 0; ; ) {
         if (this.stopped) return interrupted();
         if (await perform(this.client, write)) break;
-        if (waited >= PATIENCE_MS) {
+        if (write.verb !== 'await-gone' || waited >= write.patienceMs) {
           return instead(change, 'deferred', `${describeRef(write.ref)} is still being deleted. A later pass goes on.`);
         }
         onWait?.();

@@ -1,8 +1,9 @@
 import PQueue from 'p-queue';
+import { serviceOf } from '../config/selector.js';
 import { groupBy } from '../values.js';
 import type { Applier } from './apply-step.js';
 import { writesWorkload } from './limits.js';
-import { type Change, isChange, type Plan, rankOf, type Step } from './step.js';
+import { type Change, instead, isChange, type Plan, rankOf, type Step } from './step.js';
 
 export const DEFAULT_CONCURRENCY = 16;
 
@@ -16,37 +17,44 @@ export interface ApplyOptions {
 export async function applyPlan(applier: Applier, plan: Plan, options: ApplyOptions): Promise<Step[]> {
   const queue = new PQueue({ concurrency: options.concurrency ?? DEFAULT_CONCURRENCY });
   const outcomes = new Map<Step, Promise<Step>>();
-  // A write that the server refuses hands its place under the rate limit on, or it would starve the rest for ever.
-  const standby = plan.steps.filter((step) => !isChange(step) && step.deferredBy === 'rate-limit');
+  const failedServices = new Set<string>();
+  let refusedWrites = 0;
 
-  const start = (step: Step): void => {
-    const change = isChange(step) ? step : step.wanted;
-    if (!change) return;
-    // One that only waits for pods to go gives up its slot, and holds up no later rank.
-    const slot = (): Promise<void> =>
-      new Promise((release, fail) => {
-        const outcome = applier.apply(change, release).then((ended) => {
-          options.onStep?.(ended);
-          const next = ended.action === 'failed' && writesWorkload(change) && !applier.stopped && standby.shift();
-          if (next) late.push(next);
-          return ended;
-        });
-        outcomes.set(step, outcome);
-        outcome.then(() => release(), fail);
-      });
-    running.push(queue.add(slot));
+  const carryOut = async (change: Change, onWait: () => void): Promise<Step> => {
+    const service = serviceOf(change.id);
+    // It may have been renamed, and its successor refused.
+    const spared = change.action === 'delete' && failedServices.has(service);
+    const outcome = spared
+      ? instead(change, 'skipped', `Left running: another instance of ${service} failed.`)
+      : await applier.apply(change, onWait);
+    if (outcome.action === 'failed' && change.action !== 'delete') failedServices.add(service);
+    if (outcome.action === 'failed' && writesWorkload(change)) refusedWrites++;
+    options.onStep?.(outcome);
+    return outcome;
   };
 
-  const running: Promise<void>[] = [];
-  const late: Step[] = [];
+  /** A change that only waits for pods to go gives up its slot, and holds up no later rank. */
+  const runAll = (steps: readonly Step[]): Promise<unknown> =>
+    queue.addAll(
+      steps.map(
+        (step) => () =>
+          new Promise<void>((release, fail) => {
+            const change = isChange(step) ? step : step.wanted;
+            const outcome = change ? carryOut(change, release) : Promise.resolve(step);
+            outcomes.set(step, outcome);
+            outcome.then(() => release(), fail);
+          }),
+      ),
+    );
+
   const upkeep = upkeepSteps(plan);
-  for (const rank of [...groupBy(plan.steps.filter(isChange), rankOf).values(), upkeep]) {
-    rank.forEach(start);
-    await Promise.all(running.splice(0));
-  }
-  while (late.length > 0) {
-    late.splice(0).forEach(start);
-    await Promise.all(running.splice(0));
+  for (const rank of [...groupBy(plan.steps.filter(isChange), rankOf).values(), upkeep]) await runAll(rank);
+
+  // A refused write hands on its place under the rate limit, or it would starve the rest for ever.
+  const standby = plan.steps.filter((step) => !isChange(step) && step.deferredBy === 'rate-limit');
+  while (refusedWrites > 0 && standby.length > 0 && !applier.stopped) {
+    refusedWrites--;
+    await runAll(standby.splice(0, 1));
   }
   const ended = await Promise.all([...plan.steps, ...upkeep].map((step) => outcomes.get(step) ?? step));
   return ended.filter((step, index) => index < plan.steps.length || step.action === 'failed');

@@ -9,6 +9,9 @@ import type { PlanContext } from './context.js';
 import { missingFromNamespace } from './prerequisites.js';
 import { type Change, instead, type Step } from './step.js';
 
+/** A little over a pod's default grace period. */
+const SHUTDOWN_MS = 35_000;
+
 export function planCreate(
   desired: Desired,
   related: Change,
@@ -16,9 +19,10 @@ export function planCreate(
   context: PlanContext,
 ): Step {
   const ref = refOf(desired.workload);
+  const dying = context.snapshot.workload(desired.workload.kind, desired.namespace, desired.name);
   const creation: Change = {
     ...related,
-    ...combine(Application.create(ref, desired.workload), related),
+    ...combine(dying?.awaitGone() ?? NO_UPDATE, Application.create(ref, desired.workload), related),
     action: 'create',
     prerequisites: [...missingFromNamespace(desired.namespace, context), ...related.prerequisites],
   };
@@ -39,7 +43,7 @@ export function planCreate(
   const clearing = combine(
     { writes: [{ verb: 'rehearse', ref, body: desired.workload }], edits: [] },
     ...running.map((copy) => retire(copy, desired, context)),
-    ...predecessors.map((copy) => copy.awaitGone()),
+    ...predecessors.map((copy) => copy.awaitGone(SHUTDOWN_MS)),
   );
   return { ...move, ...combine(clearing, creation), reason: `Moves from ${old}, which is deleted first (downthenup).` };
 }
@@ -71,7 +75,7 @@ export function planRetirement(
   return current.isRolledOut ? retirement : instead(retirement, 'deferred', `${old} stays until ${current} is ready.`);
 }
 
-function stopsFirst({ config: { source } }: Desired): boolean {
+export function stopsFirst({ config: { source } }: Desired): boolean {
   // Read as written: a StatefulSet may have any word here.
   const method = source.entries.get('bounce_method')?.value;
   return method?.kind === 'scalar' && method.value === 'downthenup';

@@ -8,7 +8,7 @@ import { type Change, instead, isChange, type Step } from './step.js';
 export const DEFAULT_KILL_THRESHOLD = 0.5;
 
 /** What is known of a service's config. */
-export type Evidence = Pick<Service, 'problems' | 'strayKeys'> & {
+export type Evidence = Pick<Service, 'problems' | 'strayKeys' | 'isFile'> & {
   readonly instances: readonly { readonly id: string; readonly status: string }[];
 };
 
@@ -61,6 +61,8 @@ function whyInDoubt(
   if (service?.problems.some(isError) || service?.instances.some(({ status }) => status === 'failed')) {
     return { action: 'skipped', reason: `Left running: the config of ${app.service} has errors.` };
   }
+  if (service?.isFile)
+    return { action: 'blocked', reason: `${app.service} is a file in the tree. Make it a folder again, or remove it.` };
   if (!service?.strayKeys.has(app.instance)) return undefined;
   const reason = `${app.instance} is no longer an instance, but a key of another one. Mend its indentation, or remove it.`;
   return { action: 'blocked', reason };

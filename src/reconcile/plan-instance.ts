@@ -6,7 +6,7 @@ import { combine, type Update } from '../wrappers/update.js';
 import type { WorkloadWrapper } from '../wrappers/workload.js';
 import { describeDifferences } from './changes.js';
 import type { PlanContext } from './context.js';
-import { planCreate, planRetirement } from './moves.js';
+import { planCreate, planRetirement, stopsFirst } from './moves.js';
 import { whyBlocked } from './obstacles.js';
 import { updateServiceAccount } from './prerequisites.js';
 import { wantedReplicas } from './replicas.js';
@@ -20,11 +20,10 @@ export function planInstance(desired: Desired, context: PlanContext): Step {
 
   const blocked = whyBlocked(desired, current ? [current, ...predecessors] : predecessors, context);
   if (blocked) return { ...about, action: 'blocked', reason: blocked };
-  if (current?.isTerminating) {
-    return { ...about, action: 'deferred', reason: `${current} is being deleted, and is made again once it has gone.` };
-  }
 
-  const sharesService = predecessors.some(({ ref }) => ref.namespace === desired.namespace);
+  const sharesService =
+    predecessors.some((copy) => copy.ref.namespace === desired.namespace && !copy.isTerminating) &&
+    !stopsFirst(desired);
   const companions = updateCompanions(desired, snapshot.companions(desired), sharesService);
   const account = updateServiceAccount(desired, context);
   const related: Change = {
@@ -35,7 +34,7 @@ export function planInstance(desired: Desired, context: PlanContext): Step {
     edits: [...account.edits, ...companions.edits],
     restarts: 0,
   };
-  if (!current) return planCreate(desired, related, predecessors, context);
+  if (!current || current.isTerminating) return planCreate(desired, related, predecessors, context);
   const step = planUpdate(desired, related, current, context);
   return (step.action === 'unchanged' && planRetirement(desired, current, predecessors, context)) || step;
 }

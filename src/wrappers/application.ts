@@ -67,8 +67,9 @@ export abstract class Application {
     );
   }
 
-  awaitGone(): Update {
-    return { writes: [{ verb: 'await-gone', ref: this.ref, uid: this.live.uid }], edits: [] };
+  /** A pass waits only so long. A later one goes on from there. */
+  awaitGone(patienceMs = 10_000): Update {
+    return { writes: [{ verb: 'await-gone', ref: this.ref, uid: this.live.uid, patienceMs }], edits: [] };
   }
 
   /** Applies only to the very object, at the very config, that was read. */

@@ -1,0 +1,147 @@
+import { describe, expect, it } from 'vitest';
+import { actions, instanceIn } from '../support/cli.js';
+import { collectionPath, DISK, useDeployer } from '../support/deploy.js';
+import { startKubelet } from '../support/kubelet.js';
+import { startWebhook } from '../support/webhook.js';
+
+const world = useDeployer();
+const { cluster } = world;
+const WEB = { min_instances: 1, max_instances: 2, expose: { port: 8888 } };
+const pods = async (namespace = 'paastasvc-shop') =>
+  (await cluster.api('GET', collectionPath('pods', namespace))).items;
+const uids = async (plural) =>
+  (await cluster.api('GET', collectionPath(plural))).items.map(({ metadata }) => metadata.uid).sort();
+
+async function becomeReady(plural: string, namespace?: string) {
+  const kubelet = startKubelet(cluster);
+  const isReady = ({ spec, status }) =>
+    status.availableReplicas === spec.replicas && status.updatedReplicas === spec.replicas;
+  await expect.poll(async () => isReady(await world.get(plural, 'shop.web', namespace))).toBe(true);
+  await kubelet.stop();
+}
+
+describe('a move to another namespace', () => {
+  it('deletes the old on a later pass, once the new is ready', async () => {
+    world.tree.service('shop', { web: WEB });
+    await world.deploy();
+    world.tree.service('shop', { web: { ...WEB, namespace: 'new' } });
+
+    expect(actions(await world.deploy())).toEqual({ 'shop.web': 'create' });
+    expect(actions(await world.expectIdle())).toEqual({ 'shop.web': 'deferred' });
+    await becomeReady('deployments', 'new');
+    await world.expectIdle({ prune: false });
+    expect(await world.names('deployments')).toEqual(['shop-web', 'shop-web']);
+
+    expect(actions(await world.deploy({ selectors: ['shop.web'] }))).toEqual({ 'shop.web': 'delete' });
+    for (const plural of ['deployments', 'services', 'poddisruptionbudgets', 'horizontalpodautoscalers']) {
+      expect(await world.names(plural)).toEqual(['shop-web']);
+      expect(await world.get(plural, 'shop.web', 'new')).toBeDefined();
+    }
+    await world.expectIdle();
+  });
+
+  it('with downthenup deletes first and waits for the pods to go, while other instances go on', async () => {
+    world.tree.service('shop', { web: { bounce_method: 'downthenup' } }).service('other', { web: {} });
+    await world.deploy();
+    await expect.poll(pods).toHaveLength(1);
+    const pod = `${collectionPath('pods', 'paastasvc-shop')}/${(await pods())[0].metadata.name}`;
+    await cluster.api('PATCH', pod, { metadata: { finalizers: ['example.com/slow'] } });
+    world.tree
+      .service('shop', { web: { bounce_method: 'downthenup', namespace: 'new' } })
+      .service('other', { web: { instances: 2 } });
+
+    const pass = world.deploy({ concurrency: 1 });
+    await expect.poll(async () => (await cluster.get(pod)).metadata.deletionTimestamp).toBeDefined();
+    await expect.poll(async () => (await world.deployment('other.web')).spec.replicas).toBe(2);
+    expect(await world.deployment('shop.web', 'new')).toBeUndefined();
+    await cluster.api('PATCH', pod, { metadata: { finalizers: null } });
+    await pass;
+    expect([await world.deployment('shop.web'), await world.deployment('shop.web', 'new')]).toEqual([
+      undefined,
+      expect.anything(),
+    ]);
+  });
+
+  it('with downthenup deletes nothing if the new would be refused', async () => {
+    world.tree.service('shop', { web: { bounce_method: 'downthenup' } });
+    await world.deploy();
+    await startWebhook(cluster, ({ metadata }) => (metadata.namespace === 'new' ? 'not there' : []));
+    world.tree.service('shop', { web: { bounce_method: 'downthenup', namespace: 'new' } });
+    expect(actions(await world.reconcile())).toEqual({ 'shop.web': 'failed' });
+    expect((await world.deployment('shop.web')).metadata.deletionTimestamp).toBeUndefined();
+  });
+
+  it('is blocked for a StatefulSet', async () => {
+    world.tree.service('shop', { web: DISK });
+    await world.deploy();
+    world.tree.service('shop', { web: { ...DISK, namespace: 'new' } });
+    expect(instanceIn(await world.expectIdle({ force: true }), 'shop.web')).toMatchObject({
+      action: 'blocked',
+      reason: expect.stringContaining('would stay behind'),
+    });
+  });
+});
+
+it('a Deployment becomes a StatefulSet and back with no gap, and the claims are kept', async () => {
+  world.tree.service('shop', { web: WEB });
+  await world.deploy();
+  for (const [keys, from, to] of [
+    [{ ...WEB, ...DISK }, 'deployments', 'statefulsets'],
+    [WEB, 'statefulsets', 'deployments'],
+  ] as const) {
+    const service = await uids('services');
+    world.tree.service('shop', { web: keys });
+    await world.deploy();
+    await world.expectIdle();
+    expect([await world.names(from), await uids('services')]).toEqual([['shop-web'], service]);
+
+    await becomeReady(to);
+    await world.deploy();
+    await world.expectIdle();
+    await expect.poll(() => world.get(from, 'shop.web')).toBeUndefined();
+    expect(await world.names('poddisruptionbudgets')).toEqual(['shop-web']);
+    expect(`${(await world.get('horizontalpodautoscalers', 'shop.web')).spec.scaleTargetRef.kind.toLowerCase()}s`).toBe(
+      to,
+    );
+    expect((await world.get('services', 'shop.web')).spec.clusterIP === 'None').toBe(to === 'statefulsets');
+  }
+  expect(await world.names('persistentvolumeclaims')).toHaveLength(2);
+});
+
+describe('an immutable field of a StatefulSet', () => {
+  const GROWN = { persistent_volumes: [{ container_path: '/data', size: 2 }] };
+
+  it.each([
+    [GROWN, 'volumeClaimTemplates[pv--slash-data].storage: 1Gi → 2Gi'],
+    [{ ...DISK, pod_management_policy: 'Parallel' }, 'podManagementPolicy: OrderedReady → Parallel'],
+  ])('blocks %j, until --recreate-statefulsets, which keeps pods and claims', async (keys, field) => {
+    world.tree.service('shop', { web: DISK });
+    await world.deploy();
+    await expect.poll(pods).toHaveLength(1);
+    await world.patch('statefulsets', 'shop.web', { metadata: { annotations: { note: 'theirs' } } });
+    const before = [await uids('pods'), await uids('persistentvolumeclaims')];
+    world.tree.service('shop', { web: keys });
+
+    const { action, reason } = instanceIn(await world.expectIdle(), 'shop.web');
+    expect([action, reason]).toEqual(['blocked', expect.stringContaining(field)]);
+    expect((await world.cli(['reconcile', '--recreate-statefulsets'])).status).toBe(0);
+
+    const { metadata } = await world.get('statefulsets', 'shop.web');
+    expect(metadata.annotations.note).toBe('theirs');
+    await expect.poll(async () => (await pods())[0]?.metadata.ownerReferences?.[0].uid).toBe(metadata.uid);
+    expect([await uids('pods'), await uids('persistentvolumeclaims')]).toEqual(before);
+    expect(actions(await world.expectIdle())).toEqual({ 'shop.web': 'unchanged' });
+  });
+
+  it.each([[GROWN], [{ ...DISK, mem: 1 }]])('is never a reason to delete when the server refuses %j', async (keys) => {
+    world.tree.service('shop', { web: DISK });
+    await world.deploy();
+    const before = await uids('statefulsets');
+    await startWebhook(cluster, () => 'updates to statefulset spec are forbidden');
+    world.tree.service('shop', { web: keys });
+
+    const { result, writes } = await cluster.audit(() => world.reconcile({ recreateStatefulSets: true }));
+    expect(actions(result)).toEqual({ 'shop.web': 'failed' });
+    expect([writes.filter(({ verb }) => verb === 'delete'), await uids('statefulsets')]).toEqual([[], before]);
+  });
+});
