@@ -1,5 +1,5 @@
 import { ApiError } from './api-error.js';
-import { readBodyJson } from './connection/body.js';
+import { readBodyJson, readBodyTail } from './connection/body.js';
 import type { HttpRequest } from './connection/pool.js';
 import type { Transport } from './connection/transport.js';
 import { type ItemParser, type Listing, type ListQuery, listAll } from './list.js';
@@ -18,6 +18,12 @@ export interface DeleteOptions extends WriteOptions {
   readonly uid?: string | undefined;
   readonly propagation?: 'Foreground' | 'Background' | 'Orphan' | undefined;
   readonly gracePeriodSeconds?: number | undefined;
+}
+
+export interface TextQuery {
+  readonly parameters: Readonly<Record<string, string | undefined>>;
+  /** Of a longer answer, only the end is kept. */
+  readonly lastBytes: number;
 }
 
 const JSON_BODY = { 'content-type': 'application/json' };
@@ -41,6 +47,17 @@ export class KubeClient {
   /** Undefined if there is no such object. */
   async get(ref: ObjectRef): Promise<unknown> {
     return this.send('read', ref, { method: 'GET', path: objectPath(ref), headers: {} }).catch(ignoreNotFound);
+  }
+
+  /** A subresource that a kubelet serves as plain text, such as `log`. It gets one try. */
+  async getText(ref: ObjectRef, subresource: string, { parameters, lastBytes }: TextQuery): Promise<string> {
+    const path = withQuery(`${objectPath(ref)}/${subresource}`, parameters);
+    const about = {
+      resource: `${ref.type.plural}/${subresource}`,
+      action: `read the ${subresource} of ${describeRef(ref)}`,
+    };
+    const request = { method: 'GET', path, headers: { accept: 'application/json, */*' }, noRetry: true } as const;
+    return this.transport.send({ ...request, ...about }, (response) => readBodyTail(response, lastBytes));
   }
 
   /** Items of built-in kinds come without `kind` and `apiVersion`. `parse` sees them again if the list restarts. */

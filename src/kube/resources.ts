@@ -17,11 +17,16 @@ function resource(apiVersion: string, kind: string, plural = `${kind.toLowerCase
 
 export const RESOURCES = {
   ConfigMap: resource('v1', 'ConfigMap'),
+  ControllerRevision: resource('apps/v1', 'ControllerRevision'),
   Deployment: resource('apps/v1', 'Deployment'),
+  Event: resource('v1', 'Event'),
   HorizontalPodAutoscaler: resource('autoscaling/v2', 'HorizontalPodAutoscaler'),
   LimitRange: resource('v1', 'LimitRange'),
   Namespace: resource('v1', 'Namespace'),
+  Node: resource('v1', 'Node'),
+  Pod: resource('v1', 'Pod'),
   PodDisruptionBudget: resource('policy/v1', 'PodDisruptionBudget'),
+  ReplicaSet: resource('apps/v1', 'ReplicaSet'),
   RoleBinding: resource('rbac.authorization.k8s.io/v1', 'RoleBinding'),
   Service: resource('v1', 'Service'),
   ServiceAccount: resource('v1', 'ServiceAccount'),

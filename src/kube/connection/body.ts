@@ -17,6 +17,17 @@ export async function readBodyText(response: IncomingMessage): Promise<string> {
   return Buffer.concat(chunks).toString();
 }
 
+/** Reads to the end, and holds on to no more than the last `bytes`. */
+export async function readBodyTail(response: IncomingMessage, bytes: number): Promise<string> {
+  let tail = Buffer.alloc(0);
+  await finished(
+    response.on('data', (chunk: Buffer) => {
+      tail = Buffer.concat([tail, chunk]).subarray(-bytes);
+    }),
+  );
+  return tail.toString();
+}
+
 export async function readBodyJson(response: IncomingMessage): Promise<unknown> {
   const text = await readBodyText(response);
   try {

@@ -13,6 +13,8 @@ export interface ApiRequest extends HttpRequest {
   readonly resource: string;
   /** For errors: "Could not …". */
   readonly action: string;
+  /** For what the server only passes on, where a failure is likely to last and says nothing of the server. */
+  readonly noRetry?: boolean | undefined;
 }
 
 /** One try. */
@@ -87,6 +89,7 @@ export class Transport {
         refreshed = true;
         credentials.discard(credential);
       } else {
+        if (request.noRetry) throw outcome.error;
         await sleep(this.delayOrThrow(outcome, budget), undefined, { signal: lifetime });
       }
     }
