@@ -4,7 +4,8 @@
 import { withClient } from './kube/session.js';
 import { compareTrees } from './reconcile/compare-trees.js';
 import { listInstances, renderInstances } from './reconcile/offline.js';
-import { runDiff, runPass } from './reconcile/run.js';
+import { runReconcile } from './reconcile/reconcile.js';
+import { runDiff } from './reconcile/run.js';
 import { validateTree } from './reconcile/validate.js';
 import type {
   CompareOptions,
@@ -50,5 +51,5 @@ export function validate(options: ValidateOptions = {}): Promise<Validation> {
 
 /** One pass. */
 export function reconcile(options: ReconcileOptions = {}): Promise<Report> {
-  return withClient(options, (client) => runPass(client, options));
+  return runReconcile(options);
 }

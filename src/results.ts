@@ -52,6 +52,8 @@ export interface PlanOptions {
   readonly force?: boolean | undefined;
   /** The most workloads that one pass writes. Default, or 0: no limit. */
   readonly rateLimit?: number | undefined;
+  /** A config bounce starts only while fewer instances than this, or than this share, are rolling out. */
+  readonly maxBouncing?: number | `${number}%` | undefined;
   readonly repairDrift?: boolean | undefined;
   readonly recreateStatefulSets?: boolean | undefined;
   readonly switchProfile?: boolean | undefined;
@@ -115,6 +117,8 @@ export interface InstanceReport {
   readonly planned?: ChangeAction | undefined;
   readonly reason?: string | undefined;
   readonly object?: ObjectName | undefined;
+  /** How its rollout ended, if it was waited for. */
+  readonly rollout?: 'complete' | 'failed' | 'rolled-back' | undefined;
   readonly restartsPods: boolean;
   /** How many restart. */
   readonly pods: number;
@@ -125,6 +129,12 @@ export interface InstanceReport {
   readonly problems: readonly Problem[];
 }
 
+export interface BudgetReport {
+  readonly limit: number;
+  /** The instances that are rolling out, or are about to. */
+  readonly holders: readonly string[];
+}
+
 export interface Report {
   /** No instance failed or is blocked, and the pass ran to its end. */
   readonly ok: boolean;
@@ -133,6 +143,7 @@ export interface Report {
   readonly dryRun: boolean;
   /** Why the pass ended early. */
   readonly stopped?: string | undefined;
+  readonly budget?: BudgetReport | undefined;
   /** Instances by action. */
   readonly summary: Readonly<Partial<Record<Action, number>>>;
   readonly restarts: { readonly instances: number; readonly pods: number };
@@ -155,6 +166,10 @@ export interface DiffOptions extends PassOptions, ConnectionOptions {}
 export interface ReconcileOptions extends Omit<PassOptions, 'serverDryRun'>, ConnectionOptions {
   /** How many instances are written at a time. Default: 16. */
   readonly concurrency?: number | undefined;
+  /** Waits for the rollouts, for `timeoutMs` or ten minutes, and works through deferred bounces. */
+  readonly wait?: boolean | undefined;
+  /** With `wait`: a failed rollout goes back to its previous template. */
+  readonly rollback?: boolean | undefined;
   /** Once it is aborted nothing new is started, and the report says what is left. */
   readonly signal?: AbortSignal | undefined;
 }

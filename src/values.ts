@@ -24,3 +24,19 @@ export function groupBy<T, Key>(items: Iterable<T>, keyOf: (item: T) => Key): Ma
 export function count(amount: number, noun: string, plural = `${noun}s`): string {
   return `${String(amount).replace(/\B(?=(\d{3})+$)/g, ',')} ${amount === 1 ? noun : plural}`;
 }
+
+/** Roughly, in at most two units: `45s`, `1h 59m`. */
+export function describeSpan(ms: number): string {
+  const seconds = Math.max(0, Math.round(ms / 1000));
+  const parts = [
+    `${Math.floor(seconds / 86_400)}d`,
+    `${Math.floor(seconds / 3600) % 24}h`,
+    `${Math.floor(seconds / 60) % 60}m`,
+    `${seconds % 60}s`,
+  ];
+  const first = parts.findIndex((part) => !part.startsWith('0'));
+  return parts
+    .slice(first, first < 0 ? undefined : first + 2)
+    .filter((part, index) => index === 0 || !part.startsWith('0'))
+    .join(' ');
+}

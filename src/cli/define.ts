@@ -34,3 +34,22 @@ export function define(command: Command, spec: CommandSpec): Command {
     await execute(handler, { args: command.args, flags: command.opts() });
   });
 }
+
+export function defineAll(parent: Command, specs: Readonly<Record<string, () => CommandSpec>>): void {
+  for (const [name, spec] of Object.entries(specs)) define(parent.command(name), spec());
+}
+
+/** A command that only holds others, and shows an example of each. */
+export function defineGroup(
+  program: Command,
+  name: string,
+  summary: string,
+  specs: Readonly<Record<string, () => CommandSpec>>,
+): void {
+  const group = program.command(name).description(summary);
+  defineAll(group, specs);
+  withExamples(
+    group,
+    Object.values(specs).flatMap((spec) => spec().examples.slice(0, 1)),
+  );
+}

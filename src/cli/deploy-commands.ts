@@ -18,7 +18,13 @@ function passFlags(): Option[] {
   return [
     ...commonFlags('text', 'json', 'unified', 'markdown'),
     ...planFlags(),
-    ...group('Writing', flag('--dry-run', 'the same as "aldente diff"'), concurrencyFlag()),
+    ...group(
+      'Writing',
+      flag('--dry-run', 'the same as "aldente diff"'),
+      concurrencyFlag(),
+      flag('--wait', 'wait for the rollouts (default --timeout: 10m), and work through deferred bounces'),
+      flag('--rollback', 'with --wait: put a failed rollout back, and leave that config alone from then on'),
+    ),
   ];
 }
 
@@ -38,7 +44,7 @@ export const apply = (): CommandSpec => ({
   args: { '<service.instance...>': 'the instances' },
   flags: passFlags(),
   exit: PASS_EXIT,
-  examples: ['aldente apply -c prod shop.web'],
+  examples: ['aldente apply -c prod shop.web', 'aldente apply -c prod shop.web --wait --rollback --timeout 5m'],
   load: async () => (await import('./commands/reconcile.js')).apply,
 });
 

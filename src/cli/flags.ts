@@ -62,6 +62,13 @@ export function rateLimitFlag(): Option {
   );
 }
 
+export function budgetFlag(): Option {
+  return setting(
+    '--max-bouncing <count|percent%>',
+    'start a config bounce only while fewer instances than this are rolling out',
+  );
+}
+
 export function sharedClusterFlag(): Option {
   return setting('--shared-cluster', 'go on although every managed workload is labelled for another cluster');
 }
@@ -70,6 +77,7 @@ export function planFlags(): Option[] {
   return group(
     'Plan',
     rateLimitFlag(),
+    budgetFlag(),
     flag('--no-prune', 'delete no workload'),
     ...deleteFlags(),
     flag('--repair-drift', 'put back pod templates that were edited by hand'),

@@ -39,6 +39,11 @@ const share = z
   .regex(/^(0?\.\d+|0|1(\.0*)?)$/, 'a number from 0 to 1')
   .transform(Number);
 
+const budget = z
+  .string()
+  .regex(/^(\d{1,9}|(100|\d\d?(\.\d+)?)%)$/, 'a whole number, or a share such as 10%')
+  .transform((typed): number | `${number}%` => (typed.endsWith('%') ? `${Number.parseFloat(typed)}%` : Number(typed)));
+
 export function parseFlags<Shape extends z.ZodRawShape>(
   { flags }: Invocation,
   shape: Shape,
@@ -86,6 +91,9 @@ export function passOptions(invocation: Invocation): ReconcileOptions & SessionO
     killThreshold: share.optional(),
     rateLimit: wholeNumber(0).optional(),
     concurrency: wholeNumber(1).optional(),
+    maxBouncing: budget.optional(),
+    wait: toggle,
+    rollback: toggle,
     repairDrift: toggle,
     recreateStatefulsets: toggle,
     switchProfile: toggle,

@@ -33,36 +33,36 @@ export function changesCluster({ verb }: Write): boolean {
   return verb === 'create' || verb === 'patch' || verb === 'delete';
 }
 
-/** Gives `false` if the write has to be tried again later: what it waits for is still there. */
-export async function perform(client: KubeClient, write: Write, dryRun = false): Promise<boolean> {
+/** What `await-gone` gives while the object is still there. */
+export const NOT_YET = Symbol('not yet');
+
+/** Gives the object as it was stored, after a create or a patch. */
+export async function perform(client: KubeClient, write: Write, dryRun = false): Promise<unknown> {
   try {
     return await send(client, write, dryRun);
   } catch (error) {
     if (!(error instanceof ApiError)) throw error;
     // The server validates an object before it finds that the name is taken.
-    if (write.verb === 'rehearse' && error.isConflict) return true;
+    if (write.verb === 'rehearse' && error.isConflict) return undefined;
     throw error.isConflict || (write.verb === 'patch' && error.status === 404) ? new Conflict(error.message) : error;
   }
 }
 
-async function send(client: KubeClient, write: Write, dryRun: boolean): Promise<boolean> {
+async function send(client: KubeClient, write: Write, dryRun: boolean): Promise<unknown> {
   switch (write.verb) {
     case 'create':
     case 'rehearse':
-      await client.create(write.ref, write.body, { dryRun: dryRun || write.verb === 'rehearse' });
-      return true;
+      return client.create(write.ref, write.body, { dryRun: dryRun || write.verb === 'rehearse' });
     case 'patch':
-      await client.patch(write.ref, write.operations, { dryRun });
-      return true;
+      return client.patch(write.ref, write.operations, { dryRun });
     case 'delete':
-      await client.delete(write.ref, { uid: write.uid, propagation: write.propagation, dryRun });
-      return true;
+      return client.delete(write.ref, { uid: write.uid, propagation: write.propagation, dryRun });
     case 'confirm': {
       const live = await getLive(client, write.ref);
-      if (!live || (live.uid === write.uid && live.ownerReferences.length === 0)) return true;
+      if (!live || (live.uid === write.uid && live.ownerReferences.length === 0)) return undefined;
       throw new Conflict(`${describeRef(write.ref)} was replaced or adopted`);
     }
     case 'await-gone':
-      return dryRun || (await getLive(client, write.ref))?.uid !== write.uid;
+      return !dryRun && (await getLive(client, write.ref))?.uid === write.uid ? NOT_YET : undefined;
   }
 }

@@ -1,18 +1,29 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { UserError } from '../errors.js';
-import { ConnectionError } from '../kube/api-error.js';
+import { ApiError, ConnectionError } from '../kube/api-error.js';
 import type { KubeClient } from '../kube/client.js';
 import { describeRef, refTo } from '../kube/resources.js';
-import { Conflict, perform, type Write } from '../kube/write.js';
+import { Conflict, changesCluster, NOT_YET, perform, type Write } from '../kube/write.js';
 import { keyOf } from './snapshot.js';
 import { type Change, instead, isChange, type NoChange, type Step } from './step.js';
 
 /** Two passes that create one instance at once can collide on each of its objects. */
 const MAX_ATTEMPTS = 8;
 
+const OVERTAKEN = 'It changed after the plan was made, and is left to the next pass.';
+
+interface Progress {
+  /** As it was planned. What is carried out may have been planned anew. */
+  readonly change: Change;
+  readonly onWait: (() => void) | undefined;
+  wrote: boolean;
+}
+
 export interface ApplierOptions {
   /** Reads the instance again, and plans it anew. Gives `undefined` if that can't be done. */
   replan(change: Change): Promise<Step | undefined>;
+  /** `stored` is the server's answer. */
+  onWrite?(change: Change, write: Write, stored: unknown): void;
   /** Once aborted, no write is started. */
   readonly signal?: AbortSignal | undefined;
 }
@@ -37,36 +48,34 @@ export class Applier {
 
   /** Gives `change` itself if it was made. `onWait` is told when only waiting is left for now. */
   async apply(change: Change, onWait?: () => void): Promise<Step> {
-    let next = change;
+    const progress: Progress = { change, wrote: false, onWait };
     try {
-      for (let attempt = 1; ; attempt++) {
-        try {
-          const unfinished = await this.attempt(next, onWait);
-          return unfinished ? { ...unfinished, wanted: change } : change;
-        } catch (error) {
-          if (!(error instanceof Conflict)) throw error;
-          if (attempt === MAX_ATTEMPTS)
-            return instead(
-              change,
-              'failed',
-              `${error.message}. It changes as fast as it is read: find what else writes to it.`,
-            );
-        }
-        const step = next.action === 'delete' ? undefined : await this.options.replan(next);
-        if (!step)
-          return instead(change, 'skipped', 'It changed after the plan was made, and is left to the next pass.');
-        if (!isChange(step)) return step.action === 'blocked' || step.action === 'held' ? step : change;
-        // Only what the plan admitted may restart pods or delete.
-        if (step.action === 'delete') return change;
-        if (step.restarts > 0 && change.restarts === 0 && step.action !== change.action) {
-          return instead(step, 'deferred', 'It changed after the plan was made, and is left to the next pass.');
-        }
-        next = step;
-      }
+      return await this.untilSettled(progress);
     } catch (error) {
       if (!(error instanceof UserError)) throw error;
       if (error instanceof ConnectionError) await this.checkServer();
-      return instead(change, 'failed', error.message);
+      const refused = error instanceof ApiError && !progress.wrote;
+      return { ...instead(change, 'failed', error.message), refused };
+    }
+  }
+
+  private async untilSettled(progress: Progress): Promise<Step> {
+    const { change } = progress;
+    for (let next = change, attempt = 1; ; attempt++) {
+      try {
+        return (await this.attempt(next, progress)) ?? change;
+      } catch (error) {
+        if (!(error instanceof Conflict)) throw error;
+        if (attempt === MAX_ATTEMPTS) throw new UserError(error.message, 'Find what else keeps writing to it.');
+      }
+      const step = next.action === 'delete' ? undefined : await this.options.replan(next);
+      if (!step) return instead(change, 'skipped', OVERTAKEN);
+      if (!isChange(step)) return step.action === 'blocked' ? step : change;
+      // Only what the plan admitted may restart pods or delete.
+      if (step.action === 'delete') return change;
+      if (step.restarts > 0 && change.restarts === 0 && step.action !== change.action)
+        return instead(step, 'deferred', OVERTAKEN);
+      next = step;
     }
   }
 
@@ -86,24 +95,29 @@ export class Applier {
     return this.check;
   }
 
-  private async attempt(change: Change, onWait: (() => void) | undefined): Promise<NoChange | undefined> {
+  private async attempt({ prerequisites, writes }: Change, progress: Progress): Promise<NoChange | undefined> {
+    const { change } = progress;
     const interrupted = (): NoChange => ({ ...instead(change, 'deferred', `${this.stopped}.`), deferredBy: 'stop' });
-    for (const write of change.prerequisites) {
+    for (const write of prerequisites) {
       if (this.stopped) return interrupted();
       await this.provide(write);
     }
-    for (const write of change.writes) {
-      for (let waited = 0; ; ) {
+    for (const write of writes) {
+      let stored: unknown = NOT_YET;
+      for (let waited = 0; stored === NOT_YET; ) {
         if (this.stopped) return interrupted();
-        if (await perform(this.client, write)) break;
+        stored = await perform(this.client, write);
+        if (stored !== NOT_YET) break;
         if (write.verb !== 'await-gone' || waited >= write.patienceMs) {
           return instead(change, 'deferred', `${describeRef(write.ref)} is still being deleted. A later pass goes on.`);
         }
-        onWait?.();
+        progress.onWait?.();
         const pause = Math.min(50 + waited / 4, 2000);
         waited += pause;
         await sleep(pause);
       }
+      progress.wrote ||= changesCluster(write);
+      if (changesCluster(write)) this.options.onWrite?.(change, write, stored);
     }
     return undefined;
   }

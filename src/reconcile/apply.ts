@@ -2,7 +2,7 @@ import PQueue from 'p-queue';
 import { serviceOf } from '../config/selector.js';
 import { groupBy } from '../values.js';
 import type { Applier } from './apply-step.js';
-import { writesWorkload } from './limits.js';
+import { heirOf, writesWorkload } from './limits.js';
 import { type Change, instead, isChange, type Plan, rankOf, type Step } from './step.js';
 
 export const DEFAULT_CONCURRENCY = 16;
@@ -18,7 +18,7 @@ export async function applyPlan(applier: Applier, plan: Plan, options: ApplyOpti
   const queue = new PQueue({ concurrency: options.concurrency ?? DEFAULT_CONCURRENCY });
   const outcomes = new Map<Step, Promise<Step>>();
   const failedServices = new Set<string>();
-  let refusedWrites = 0;
+  const refused: Change[] = [];
 
   const carryOut = async (change: Change, onWait: () => void): Promise<Step> => {
     const service = serviceOf(change.id);
@@ -28,7 +28,7 @@ export async function applyPlan(applier: Applier, plan: Plan, options: ApplyOpti
       ? instead(change, 'skipped', `Left running: another instance of ${service} failed.`)
       : await applier.apply(change, onWait);
     if (outcome.action === 'failed' && change.action !== 'delete') failedServices.add(service);
-    if (outcome.action === 'failed' && writesWorkload(change)) refusedWrites++;
+    if (!isChange(outcome) && outcome.refused && writesWorkload(change)) refused.push(change);
     options.onStep?.(outcome);
     return outcome;
   };
@@ -50,11 +50,13 @@ export async function applyPlan(applier: Applier, plan: Plan, options: ApplyOpti
   const upkeep = upkeepSteps(plan);
   for (const rank of [...groupBy(plan.steps.filter(isChange), rankOf).values(), upkeep]) await runAll(rank);
 
-  // A refused write hands on its place under the rate limit, or it would starve the rest for ever.
-  const standby = plan.steps.filter((step) => !isChange(step) && step.deferredBy === 'rate-limit');
-  while (refusedWrites > 0 && standby.length > 0 && !applier.stopped) {
-    refusedWrites--;
-    await runAll(standby.splice(0, 1));
+  // A refused write hands on its place under the limits, or it would starve the rest for ever.
+  for (let change = refused.shift(); change && !applier.stopped; change = refused.shift()) {
+    const heir = heirOf(
+      change,
+      plan.steps.filter((step) => !outcomes.has(step)),
+    );
+    if (heir) await runAll([heir]);
   }
   const ended = await Promise.all([...plan.steps, ...upkeep].map((step) => outcomes.get(step) ?? step));
   return ended.filter((step, index) => index < plan.steps.length || step.action === 'failed');

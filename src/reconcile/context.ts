@@ -11,6 +11,8 @@ export interface PlanContext {
   readonly options: PlanOptions;
   /** Whether every instance of the tree was rendered, so that all claims on a name are known. */
   readonly allRendered: boolean;
+  /** Instances that are about to roll out, which the snapshot doesn't show yet. */
+  readonly starting?: readonly string[];
   /** Instances whose pod template the API server would store just as it is now. */
   readonly notDrifted?: ReadonlySet<string>;
 }

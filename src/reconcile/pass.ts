@@ -4,7 +4,7 @@ import { chooseProfile } from '../config/settings.js';
 import type { Tree } from '../config/tree.js';
 import type { KubeClient } from '../kube/client.js';
 import type { PassOptions, Report } from '../results.js';
-import { Applier } from './apply-step.js';
+import { Applier, type ApplierOptions } from './apply-step.js';
 import { Controls } from './controls.js';
 import { confirmDrift } from './dry-run.js';
 import { fileWarnings, readSelected, renderServices, unmatched } from './load.js';
@@ -36,7 +36,12 @@ interface Reading {
 /** Reads the tree and the cluster, and plans. Writes nothing. */
 export async function planPass(client: KubeClient, options: PassOptions): Promise<Pass> {
   const selection = new Selection(options.selectors ?? []);
-  const reading = await (selection.services ? readNamed : readFleet)(client, options, selection);
+  // A budget is counted over the whole fleet.
+  const reading = await (selection.services && options.maxBouncing === undefined ? readNamed : readFleet)(
+    client,
+    options,
+    selection,
+  );
   const pass = passFrom(reading, selection, options);
   if (!options.repairDrift && !options.serverDryRun) return pass;
   const notDrifted = await confirmDrift(client, pass.plan, pass.input);
@@ -89,14 +94,14 @@ async function readNamed(client: KubeClient, options: PassOptions, selection: Se
   return { tree, snapshot: reader.snapshot, controls, services };
 }
 
-export function applierFor(client: KubeClient, input: PlanInput, signal: AbortSignal | undefined): Applier {
+export function applierFor(client: KubeClient, input: PlanInput, hooks: Omit<ApplierOptions, 'replan'>): Applier {
   const replan = async ({ desired }: Change): Promise<Step | undefined> => {
     if (!desired) return undefined;
     const reader = new InstanceReader(client, input.run, input.options);
     await reader.readObjects(desired);
     return planInstance(desired, { ...input, snapshot: reader.snapshot });
   };
-  return new Applier(client, { replan, signal });
+  return new Applier(client, { ...hooks, replan });
 }
 
 /** The plan as it stands, or with `outcomes` how it went. */
@@ -110,6 +115,7 @@ export function reportPass(
     dryRun: outcomes?.dryRun ?? true,
     stopped: outcomes?.stopped,
     problems: fileWarnings(tree, input.selection),
+    budget: plan.budget,
     namespaceWrites: reportWrites(plan.upkeep),
   };
   const strays = Array.from(

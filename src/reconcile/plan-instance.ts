@@ -10,7 +10,7 @@ import { planCreate, planRetirement, stopsFirst } from './moves.js';
 import { whyBlocked } from './obstacles.js';
 import { updateServiceAccount } from './prerequisites.js';
 import { wantedReplicas } from './replicas.js';
-import { type Change, instead, type Step } from './step.js';
+import { type Change, instead, isChange, type Step } from './step.js';
 
 export function planInstance(desired: Desired, context: PlanContext): Step {
   const { run, snapshot } = context;
@@ -36,7 +36,9 @@ export function planInstance(desired: Desired, context: PlanContext): Step {
   };
   if (!current || current.isTerminating) return planCreate(desired, related, predecessors, context);
   const step = planUpdate(desired, related, current, context);
-  return (step.action === 'unchanged' && planRetirement(desired, current, predecessors, context)) || step;
+  const settled = !isChange(step) && step.action !== 'blocked';
+  const retirement = settled && planRetirement(desired, current, predecessors, context);
+  return retirement ? { ...retirement, drift: step.drift } : step;
 }
 
 function planUpdate(desired: Desired, related: Change, current: WorkloadWrapper, context: PlanContext): Step {
@@ -59,6 +61,14 @@ function planUpdate(desired: Desired, related: Change, current: WorkloadWrapper,
     drift: repairs ? [] : drift,
   });
 
+  if (newConfig && current.rejectedSha === configSha) {
+    const way = `Change its config, or try it again after "aldente release ${related.id}".`;
+    return instead(
+      change(own),
+      'blocked',
+      `${configSha} was rejected: its rollout failed, and was rolled back. ${way}`,
+    );
+  }
   const immutable = current.immutableChanges(workload);
   if (immutable.length > 0 && current instanceof StatefulSetWrapper) {
     const recreate = change(current.recreate(workload, replicas ?? current.replicas));

@@ -8,7 +8,7 @@ import type { Problem } from '../results.js';
 import { ownCompanions } from '../wrappers/companions.js';
 import { collisions } from './collisions.js';
 import type { PlanContext } from './context.js';
-import { limitRate } from './limits.js';
+import { limitBounces, limitRate, respectHold } from './limits.js';
 import { whyOtherProfile } from './obstacles.js';
 import { planDeletes } from './plan-deletes.js';
 import { planInstance } from './plan-instance.js';
@@ -38,8 +38,10 @@ export function plan(input: PlanInput): Plan {
   const inUse = new Set(
     steps.flatMap(({ action, desired }) => (desired && USES_NAMESPACE.has(action) ? desired.namespace : [])),
   );
+  const budgeted = limitBounces(inOrder(steps), input);
   return {
-    steps: limitRate(inOrder(steps), options.rateLimit),
+    steps: limitRate(budgeted.steps, options.rateLimit),
+    budget: budgeted.budget,
     upkeep: [...inUse].flatMap((namespace) => missingFromNamespace(namespace, input)),
   };
 }
@@ -76,7 +78,7 @@ function planService(service: RenderedService, clashes: ReadonlyMap<string, Prob
       if (id !== instance.config.id) return { id, action: 'skipped', reason: `Read as ${instance.config.id}.` };
       const clash = clashes.get(id);
       if (clash) return failure(id, [...problems, clash]);
-      const step = planInstance(instance.desired, input);
+      const step = respectHold(planInstance(instance.desired, input), input.controls);
       return problems.length > 0 ? { ...step, problems } : step;
     });
 }
@@ -90,7 +92,7 @@ function planOrphans(input: PlanInput): Step[] {
     deepDelete: (workload) => workload.deepDelete(ownCompanions(snapshot.companions(workload.ref), workload)),
     review: (deletion, copies) => {
       const otherProfile = copies.map((copy) => whyOtherProfile(copy, input)).find(Boolean);
-      return otherProfile ? instead(deletion, 'blocked', otherProfile) : deletion;
+      return respectHold(otherProfile ? instead(deletion, 'blocked', otherProfile) : deletion, input.controls);
     },
   });
 }

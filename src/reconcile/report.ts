@@ -20,7 +20,16 @@ export function reportWrites(writes: readonly Write[]): WriteReport[] {
   return writes.filter(changesCluster).map(({ verb, ref }) => ({ verb, ...nameOf(ref) }));
 }
 
+const reports = new WeakMap<Step, InstanceReport>();
+
+/** Each step is reported once, however many ask: the log, its event, and the result. */
 export function reportStep(step: Step): InstanceReport {
+  const known = reports.get(step) ?? describeStep(step);
+  reports.set(step, known);
+  return known;
+}
+
+function describeStep(step: Step): InstanceReport {
   const { id, action, reason, target } = step;
   const change = isChange(step) ? step : step.wanted;
   const instance = id.slice(id.indexOf('.') + 1);
@@ -36,6 +45,7 @@ export function reportStep(step: Step): InstanceReport {
     planned: isChange(step) ? undefined : change?.action,
     reason: reason ?? (unexplained ? 'No field changed: the cause is a rotated secret or a forced bounce.' : undefined),
     object: target && nameOf(target),
+    rollout: step.rollout,
     restartsPods: restarts > 0,
     pods: restarts,
     changes,
@@ -52,7 +62,7 @@ export function report(
   const instances = steps.map(reportStep);
   const summary: Partial<Record<Action, number>> = {};
   for (const action of ACTIONS) summary[action] = instances.filter((instance) => instance.action === action).length;
-  const restarting = instances.filter(({ restartsPods, planned }) => restartsPods && !planned);
+  const restarting = instances.filter(({ restartsPods, planned, rollout }) => restartsPods && (!planned || rollout));
   return {
     ok: !summary.failed && !summary.blocked && !about.stopped,
     ...about,

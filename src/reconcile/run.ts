@@ -2,12 +2,15 @@ import type { KubeClient } from '../kube/client.js';
 import type { PassOptions, ReconcileOptions, Report } from '../results.js';
 import { applyPlan } from './apply.js';
 import { rehearsePlan } from './dry-run.js';
+import { EventRecorder } from './events.js';
 import { applierFor, type Pass, planPass, reportPass } from './pass.js';
 import { isChange, type Step } from './step.js';
 
 export interface PassObserver {
   onPlan?(pass: Pass): void;
   onStep?(outcome: Step): void;
+  /** Something went wrong that fails no instance. */
+  onWarning?(message: string): void;
 }
 
 export interface Diff {
@@ -21,17 +24,30 @@ export async function runDiff(client: KubeClient, options: PassOptions): Promise
   return { steps, report: reportPass(pass, { steps, dryRun: true }) };
 }
 
-export async function runPass(
+export interface Applied {
+  readonly pass: Pass;
+  readonly steps: readonly Step[];
+  readonly dryRun: false;
+  readonly stopped: string | undefined;
+}
+
+/** Plans a pass, and carries it out. */
+export async function applyOnce(
   client: KubeClient,
   options: ReconcileOptions,
-  observer: PassObserver = {},
-): Promise<Report> {
+  observer: PassObserver,
+): Promise<Applied> {
   const pass = await untilAborted(planPass(client, options), options.signal);
   observer.onPlan?.(pass);
-  const applier = applierFor(client, pass.input, options.signal);
+  const events = new EventRecorder(client, observer.onWarning);
+  const applier = applierFor(client, pass.input, {
+    signal: options.signal,
+    onWrite: (...written) => events.onWrite(...written),
+  });
   const steps = await applyPlan(applier, pass.plan, { concurrency: options.concurrency, onStep: observer.onStep });
+  await events.flush();
   const cutShort = steps.some((step) => !isChange(step) && step.deferredBy === 'stop');
-  return reportPass(pass, { steps, dryRun: false, stopped: cutShort ? applier.stopped : undefined });
+  return { pass, steps, dryRun: false, stopped: cutShort ? applier.stopped : undefined };
 }
 
 /** Reading can be dropped at any point. */

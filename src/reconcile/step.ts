@@ -1,7 +1,7 @@
 import type { Desired } from '../format/objects.js';
 import type { ObjectRef } from '../kube/resources.js';
 import type { Write } from '../kube/write.js';
-import type { Action, ChangeAction, Problem } from '../results.js';
+import type { Action, BudgetReport, ChangeAction, InstanceReport, Problem } from '../results.js';
 import type { Difference } from '../wrappers/compare.js';
 import type { Update } from '../wrappers/update.js';
 
@@ -13,6 +13,7 @@ interface About {
   readonly problems?: readonly Problem[];
   /** Hand edits that this step leaves as they are. */
   readonly drift?: readonly Difference[];
+  readonly rollout?: InstanceReport['rollout'];
 }
 
 export interface Change extends About, Update {
@@ -29,6 +30,8 @@ export interface NoChange extends About {
   readonly reason?: string | undefined;
   /** What would have been done. */
   readonly wanted?: Change | undefined;
+  /** The server said no, and nothing was written. */
+  readonly refused?: boolean;
   readonly deferredBy?: 'rate-limit' | 'budget' | 'stop';
 }
 
@@ -40,6 +43,7 @@ export interface Plan {
   readonly steps: readonly Step[];
   /** What is missing from namespaces that are already in use. */
   readonly upkeep: readonly Write[];
+  readonly budget?: BudgetReport | undefined;
 }
 
 export function isChange(step: Step): step is Change {

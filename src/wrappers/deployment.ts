@@ -1,8 +1,41 @@
+import { ownLabels } from '../format/labels.js';
 import type { Workload } from '../format/objects.js';
+import type { KubeClient } from '../kube/client.js';
+import { parseLive, textAt } from '../kube/live.js';
+import { RESOURCES } from '../kube/resources.js';
+import { labelSelector } from '../kube/selector.js';
 import type { Difference } from './compare.js';
 import { WorkloadWrapper } from './workload.js';
 
+const REVISION = 'deployment.kubernetes.io/revision';
+const TEMPLATE_HASH = 'pod-template-hash';
+/** A pod with no probe is ready for a moment before it crashes, so a rollout that has just ended may yet fail. */
+const PROBATION_MS = 10 * 60_000;
+
 export class DeploymentWrapper extends WorkloadWrapper {
+  /** Long after a rollout, a few pods that are starting or lost are not one. */
+  override isRollingOut(now: number): boolean {
+    const progress = this.condition('Progressing');
+    const ended =
+      textAt(progress, 'reason') === 'NewReplicaSetAvailable' &&
+      this.isObserved &&
+      this.count('updatedReplicas') === this.count('replicas');
+    const longAgo = now - Date.parse(textAt(progress, 'lastUpdateTime') ?? '') > PROBATION_MS;
+    return !this.isRolledOut && !(ended && longAgo && this.count('availableReplicas') * 2 >= this.replicas);
+  }
+
+  async currentRevision(client: KubeClient): Promise<readonly [string, string] | undefined> {
+    if (!this.isObserved) return undefined;
+    const query = { namespace: this.ref.namespace, labelSelector: labelSelector(ownLabels(this)), metadataOnly: true };
+    const { items } = await client.list(RESOURCES.ReplicaSet, query, (item) => parseLive(RESOURCES.ReplicaSet, item));
+    const current = items.find(
+      ({ annotations, ownerReferences }) =>
+        annotations[REVISION] === this.live.annotations[REVISION] && ownerReferences[0]?.uid === this.live.uid,
+    );
+    const hash = current?.labels[TEMPLATE_HASH];
+    return hash === undefined ? undefined : [TEMPLATE_HASH, hash];
+  }
+
   protected settingsOf({
     spec: { strategy, minReadySeconds, revisionHistoryLimit },
   }: Workload): Record<string, unknown> {

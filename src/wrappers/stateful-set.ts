@@ -1,6 +1,6 @@
-import { LABEL } from '../format/label-keys.js';
+import { LABEL, REJECTED_SHA } from '../format/label-keys.js';
 import type { Workload } from '../format/objects.js';
-import { listAt } from '../kube/live.js';
+import { listAt, textAt } from '../kube/live.js';
 import { at } from '../values.js';
 import { Application } from './application.js';
 import { type Difference, differences } from './compare.js';
@@ -11,6 +11,16 @@ import { WorkloadWrapper } from './workload.js';
 export class StatefulSetWrapper extends WorkloadWrapper {
   protected settingsOf({ spec: { revisionHistoryLimit } }: Workload): Record<string, unknown> {
     return { revisionHistoryLimit };
+  }
+
+  /** It then touches no pod while an earlier one isn't ready, even to replace that one. */
+  get waitsForEachPod(): boolean {
+    return this.live.spec.podManagementPolicy !== 'Parallel';
+  }
+
+  async currentRevision(): Promise<readonly [string, string] | undefined> {
+    const revision = textAt(this.live.status, 'updateRevision');
+    return this.isObserved && revision ? ['controller-revision-hash', revision] : undefined;
   }
 
   immutableChanges(desired: Workload): Difference[] {
@@ -25,7 +35,7 @@ export class StatefulSetWrapper extends WorkloadWrapper {
     const labels = keepingOthers(live.labels, desired.metadata.labels ?? {});
     const body = {
       ...desired,
-      metadata: { ...desired.metadata, labels, annotations: live.annotations },
+      metadata: { ...desired.metadata, labels, annotations: { ...live.annotations, [REJECTED_SHA]: undefined } },
       spec: { ...desired.spec, replicas, template },
     };
     const { writes } = combine(

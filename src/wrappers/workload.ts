@@ -1,15 +1,17 @@
 import { DOCKER_IMAGE, INSTANCE_TYPE } from '../format/env.js';
 import { parseImage } from '../format/image.js';
-import { LABEL } from '../format/label-keys.js';
+import { LABEL, REJECTED_SHA } from '../format/label-keys.js';
 import type { PodTemplate, Workload } from '../format/objects.js';
+import type { KubeClient } from '../kube/client.js';
 import { type LiveObject, listAt, numberAt, textAt } from '../kube/live.js';
 import type { PatchOperation } from '../kube/patch.js';
+import type { Write } from '../kube/write.js';
 import type { ProfileName } from '../results.js';
 import { at } from '../values.js';
 import { Application } from './application.js';
 import type { Difference } from './compare.js';
 import { driftOf, type TemplateEdits } from './drift.js';
-import { keepingOthers, metadataOperations, ourPart } from './metadata.js';
+import { keepingOthers, keyOperations, metadataOperations, ourPart } from './metadata.js';
 import { NO_UPDATE, pick, specOperations, type Update } from './update.js';
 
 export interface UpdateOptions {
@@ -34,6 +36,9 @@ export abstract class WorkloadWrapper extends Application {
   /** Changes that the API server would refuse. */
   abstract immutableChanges(desired: Workload): Difference[];
 
+  /** A label that only the pods of the current template have. `undefined` until the controller has seen it. */
+  abstract currentRevision(client: KubeClient): Promise<readonly [label: string, value: string] | undefined>;
+
   get replicas(): number {
     return numberAt(this.live.spec, 'replicas') ?? 1;
   }
@@ -50,7 +55,24 @@ export abstract class WorkloadWrapper extends Application {
   /** The controller has seen the latest spec, every replica is new and available, and no old pod is counted. */
   get isRolledOut(): boolean {
     const counts = ['replicas', 'updatedReplicas', 'availableReplicas'].map((field) => this.count(field));
-    return this.count('observedGeneration') >= this.live.generation && counts.every((count) => count === this.replicas);
+    return this.isObserved && counts.every((count) => count === this.replicas);
+  }
+
+  get isObserved(): boolean {
+    return this.count('observedGeneration') >= this.live.generation;
+  }
+
+  condition(type: string): unknown {
+    return listAt(this.live.status, 'conditions').find((condition) => at(condition, 'type') === type);
+  }
+
+  /** Whether it takes a place in the bounce budget. */
+  isRollingOut(_now: number): boolean {
+    return !this.isRolledOut;
+  }
+
+  get rejectedSha(): string | undefined {
+    return this.live.annotations[REJECTED_SHA];
   }
 
   count(statusField: string): number {
@@ -87,6 +109,8 @@ export abstract class WorkloadWrapper extends Application {
     const operations = [
       ...metadataOperations('labels', labels, desired.metadata.labels),
       ...specOperations(spec, settings),
+      // Whatever is written, the desired sha is no longer the rejected one.
+      ...keyOperations(['metadata', 'annotations'], this.live.annotations, { [REJECTED_SHA]: undefined }),
     ];
     if (operations.length === 0 && !bounce) return NO_UPDATE;
 
@@ -102,6 +126,18 @@ export abstract class WorkloadWrapper extends Application {
     };
     const after = { metadata: { labels: desired.metadata.labels }, spec: { ...settings, template } };
     return { writes: [this.guardedPatch([...sameReplicas, ...operations])], edits: [{ ref: this.ref, before, after }] };
+  }
+
+  /** Back to the template that `earlier` had, noting that `rejected` must not be tried again. */
+  rollBack(earlier: WorkloadWrapper, rejected: Workload): Write {
+    const ours = Object.keys(ourPart(earlier.live.labels));
+    const labels = Object.fromEntries(Object.entries(earlier.live.labels).filter(([key]) => ours.includes(key)));
+    return this.guardedPatch([
+      ...metadataOperations('labels', this.live.labels, labels),
+      ...keyOperations(['metadata', 'annotations'], this.live.annotations, { [REJECTED_SHA]: this.configSha }),
+      ...specOperations(this.live.spec, pick(earlier.live.spec, this.settingsOf(rejected))),
+      { op: 'replace', path: '/spec/template', value: earlier.template },
+    ]);
   }
 
   private templateFrom({ metadata, spec }: PodTemplate): object {

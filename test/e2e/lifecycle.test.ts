@@ -5,7 +5,10 @@ import { CONFIG_SHA, collectionPath, DISK, useDeployer } from '../support/deploy
 const world = useDeployer('paasta');
 const { cluster } = world;
 const AUTOSCALED = { min_instances: 2, max_instances: 4 };
-const described = ({ writes }) => writes.map(({ verb, resource, name }) => `${verb} ${resource} ${name}`);
+const described = ({ writes }) =>
+  writes
+    .filter(({ resource }) => resource !== 'events')
+    .map(({ verb, resource, name }) => `${verb} ${resource} ${name}`);
 
 describe('a pass', () => {
   it('creates an instance with all that goes with it, and then writes nothing', async () => {

@@ -2,6 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { actions, instanceIn } from '../support/cli.js';
 import { collectionPath, DISK, useDeployer } from '../support/deploy.js';
 import { startKubelet } from '../support/kubelet.js';
+import { isSettled } from '../support/rollouts.js';
 import { startWebhook } from '../support/webhook.js';
 
 const world = useDeployer();
@@ -14,9 +15,7 @@ const uids = async (plural) =>
 
 async function becomeReady(plural: string, namespace?: string) {
   const kubelet = startKubelet(cluster);
-  const isReady = ({ spec, status }) =>
-    status.availableReplicas === spec.replicas && status.updatedReplicas === spec.replicas;
-  await expect.poll(async () => isReady(await world.get(plural, 'shop.web', namespace))).toBe(true);
+  await expect.poll(async () => isSettled(await world.get(plural, 'shop.web', namespace))).toBe(true);
   await kubelet.stop();
 }
 
@@ -28,6 +27,7 @@ describe('a move to another namespace', () => {
 
     expect(actions(await world.deploy())).toEqual({ 'shop.web': 'create' });
     expect(actions(await world.expectIdle())).toEqual({ 'shop.web': 'deferred' });
+    await cluster.kubectl('-n', 'new', 'set', 'image', 'deployment/shop-web', 'web=drifted');
     await becomeReady('deployments', 'new');
     await world.expectIdle({ prune: false });
     expect(await world.names('deployments')).toEqual(['shop-web', 'shop-web']);

@@ -2,7 +2,7 @@ import type { World } from './deploy.js';
 import type { FaultProxy, ProxiedRequest } from './proxy.js';
 
 export function isWrite({ method, path }: ProxiedRequest): boolean {
-  return method !== 'GET' && !path.includes('dryRun=All');
+  return method !== 'GET' && !path.includes('/events') && !path.includes('dryRun=All');
 }
 
 /** Runs a pass, and kills it once the server has made its `nth` write. Gives false if it ended before that. */

@@ -1,3 +1,4 @@
+import { addControlCommands } from '../control-commands.js';
 import { define, withExamples } from '../define.js';
 import { apply, diff, init, list, reconcile, render, validate } from '../deploy-commands.js';
 import { start } from '../start.js';
@@ -7,5 +8,6 @@ const COMMANDS = { reconcile, apply, diff, render, validate, list, init };
 await start('aldente', (program) => {
   program.description('Deploys short per-service YAML configs to Kubernetes.');
   for (const [name, spec] of Object.entries(COMMANDS)) define(program.command(name), spec());
+  addControlCommands(program);
   withExamples(program, ['aldente diff --cluster prod', 'aldente reconcile --cluster prod']);
 });

@@ -56,6 +56,8 @@ function linesOf({ changes, drift }: InstanceReport): string[] {
 
 function effectOf(instances: readonly InstanceReport[]): string | undefined {
   const pods = instances.reduce((sum, instance) => sum + instance.pods, 0);
+  if (instances[0]?.rollout)
+    return { complete: 'rolled out', failed: 'its rollout failed', 'rolled-back': 'rolled back' }[instances[0].rollout];
   if (pods > 0) return `${instances[0]?.planned ? 'would restart' : 'restarts'} ${count(pods, 'pod')}`;
   const changes = instances.some(
     ({ action, writes }) => writes.length > 0 && action !== 'create' && action !== 'delete',
@@ -103,10 +105,10 @@ function blocksOfAlike(instances: readonly InstanceReport[], withFields: boolean
 
 export function blocksOf({ instances }: Pick<Report, 'instances'>, withFields: boolean): Block[] {
   const shown = instances
-    .filter(({ action }) => action !== 'unchanged')
+    .filter(({ action, rollout }) => action !== 'unchanged' || rollout)
     .toSorted((left, right) => ACTIONS.indexOf(left.action) - ACTIONS.indexOf(right.action));
-  const alike = groupBy(shown, ({ action, planned, reason, restartsPods }) =>
-    [action, planned, reason, restartsPods].join('\n'),
+  const alike = groupBy(shown, ({ action, planned, reason, restartsPods, rollout }) =>
+    [action, planned, reason, restartsPods, rollout].join('\n'),
   );
   return [...alike.values()].flatMap((group) => blocksOfAlike(group, withFields));
 }

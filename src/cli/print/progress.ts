@@ -1,3 +1,5 @@
+import type { RolloutProgress } from '../../reconcile/rollout/watcher.js';
+import { interactive, log } from '../log.js';
 import { showStatus } from './terminal.js';
 
 const WIDTH = 24;
@@ -18,4 +20,19 @@ export class ProgressBar {
     const filled = Math.round((WIDTH * this.done) / this.total);
     showStatus(`${'█'.repeat(filled)}${'░'.repeat(WIDTH - filled)} ${this.done}/${this.total} ${label}`);
   }
+}
+
+/** On a terminal, one line that keeps changing. Elsewhere, a log line for each change. */
+export function rolloutProgress(): (rollouts: readonly RolloutProgress[]) => void {
+  const said = new Map<string, string>();
+  return (rollouts) => {
+    const lines = rollouts.map((rollout) => {
+      const { id, wanted, updated, available, old } = rollout;
+      const line = `${id}: ${updated}/${wanted} updated, ${available} available${old > 0 ? `, ${old} old` : ''}`;
+      if (!interactive && said.get(id) !== line) log.info({ instance: id, wanted, updated, available, old }, line);
+      said.set(id, line);
+      return line;
+    });
+    showStatus(lines.length > 0 ? `waiting for ${lines.length > 1 ? `${lines.length}: ` : ''}${lines.join('; ')}` : '');
+  };
 }

@@ -39,11 +39,22 @@ export function readEvents(original: SourceFile): { file: SourceFile; events: Ev
   }
 }
 
+/** What pasting and merging leave behind, some of it invisible. */
+const LIKELY_CAUSES: readonly (readonly [RegExp, string])[] = [
+  [/^ *\t/m, 'Indent with spaces, not tabs.'],
+  [/\u00a0/, 'Replace the no-break space (U+00A0) here with a plain one.'],
+  [/^```/m, 'Remove the Markdown fence.'],
+  [/^(<{7}|={7}|>{7})/m, 'Resolve the merge conflict.'],
+];
+
 function explain({ reason }: YAMLException, file: SourceFile, offset: number): ConfigError {
   if (reason.includes('maxDepth')) return ConfigError.at({ file, offset }, ...TOO_DEEP);
+  const { line } = locate({ file, offset });
+  const nearby = file.text.split('\n', line).slice(-2).join('\n');
   const fix =
-    reason === 'deficient indentation'
+    LIKELY_CAUSES.find(([pattern]) => pattern.test(nearby))?.[1] ??
+    (reason === 'deficient indentation'
       ? 'Look for a bracket or a quote left open above this line.'
-      : 'Check the indentation, quotes and brackets on this line and the one above.';
+      : 'Check the indentation, quotes and brackets on this line and the one above.');
   return ConfigError.at({ file, offset }, `not valid YAML: ${reason}`, fix);
 }

@@ -1,0 +1,84 @@
+import { UserError } from '../../errors.js';
+import { withClient } from '../../kube/session.js';
+import type { Hold } from '../../reconcile/controls.js';
+import { ControlWriter } from '../../reconcile/set-controls.js';
+import type { Handler, Invocation } from '../define.js';
+import { duration, outputOf, parseFlags, sessionOptions, text, toggle, treeOptions, wholeNumber } from '../options.js';
+import { json, print, printable } from '../print/terminal.js';
+import { userName } from '../user.js';
+
+const NEXT_PASS = 'It takes effect at the next pass.';
+const lifetime = duration.refine((ms) => ms > 0, 'a duration above zero');
+
+/** `act` gives the sentence for people, and the fields for `-o json`. */
+function control(
+  act: (writer: ControlWriter, invocation: Invocation, id: string) => Promise<[string, object]>,
+): Handler {
+  return async (invocation) => {
+    const { dryRun = false } = parseFlags(invocation, { dryRun: toggle });
+    const [sentence, fields] = await withClient(sessionOptions(invocation), async (client) =>
+      act(
+        await ControlWriter.open(client, { ...treeOptions(invocation), dryRun }),
+        invocation,
+        invocation.args[0] ?? '',
+      ),
+    );
+    print(
+      outputOf(invocation).output === 'json'
+        ? json({ ...fields, dryRun })
+        : printable(`${dryRun ? 'Dry run: ' : ''}${sentence}`),
+    );
+    return 0;
+  };
+}
+
+function holdFrom(invocation: Invocation): Hold {
+  const flags = parseFlags(invocation, { for: lifetime, reason: text, by: text });
+  const until = new Date(Math.ceil((Date.now() + flags.for) / 1000) * 1000).toISOString().replace('.000', '');
+  return { by: flags.by ?? userName(), reason: flags.reason ?? '', until };
+}
+
+export const hold = control(async (writer, invocation, id) => {
+  const held = holdFrom(invocation);
+  await writer.hold(id, held);
+  return [`${id} is held until ${held.until}.`, { id, ...held }];
+});
+
+export const release = control(async (writer, _, id) => {
+  const { held, rejected } = await writer.release(id);
+  const again = rejected ? ` The next pass tries ${rejected} again.` : '';
+  return [`${id} ${held ? 'is released' : 'was not held'}.${again}`, { id, held, rejected }];
+});
+
+export const override = control(async (writer, invocation, id) => {
+  const bound = wholeNumber(1).optional();
+  const { min, max, clear, ...flags } = parseFlags(invocation, {
+    min: bound,
+    max: bound,
+    for: lifetime.optional(),
+    clear: toggle,
+  });
+  if (clear) {
+    const cleared = await writer.clearOverride(id);
+    return [cleared ? `The override of ${id} is over. ${NEXT_PASS}` : `${id} had no override.`, { id, cleared }];
+  }
+  if (flags.for === undefined || (min ?? max) === undefined)
+    throw new UserError('An override needs a bound and an end', 'Give --min or --max, and --for.');
+  const until = new Date(Date.now() + flags.for);
+  await writer.override(id, { min, max, until: until.getTime() });
+  return [`${id} has its override until ${until.toISOString()}. ${NEXT_PASS}`, { id, min, max, until }];
+});
+
+export const pause = control(async (writer, invocation) => {
+  const paused = holdFrom(invocation);
+  await writer.pause(paused);
+  return [`Autoscaling in ${writer.cluster} is paused until ${paused.until}. ${NEXT_PASS}`, paused];
+});
+
+export const resume = control(async (writer) => {
+  const paused = await writer.pause(undefined);
+  return [
+    paused ? `Autoscaling in ${writer.cluster} is resumed. ${NEXT_PASS}` : 'Autoscaling was not paused.',
+    { paused },
+  ];
+});
