@@ -1,6 +1,6 @@
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client';
 import type { RequestEvent } from '../kube/connect.js';
-import { ACTIONS, type BudgetReport, type ChangeAction, type Report } from '../results.js';
+import { ACTIONS, type Action, type BudgetReport, type ChangeAction, type Report } from '../results.js';
 
 const PASS_RESULTS = ['ok', 'failed', 'error'] as const;
 /** `failed`: an instance failed or is blocked, or the pass was cut short. `error`: it could not run. */
@@ -130,6 +130,10 @@ export class Metrics {
   private histogram(name: string, help: string, buckets: number[]): Histogram {
     return new Histogram({ name: `aldente_${name}`, help, buckets, registers: [this.registry] });
   }
+}
+
+export function isChangeAction(action: Action): action is ChangeAction {
+  return CHANGES.some((change) => change === action);
 }
 
 function codeLabel(status: number | undefined): string {

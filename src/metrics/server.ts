@@ -5,7 +5,7 @@ import { CONTENT_TYPE, type Metrics } from './metrics.js';
 
 /** A check gives `true`, or the reason why not. */
 export interface Endpoints {
-  readonly metrics: Metrics;
+  readonly metrics: Pick<Metrics, 'text'>;
   healthy(): true | string;
   ready(): true | string;
 }

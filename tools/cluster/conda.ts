@@ -17,12 +17,16 @@ export interface CondaPackages {
 
 const INSTALLERS = ['micromamba', 'mamba', 'conda'];
 
+export function cacheFolder(env: NodeJS.ProcessEnv): string {
+  return path.resolve(env.XDG_CACHE_HOME || path.join(homedir(), '.cache'), 'aldente');
+}
+
 /**
  * The `bin` folder of these conda-forge packages, which are installed on first use.
  * Undefined if they aren't cached and there is nothing to install them with.
  */
 export async function findOrInstall(wanted: CondaPackages, env = process.env): Promise<string | undefined> {
-  const cache = path.resolve(env.XDG_CACHE_HOME || path.join(homedir(), '.cache'), 'aldente');
+  const cache = cacheFolder(env);
   const digest = createHash('sha256').update(wanted.packages.join(' ')).digest('hex').slice(0, 8);
   const link = path.join(cache, `${wanted.name}-${process.platform}-${process.arch}-${digest}`);
   if (hasPrograms(link, wanted)) return path.join(link, 'bin');

@@ -20,9 +20,14 @@ export function findOnPath(program: string, env: NodeJS.ProcessEnv): string | un
 }
 
 /** Runs a program to its end and returns its stdout. A failure carries its stderr. */
-export function run(program: string, args: readonly string[], env: NodeJS.ProcessEnv = process.env): Promise<string> {
+export function run(
+  program: string,
+  args: readonly string[],
+  env: NodeJS.ProcessEnv = process.env,
+  cwd?: string,
+): Promise<string> {
   return new Promise((resolve, reject) => {
-    const child = execFile(program, args, { env, maxBuffer: 2 ** 29 }, (error, stdout, stderr) => {
+    const child = execFile(program, args, { env, cwd, maxBuffer: 2 ** 29 }, (error, stdout, stderr) => {
       if (error === null) resolve(stdout);
       else reject(new Error(`${path.basename(program)} failed: ${stderr.trim() || stdout.trim() || error.message}`));
     });
