@@ -2,7 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { actions, instanceIn, jsonLines } from '../support/cli.js';
 import { CONFIG_SHA, collectionPath, DISK, useDeployer } from '../support/deploy.js';
 
-const world = useDeployer('paasta');
+const world = useDeployer('paasta', { serviceAccount: true });
 const { cluster } = world;
 const AUTOSCALED = { min_instances: 2, max_instances: 4 };
 const described = ({ writes }) =>

@@ -1,8 +1,9 @@
-import { beforeEach, expect } from 'vitest';
+import { beforeAll, beforeEach, expect } from 'vitest';
 import { diff, type ReconcileOptions, reconcile } from '../../src/index.js';
 import type { Json } from './api.js';
 import { cli, type RunOptions, startCli } from './cli.js';
 import { useCluster } from './cluster.js';
+import { installAccount } from './manifests.js';
 import { TestTree } from './tree.js';
 
 const GROUPS = {
@@ -27,10 +28,19 @@ export function pathOf(plural: string, id: string, namespace = `paastasvc-${id.s
   return `${collectionPath(plural, namespace)}/${id.replace('.', '-')}`;
 }
 
-/** A control plane for the file, and for each test an empty cluster and an empty tree. */
-export function useDeployer(profile: 'paasta' | 'standalone' = 'standalone') {
+/**
+ * A control plane for the file, and for each test an empty cluster and an empty tree.
+ * With `serviceAccount`, aldente has only the rights of deploy/manifests, where Leases are in the namespace `aldente`.
+ */
+export function useDeployer(profile: 'paasta' | 'standalone' = 'standalone', { serviceAccount = false } = {}) {
   const cluster = useCluster();
-  const withTarget = (args: string[], kubeconfig = cluster.kubeconfig) => [
+  let token: string;
+  let ownKubeconfig: string;
+  beforeAll(async () => {
+    token = serviceAccount ? await installAccount(cluster) : cluster.token;
+    ownKubeconfig = serviceAccount ? cluster.kubeconfigFor({ token }) : cluster.kubeconfig;
+  });
+  const withTarget = (args: string[], kubeconfig = ownKubeconfig) => [
     ...args,
     ...world.tree.flags,
     '--kubeconfig',
@@ -39,11 +49,15 @@ export function useDeployer(profile: 'paasta' | 'standalone' = 'standalone') {
   const world = {
     cluster,
     tree: undefined as unknown as TestTree,
+    /** The one that aldente is given. */
+    get token(): string {
+      return token;
+    },
 
     reconcile: (options: ReconcileOptions = {}): Promise<Json> =>
-      reconcile({ ...world.tree.options, kubeconfig: cluster.kubeconfig, ...options }),
+      reconcile({ ...world.tree.options, kubeconfig: ownKubeconfig, ...options }),
     diff: (options: object = {}): Promise<Json> =>
-      diff({ ...world.tree.options, kubeconfig: cluster.kubeconfig, ...options }),
+      diff({ ...world.tree.options, kubeconfig: ownKubeconfig, ...options }),
     cli: (args: string[], options: RunOptions & { kubeconfig?: string } = {}) =>
       cli(withTarget(args, options.kubeconfig), options),
     start: (args: string[], options: RunOptions & { kubeconfig?: string } = {}) =>

@@ -1,0 +1,14 @@
+# For "aldente diff" in CI. It can write nothing.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: aldente-ci
+automountServiceAccountToken: false
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: aldente-ci
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: aldente-read}
+subjects:
+  - {kind: ServiceAccount, namespace: aldente, name: aldente-ci}
