@@ -60,7 +60,14 @@ export interface PlanOptions {
   readonly sharedCluster?: boolean | undefined;
 }
 
+/** One of `count` parts of the services, numbered from 0. */
+export interface Shard {
+  readonly index: number;
+  readonly count: number;
+}
+
 export interface PassOptions extends SelectOptions, PlanOptions {
+  readonly shard?: Shard | undefined;
   /** Has the API server check each write. */
   readonly serverDryRun?: boolean | undefined;
   /** A selector that matches nothing fails like one instance, and the others go on. */

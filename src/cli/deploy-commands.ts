@@ -1,6 +1,17 @@
 import type { Option } from 'commander';
 import type { CommandSpec } from './define.js';
-import { concurrencyFlag, connectionFlags, flag, group, outputFlags, planFlags, treeFlags } from './flags.js';
+import {
+  concurrencyFlag,
+  connectionFlags,
+  flag,
+  group,
+  metricsFlags,
+  outputFlags,
+  planFlags,
+  setting,
+  shardFlag,
+  treeFlags,
+} from './flags.js';
 
 export const SELECTORS = { '[selector...]': 'service, service.instance or a glob (default: all)' };
 export const PASS_EXIT = '0 all done or deliberately put off; 1 an instance failed or is blocked; 2 could not run';
@@ -22,9 +33,11 @@ function passFlags(): Option[] {
       'Writing',
       flag('--dry-run', 'the same as "aldente diff"'),
       concurrencyFlag(),
+      shardFlag(),
       flag('--wait', 'wait for the rollouts (default --timeout: 10m), and work through deferred bounces'),
       flag('--rollback', 'with --wait: put a failed rollout back, and leave that config alone from then on'),
     ),
+    ...metricsFlags(),
   ];
 }
 
@@ -69,6 +82,28 @@ export const diff = (): CommandSpec => ({
   exit: '0 the same; 1 changes or drift; 2 an instance failed or is blocked, or any other error',
   examples: ['aldente diff -c prod', 'aldente diff -c prod --base-ref origin/main -o markdown'],
   load: async () => (await import('./commands/diff.js')).diff,
+});
+
+export const daemon = (): CommandSpec => ({
+  summary: 'Keep the cluster matching the config, for ever',
+  details: 'Watches the tree and the cluster, and plans again only the services that were touched.',
+  flags: [
+    ...commonFlags('text', 'json'),
+    ...planFlags().filter((option) => option.name() !== 'rate-limit'),
+    ...group(
+      'Daemon',
+      concurrencyFlag(),
+      shardFlag(),
+      setting('--resync <duration>', 'how often everything is read again').default('10m'),
+      setting('--listen <host:port>', 'for /metrics, /healthz and /readyz; port 0 picks one').default('127.0.0.1:9464'),
+      flag('--no-leader-election', 'write without holding a Lease'),
+      setting('--lease-namespace <name>', "default: the pod's own, or default outside a cluster"),
+      setting('--lease-duration <duration>', 'how long a standby waits for a leader that has died').default('15s'),
+    ),
+  ],
+  exit: '0 stopped by a signal; 2 could not start',
+  examples: ['aldente daemon -c prod --max-bouncing 10% --listen :9464'],
+  load: async () => (await import('./commands/daemon.js')).daemon,
 });
 
 export const render = (): CommandSpec => ({

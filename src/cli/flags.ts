@@ -6,7 +6,7 @@ export function flag(flags: string, description: string): Option {
 }
 
 /** Can also be given as a variable: `--soa-dir` as `ALDENTE_SOA_DIR`. */
-function setting(flags: string, description: string): Option {
+export function setting(flags: string, description: string): Option {
   const option = flag(flags, description);
   return option.env(`ALDENTE_${option.name().toUpperCase().replaceAll('-', '_')}`);
 }
@@ -87,8 +87,20 @@ export function planFlags(): Option[] {
   );
 }
 
+export function shardFlag(): Option {
+  return setting('--shard <I/N>', 'handle only the Ith of N parts of the services, counting from 0');
+}
+
 export function concurrencyFlag(): Option {
   return setting('--concurrency <count>', 'instances written at a time (default: 16)');
+}
+
+export function metricsFlags(): Option[] {
+  return group(
+    'Metrics',
+    setting('--metrics-file <file>', "write them here, for node_exporter's textfile collector"),
+    setting('--pushgateway <url>', 'push them to this Pushgateway'),
+  );
 }
 
 const OFF = /^(|0|false|no|off)$/i;

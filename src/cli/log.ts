@@ -9,16 +9,16 @@ export const interactive = process.stderr.isTTY === true;
 /** To stderr: plain lines on a terminal, pino's JSON elsewhere. */
 export let log: Log = terminalLog(0);
 
-export async function startLog(verbosity: number): Promise<void> {
+export async function startLog(verbosity: number, withInfo = false): Promise<void> {
   if (interactive) {
-    log = terminalLog(verbosity);
+    log = terminalLog(verbosity, withInfo);
     return;
   }
   const { default: pino } = await import('pino');
   log = pino({ level: ['info', 'debug'][verbosity] ?? 'trace' }, process.stderr);
 }
 
-function terminalLog(verbosity: number): Log {
+function terminalLog(verbosity: number, withInfo = false): Log {
   const { dim, red, yellow } = colorsFor(process.stderr);
   const line =
     (least: number, prefix: string, paint: (text: string) => string = String): Log[Level] =>
@@ -29,7 +29,7 @@ function terminalLog(verbosity: number): Log {
   return {
     trace: line(2, '', dim),
     debug: line(1, '', dim),
-    info: line(1, ''),
+    info: line(withInfo ? 0 : 1, ''),
     warn: line(0, yellow('warning: ')),
     error: line(0, red('error: ')),
   };

@@ -39,6 +39,12 @@ const share = z
   .regex(/^(0?\.\d+|0|1(\.0*)?)$/, 'a number from 0 to 1')
   .transform(Number);
 
+const shard = z
+  .string()
+  .regex(/^\d{1,4}\/\d{1,4}$/, 'I/N, such as 0/4')
+  .transform((typed) => ({ index: Number.parseInt(typed, 10), count: Number(typed.split('/')[1]) }))
+  .refine(({ index, count }) => index < count, 'I/N, with I from 0 to N-1');
+
 const budget = z
   .string()
   .regex(/^(\d{1,9}|(100|\d\d?(\.\d+)?)%)$/, 'a whole number, or a share such as 10%')
@@ -92,6 +98,7 @@ export function passOptions(invocation: Invocation): ReconcileOptions & SessionO
     rateLimit: wholeNumber(0).optional(),
     concurrency: wholeNumber(1).optional(),
     maxBouncing: budget.optional(),
+    shard: shard.optional(),
     wait: toggle,
     rollback: toggle,
     repairDrift: toggle,

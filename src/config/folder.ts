@@ -32,6 +32,7 @@ export class Folder {
     readonly realPath: string,
     readonly names: readonly string[],
     readonly dialect: Dialect,
+    private readonly listed: ReadonlySet<string> = new Set(names),
   ) {}
 
   static open(path: string, dialect: Dialect): Folder {
@@ -45,7 +46,7 @@ export class Folder {
   }
 
   has(name: string): boolean {
-    return this.names.includes(name);
+    return this.listed.has(name);
   }
 
   pathOf(name: string): string {

@@ -1,5 +1,7 @@
+import { hash } from 'node:crypto';
 import picomatch from 'picomatch/posix.js';
 import { UserError } from '../errors.js';
+import type { Shard } from '../results.js';
 import { didYouMean } from './schema/explain.js';
 
 interface Selectable {
@@ -14,7 +16,10 @@ export class Selection {
   private readonly exact = new Set<string>();
   private readonly globs = new Map<string, (text: string) => boolean>();
 
-  constructor(selectors: readonly string[]) {
+  constructor(
+    selectors: readonly string[],
+    private readonly shard?: Shard,
+  ) {
     for (const selector of selectors) {
       if (GLOB.test(selector)) this.globs.set(selector, picomatch(selector, { nonegate: true }));
       else this.exact.add(selector.replace(/^([^.]+\.[^.]+)\.[^.]+\.[^.]+$/, '$1'));
@@ -32,13 +37,22 @@ export class Selection {
   }
 
   includes({ id, service }: Selectable): boolean {
+    if (!this.inShard(service)) return false;
     if (this.isEverything || this.exact.has(id) || this.exact.has(service)) return true;
     return [...this.globs.values()].some((matches) => matches(id) || matches(service));
   }
 
   /** Whether it could match in a service whose instances are unknown. */
   mayInclude(service: string): boolean {
+    if (!this.inShard(service)) return false;
     return this.isEverything || [...this.exact, ...this.globs.keys()].some((selector) => couldMatch(selector, service));
+  }
+
+  /** Frozen: if shards of two versions disagreed, a service would have two writers or none. */
+  private inShard(service: string): boolean {
+    return (
+      !this.shard || Number.parseInt(hash('sha256', service).slice(0, 8), 16) % this.shard.count === this.shard.index
+    );
   }
 
   /** The selectors that match nothing. One that names an unreadable service gets the benefit of the doubt. */

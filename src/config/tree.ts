@@ -44,17 +44,40 @@ export function openRoot(options: TreeOptions): Folder {
 export async function readTree(options: TreeOptions, only?: readonly string[], load?: InstanceLoader): Promise<Tree> {
   for (let attempt = 1; attempt <= READ_ATTEMPTS; attempt++) {
     const root = openRoot(options);
-    // The old version is removed after a swap, and a half-removed service looks like one with no instances.
-    const swapped = (): boolean => !existsSync(root.path) || currentVersion(root.path) !== root.realPath;
     try {
       const tree = await readVersion(root, options, only, load);
-      if (!swapped()) return tree;
+      if (!wasSwapped(root)) return tree;
     } catch (error) {
-      if (!swapped()) throw error;
+      if (!wasSwapped(root)) throw error;
     }
   }
   const problem = `${soaDirOf(options)} was replaced each of the ${READ_ATTEMPTS} times it was read`;
   throw new UserError(problem, 'Run again when it changes less often.');
+}
+
+/** What the tree's root says for all of its services. */
+export function readRun(root: Folder, options: TreeOptions): { run: Run; problems: Problem[] } {
+  const settings = readSettings(root, options);
+  const problems = [...settings.warnings];
+  const type = options.eks ? 'eks' : 'kubernetes';
+  const cluster = options.cluster ?? settings.keys.cluster;
+  if (!cluster) throw new UserError('No cluster is named', `Give --cluster. ${describeClusters(root, type)}`);
+  const soaConfigsSha = readSoaConfigsSha(root, problems);
+  return {
+    run: { cluster, type, settings, soaConfigsSha, authenticating: readAuthenticating(root, settings, problems) },
+    problems,
+  };
+}
+
+export function assertHasCluster(root: Folder, { type, cluster }: Run, services: readonly Service[]): void {
+  if (services.some(({ instances }) => instances.length > 0) || clustersOf(root, type).includes(cluster)) return;
+  const problem = `No service in ${root.path} has a file ${type}-${cluster}.yaml`;
+  throw new EmptyTree(problem, `Check --cluster and --soa-dir. ${describeClusters(root, type)}`);
+}
+
+/** The old version is removed after a swap, and a half-removed service looks like one with no instances. */
+export function wasSwapped(root: Folder): boolean {
+  return !existsSync(root.path) || currentVersion(root.path) !== root.realPath;
 }
 
 async function readVersion(
@@ -63,19 +86,7 @@ async function readVersion(
   only?: readonly string[],
   load?: InstanceLoader,
 ): Promise<Tree> {
-  const settings = readSettings(root, options);
-  const problems = [...settings.warnings];
-  const type = options.eks ? 'eks' : 'kubernetes';
-  const cluster = options.cluster ?? settings.keys.cluster;
-  if (!cluster) throw new UserError('No cluster is named', `Give --cluster. ${describeClusters(root, type)}`);
-  const run: Run = {
-    cluster,
-    type,
-    settings,
-    soaConfigsSha: readSoaConfigsSha(root, problems),
-    authenticating: readAuthenticating(root, settings, problems),
-  };
-
+  const { run, problems } = readRun(root, options);
   const services: Service[] = [];
   for (const name of only ?? serviceNames(root)) {
     const service = readService(root, name, run, load);
@@ -83,10 +94,7 @@ async function readVersion(
     // Lets the cluster's lists arrive while files are parsed.
     await setImmediate();
   }
-  if (services.every(({ instances }) => instances.length === 0) && !clustersOf(root, type).includes(cluster)) {
-    const problem = `No service in ${root.path} has a file ${type}-${cluster}.yaml`;
-    throw new EmptyTree(problem, `Check --cluster and --soa-dir. ${describeClusters(root, type)}`);
-  }
+  assertHasCluster(root, run, services);
   return { root, run, services, whole: only === undefined, problems };
 }
 

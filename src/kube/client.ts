@@ -1,7 +1,7 @@
 import { ApiError } from './api-error.js';
-import { readBodyJson, readBodyTail } from './connection/body.js';
+import { readBodyJson, readBodyTail, readLines } from './connection/body.js';
 import type { HttpRequest } from './connection/pool.js';
-import type { Transport } from './connection/transport.js';
+import type { ApiRequest, Transport } from './connection/transport.js';
 import { type ItemParser, type Listing, type ListQuery, listAll } from './list.js';
 import type { PatchOperation } from './patch.js';
 import { collectionPath, objectPath, withQuery } from './paths.js';
@@ -58,6 +58,15 @@ export class KubeClient {
     };
     const request = { method: 'GET', path, headers: { accept: 'application/json, */*' }, noRetry: true } as const;
     return this.transport.send({ ...request, ...about }, (response) => readBodyTail(response, lastBytes));
+  }
+
+  /** The lines of an answer that goes on, such as a watch's. They end when the server stops, or `signal` is aborted. */
+  async *lines(request: Omit<ApiRequest, 'method'>, signal: AbortSignal): AsyncGenerator<string> {
+    const response = await this.transport.send(
+      { ...request, method: 'GET', noRetry: true },
+      async (started) => started,
+    );
+    yield* readLines(response, signal);
   }
 
   /** Items of built-in kinds come without `kind` and `apiVersion`. `parse` sees them again if the list restarts. */

@@ -49,7 +49,7 @@ export async function listEvents(
   return items.sort((left, right) => (left.time ?? 0) - (right.time ?? 0));
 }
 
-function parseEvent(item: unknown, uid: string | undefined): KubeEvent | undefined {
+export function parseEvent(item: unknown, uid?: string): KubeEvent | undefined {
   const { type, reason, message, involvedObject, ...times } = parseAnswer(Stored, item, RESOURCES.Event);
   // Not every reporter gives a uid, so this can't be left to the field selector.
   if (uid && involvedObject.uid && involvedObject.uid !== uid) return undefined;

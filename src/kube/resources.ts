@@ -21,6 +21,7 @@ export const RESOURCES = {
   Deployment: resource('apps/v1', 'Deployment'),
   Event: resource('v1', 'Event'),
   HorizontalPodAutoscaler: resource('autoscaling/v2', 'HorizontalPodAutoscaler'),
+  Lease: resource('coordination.k8s.io/v1', 'Lease'),
   LimitRange: resource('v1', 'LimitRange'),
   Namespace: resource('v1', 'Namespace'),
   Node: resource('v1', 'Node'),

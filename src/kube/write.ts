@@ -11,8 +11,13 @@ export type Write =
   | { readonly verb: 'delete'; readonly ref: ObjectRef; readonly uid: string; readonly propagation: Propagation }
   /** A dry run of a create, made before something is deleted to make room for it. */
   | { readonly verb: 'rehearse'; readonly ref: ObjectRef; readonly body: object }
-  /** A read: the object must still be the one that was planned for, and still have no owner. */
-  | { readonly verb: 'confirm'; readonly ref: ObjectRef; readonly uid: string }
+  /** A read: the object must still be the one that was planned for, with these labels and no owner. */
+  | {
+      readonly verb: 'confirm';
+      readonly ref: ObjectRef;
+      readonly uid: string;
+      readonly labels: Readonly<Record<string, string | undefined>>;
+    }
   /** Reads, until the object has gone or the patience has. */
   | { readonly verb: 'await-gone'; readonly ref: ObjectRef; readonly uid: string; readonly patienceMs: number };
 
@@ -59,8 +64,9 @@ async function send(client: KubeClient, write: Write, dryRun: boolean): Promise<
       return client.delete(write.ref, { uid: write.uid, propagation: write.propagation, dryRun });
     case 'confirm': {
       const live = await getLive(client, write.ref);
-      if (!live || (live.uid === write.uid && live.ownerReferences.length === 0)) return undefined;
-      throw new Conflict(`${describeRef(write.ref)} was replaced or adopted`);
+      const sameLabels = Object.entries(write.labels).every(([key, value]) => live?.labels[key] === value);
+      if (!live || (live.uid === write.uid && live.ownerReferences.length === 0 && sameLabels)) return undefined;
+      throw new Conflict(`${describeRef(write.ref)} was replaced, adopted or labelled anew`);
     }
     case 'await-gone':
       return !dryRun && (await getLive(client, write.ref))?.uid === write.uid ? NOT_YET : undefined;

@@ -63,7 +63,7 @@ export async function applyPlan(applier: Applier, plan: Plan, options: ApplyOpti
 }
 
 /** They are nobody's in particular, and show only if they fail. */
-function upkeepSteps({ upkeep }: Plan): Change[] {
+export function upkeepSteps({ upkeep }: Pick<Plan, 'upkeep'>): Change[] {
   return Array.from(
     groupBy(upkeep, ({ ref }) => ref.namespace ?? ref.name),
     ([namespace, prerequisites]) => ({

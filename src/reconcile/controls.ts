@@ -1,5 +1,7 @@
 // What operators set in the cluster, for a while, to overrule the config.
+
 import * as z from 'zod';
+import { serviceOf } from '../config/selector.js';
 import type { Override } from '../format/autoscaler.js';
 import { safe } from '../format/names.js';
 import type { ClusterFacts } from '../format/render.js';
@@ -58,6 +60,23 @@ export class Controls implements ClusterFacts {
 
   get autoscalingPaused(): boolean {
     return this.pause !== undefined;
+  }
+
+  /** What is in force now, as text by service. The pause is everyone's, and goes under ''. */
+  byService(): Map<string, string> {
+    const keysOf = ({ namespace, name }: ObjectRef): string[] =>
+      Object.keys(this.configMaps.get('ConfigMap', namespace, name)?.data ?? {});
+    const ids = [
+      ...keysOf(OVERRIDES),
+      ...keysOf(controlsRef(this.cluster)).map((key) => key.slice(holdKey('').length)),
+    ];
+    const inForce = new Map([['', String(this.autoscalingPaused)]]);
+    for (const id of ids) {
+      const [override, hold] = [this.override(id), this.hold(id)];
+      if (override || hold)
+        inForce.set(serviceOf(id), `${inForce.get(serviceOf(id))}${JSON.stringify([id, override, hold])}`);
+    }
+    return inForce;
   }
 
   private timed(key: string): Hold | undefined {

@@ -10,12 +10,16 @@ import type { PlanContext } from './context.js';
 import { keyOf } from './snapshot.js';
 import { type Change, instead, isChange, type Plan, type Step } from './step.js';
 
-function eachStep<T>({ steps }: Plan, ask: (step: Step) => Promise<T>): Promise<T[]> {
+function eachStep<T>({ steps }: Pick<Plan, 'steps'>, ask: (step: Step) => Promise<T>): Promise<T[]> {
   return new PQueue({ concurrency: DEFAULT_CONCURRENCY }).addAll(steps.map((step) => () => ask(step)));
 }
 
 /** The instances that only seem to have drifted: admission would make the same of their template again. */
-export async function confirmDrift(client: KubeClient, plan: Plan, { snapshot }: PlanContext): Promise<Set<string>> {
+export async function confirmDrift(
+  client: KubeClient,
+  plan: Pick<Plan, 'steps'>,
+  { snapshot }: PlanContext,
+): Promise<Set<string>> {
   const innocent = await eachStep(plan, async (step) => {
     const { desired } = step;
     const suspect = (isChange(step) ? step : (step.wanted ?? step)).action === 'drift' || step.drift?.length;

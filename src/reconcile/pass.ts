@@ -2,6 +2,7 @@ import { isError } from '../config/problem.js';
 import { Selection } from '../config/selector.js';
 import { chooseProfile } from '../config/settings.js';
 import type { Tree } from '../config/tree.js';
+import type { Desired } from '../format/objects.js';
 import type { KubeClient } from '../kube/client.js';
 import type { PassOptions, Report } from '../results.js';
 import { Applier, type ApplierOptions } from './apply-step.js';
@@ -14,7 +15,7 @@ import { readCluster, sourcesFor } from './read-cluster.js';
 import { InstanceReader } from './read-instances.js';
 import { report, reportWrites } from './report.js';
 import type { Snapshot } from './snapshot.js';
-import type { Change, Plan, Step } from './step.js';
+import type { Plan, Step } from './step.js';
 
 /** Up to this many named instances are read one by one. For more, listing everything takes fewer requests. */
 const FEW_INSTANCES = 10;
@@ -35,7 +36,7 @@ interface Reading {
 
 /** Reads the tree and the cluster, and plans. Writes nothing. */
 export async function planPass(client: KubeClient, options: PassOptions): Promise<Pass> {
-  const selection = new Selection(options.selectors ?? []);
+  const selection = new Selection(options.selectors ?? [], options.shard);
   // A budget is counted over the whole fleet.
   const reading = await (selection.services && options.maxBouncing === undefined ? readNamed : readFleet)(
     client,
@@ -94,14 +95,18 @@ async function readNamed(client: KubeClient, options: PassOptions, selection: Se
   return { tree, snapshot: reader.snapshot, controls, services };
 }
 
+/** Plans one instance from what the cluster has this moment. */
+export async function planAfresh(client: KubeClient, desired: Desired, input: PlanInput): Promise<Step> {
+  const reader = new InstanceReader(client, input.run, input.options);
+  await reader.readObjects(desired);
+  return planInstance(desired, { ...input, snapshot: reader.snapshot });
+}
+
 export function applierFor(client: KubeClient, input: PlanInput, hooks: Omit<ApplierOptions, 'replan'>): Applier {
-  const replan = async ({ desired }: Change): Promise<Step | undefined> => {
-    if (!desired) return undefined;
-    const reader = new InstanceReader(client, input.run, input.options);
-    await reader.readObjects(desired);
-    return planInstance(desired, { ...input, snapshot: reader.snapshot });
-  };
-  return new Applier(client, { ...hooks, replan });
+  return new Applier(client, {
+    ...hooks,
+    replan: async ({ desired }) => desired && planAfresh(client, desired, input),
+  });
 }
 
 /** The plan as it stands, or with `outcomes` how it went. */

@@ -1,9 +1,10 @@
 import { describeProblem, isError } from '../config/problem.js';
-import type { Selection } from '../config/selector.js';
+import { type Selection, serviceOf } from '../config/selector.js';
 import type { Service } from '../config/service.js';
 import { UserError } from '../errors.js';
 import type { Desired } from '../format/objects.js';
 import type { RenderedInstance } from '../format/render.js';
+import type { Write } from '../kube/write.js';
 import type { Problem } from '../results.js';
 import { ownCompanions } from '../wrappers/companions.js';
 import { collisions } from './collisions.js';
@@ -26,27 +27,28 @@ export interface PlanInput extends PlanContext {
 
 /** What to do to make the cluster match the tree. Pure: the same input gives the same plan. */
 export function plan(input: PlanInput): Plan {
-  const { services, selection, options } = input;
+  const { services, options } = input;
   if (!options.sharedCluster) assertRightCluster(input);
   const clashes = collisions(desiredIn(services));
-  const steps = [
-    ...services.flatMap((service) => planService(service, clashes, input)),
-    ...(selection.isEverything && options.prune !== false ? planOrphans(input) : []),
-  ];
+  const steps = [...services.flatMap((service) => planService(service, clashes, input)), ...planOrphans(input)];
   if (options.onlyDeletes) return { steps: inOrder(steps.flatMap(deletingPart)), upkeep: [] };
 
-  const inUse = new Set(
-    steps.flatMap(({ action, desired }) => (desired && USES_NAMESPACE.has(action) ? desired.namespace : [])),
-  );
   const budgeted = limitBounces(inOrder(steps), input);
   return {
     steps: limitRate(budgeted.steps, options.rateLimit),
     budget: budgeted.budget,
-    upkeep: [...inUse].flatMap((namespace) => missingFromNamespace(namespace, input)),
+    upkeep: planUpkeep(steps, input),
   };
 }
 
 const USES_NAMESPACE = new Set(['new-code', 'scale', 'config-bounce', 'related', 'drift', 'unchanged']);
+
+export function planUpkeep(steps: readonly Step[], context: PlanContext): Write[] {
+  const inUse = new Set(
+    steps.flatMap(({ action, desired }) => (desired && USES_NAMESPACE.has(action) ? desired.namespace : [])),
+  );
+  return [...inUse].flatMap((namespace) => missingFromNamespace(namespace, context));
+}
 
 /** Without ids of four parts, which only repeat another instance. */
 export function desiredIn(services: readonly RenderedService[]): Desired[] {
@@ -61,7 +63,7 @@ export function failure(id: string, problems: readonly Problem[]): Step {
   return { id, action: 'failed', problems, reason: problems.filter(isError).map(describeProblem).join('\n') };
 }
 
-function planService(service: RenderedService, clashes: ReadonlyMap<string, Problem>, input: PlanInput): Step[] {
+export function planService(service: RenderedService, clashes: ReadonlyMap<string, Problem>, input: PlanInput): Step[] {
   const { selection, snapshot } = input;
   if (service.instances.length === 0 && service.problems.some(isError)) {
     return selection.mayInclude(service.name) ? [failure(service.name, service.problems)] : [];
@@ -83,9 +85,11 @@ function planService(service: RenderedService, clashes: ReadonlyMap<string, Prob
     });
 }
 
-function planOrphans(input: PlanInput): Step[] {
-  const { run, snapshot, services, options } = input;
-  return planDeletes({
+/** The kill threshold is judged over the whole fleet, whichever shard this is. */
+export function planOrphans(input: PlanInput): Step[] {
+  const { run, snapshot, services, options, selection } = input;
+  if (!selection.isEverything || options.prune === false) return [];
+  const steps = planDeletes({
     owned: snapshot.managedWorkloads().filter((workload) => workload.isDeletableBy(run)),
     services: new Map(services.map((service) => [service.name, service])),
     options,
@@ -95,6 +99,7 @@ function planOrphans(input: PlanInput): Step[] {
       return respectHold(otherProfile ? instead(deletion, 'blocked', otherProfile) : deletion, input.controls);
     },
   });
+  return steps.filter(({ id }) => selection.mayInclude(serviceOf(id)));
 }
 
 /** For `cleanup_kubernetes_jobs`. A `downthenup` move starts with its deleting, and `setup_kubernetes_job` ends it. */
@@ -108,7 +113,7 @@ function deletingPart(step: Step): Step[] {
   return writes.length > 0 ? [{ ...step, action: 'delete', desired: undefined, prerequisites: [], writes, edits }] : [];
 }
 
-function assertRightCluster({ run, snapshot }: PlanContext): void {
+export function assertRightCluster({ run, snapshot }: PlanContext): void {
   const clusters = new Set(snapshot.managedWorkloads().map(({ cluster }) => cluster));
   if (clusters.size === 0 || clusters.has(run.cluster) || clusters.has(undefined)) return;
   throw new UserError(

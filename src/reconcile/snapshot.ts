@@ -1,3 +1,4 @@
+import { serviceOf } from '../config/selector.js';
 import type { WorkloadKind } from '../format/objects.js';
 import { type LiveObject, parseLive } from '../kube/live.js';
 import { type Kind, type ObjectRef, RESOURCES } from '../kube/resources.js';
@@ -28,13 +29,14 @@ export function keyOf({ type, namespace, name }: ObjectRef): string {
 /** The part of a cluster that a plan is made from. */
 export class Snapshot {
   private readonly entries = new Map<string, Entry>();
+  /** By service. */
   private readonly managed = new Map<string, Set<WorkloadWrapper>>();
 
   put(entry: Entry): void {
     this.remove(liveOf(entry));
     this.entries.set(keyOf(liveOf(entry)), entry);
     if (entry instanceof WorkloadWrapper && entry.isManaged) {
-      this.managed.set(entry.id, (this.managed.get(entry.id) ?? new Set()).add(entry));
+      this.managed.set(entry.service, (this.managed.get(entry.service) ?? new Set()).add(entry));
     }
   }
 
@@ -42,8 +44,8 @@ export class Snapshot {
     const entry = this.entries.get(keyOf(ref));
     this.entries.delete(keyOf(ref));
     if (!(entry instanceof WorkloadWrapper)) return;
-    const copies = this.managed.get(entry.id);
-    if (copies?.delete(entry) && copies.size === 0) this.managed.delete(entry.id);
+    const copies = this.managed.get(entry.service);
+    if (copies?.delete(entry) && copies.size === 0) this.managed.delete(entry.service);
   }
 
   entry(ref: ObjectRef): Entry | undefined {
@@ -63,7 +65,15 @@ export class Snapshot {
 
   /** The workloads labelled as this instance: two while it moves, and more in a shared cluster. */
   copiesOf(id: string): WorkloadWrapper[] {
-    return [...(this.managed.get(id) ?? [])];
+    return [...(this.managed.get(serviceOf(id)) ?? [])].filter((workload) => workload.id === id);
+  }
+
+  instancesOf(service: string): string[] {
+    return Array.from(this.managed.get(service) ?? [], ({ id }) => id);
+  }
+
+  all(kind: Kind): LiveObject[] {
+    return Array.from(this.entries.values(), liveOf).filter(({ type }) => type === RESOURCES[kind]);
   }
 
   managedWorkloads(): WorkloadWrapper[] {

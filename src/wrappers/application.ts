@@ -59,7 +59,9 @@ export abstract class Application {
 
   /** The object goes last: a run killed half way leaves it there for the next to find. */
   deepDelete(companions: readonly LiveObject[]): Update {
-    const confirm: Write = { verb: 'confirm', ref: this.ref, uid: this.live.uid };
+    const proof = [LABEL.service, LABEL.instance, LABEL.cluster, LABEL.managed, LABEL.configSha];
+    const labels = Object.fromEntries(proof.map((key) => [key, this.live.labels[key]]));
+    const confirm: Write = { verb: 'confirm', ref: this.ref, uid: this.live.uid, labels };
     return combine(
       { writes: [confirm], edits: [] },
       ...companions.map((companion) => Application.delete(companion)),

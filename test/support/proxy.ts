@@ -25,6 +25,8 @@ export type Fault =
   | { readonly type: 'reset' }
   /** Neither forwards nor answers. */
   | { readonly type: 'hang' }
+  /** Begins a 200, and says no more. */
+  | { readonly type: 'silence' }
   /** Forwards, then closes the connection instead of answering. */
   | { readonly type: 'drop-answer' }
   /** Forwards, then closes the connection half way through the answer. */
@@ -84,6 +86,7 @@ export async function startProxy(cluster: TestCluster, rule?: Rule, options: Pro
 
     const fault = await guarded(() => proxy.rule?.(request));
     if (fault?.type === 'hang') return undefined;
+    if (fault?.type === 'silence') return response.writeHead(200).flushHeaders();
     if (fault?.type === 'reset') return response.destroy();
     if (fault?.type === 'status') return answerWith(fault, response);
 

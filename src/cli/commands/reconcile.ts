@@ -4,11 +4,13 @@ import { type Pass, reportPass } from '../../reconcile/pass.js';
 import { runReconcile } from '../../reconcile/reconcile.js';
 import { reportStep } from '../../reconcile/report.js';
 import { isChange, type Step } from '../../reconcile/step.js';
-import type { InstanceReport, ReconcileOptions, Report } from '../../results.js';
+import type { ReconcileOptions, Report } from '../../results.js';
 import type { Handler, Invocation } from '../define.js';
 import { interactive, log } from '../log.js';
+import { measured, type OnRequest } from '../metrics.js';
 import { outputOf, passOptions } from '../options.js';
-import { nameOf, tally } from '../print/blocks.js';
+import { tally } from '../print/blocks.js';
+import { logOutcome } from '../print/outcome.js';
 import { logWarnings } from '../print/problems.js';
 import { ProgressBar, rolloutProgress } from '../print/progress.js';
 import { json, print, showStatus } from '../print/terminal.js';
@@ -17,37 +19,33 @@ import { stopSignal } from '../signals.js';
 
 export const reconcile: Handler = async (invocation) => {
   if (invocation.flags.dryRun) return (await import('./diff.js')).diff(invocation);
-  return carryOut(invocation, passOptions(invocation));
+  return carryOut(invocation, 'reconcile');
 };
 
 export const apply: Handler = async (invocation) => {
   if (invocation.flags.dryRun) return reconcile(invocation);
-  return carryOut(invocation, passOptions(invocation), true);
+  return carryOut(invocation, 'apply');
 };
 
 export const setupKubernetesJob: Handler = (invocation) =>
-  carryOut(invocation, { ...passOptions(invocation), prune: false, tolerateUnmatched: true });
+  carryOut(invocation, 'setup_kubernetes_job', { prune: false, tolerateUnmatched: true });
 
 export const cleanupKubernetesJobs: Handler = (invocation) =>
-  carryOut(invocation, { ...passOptions(invocation), onlyDeletes: true });
+  carryOut(invocation, 'cleanup_kubernetes_jobs', { onlyDeletes: true });
 
-export function logOutcome({ id, action, planned, reason, object, pods, drift, rollout }: InstanceReport): void {
-  if (action === 'unchanged' && !rollout) return;
-  const isProblem = action === 'failed' || action === 'blocked';
-  const level =
-    interactive || action === 'skipped' ? 'debug' : isProblem ? 'error' : drift.length > 0 ? 'warn' : 'info';
-  const edited = drift.length > 0 ? drift.map(({ field }) => field) : undefined;
-  log[level](
-    { instance: id, action, planned, object, pods, rollout, drift: edited },
-    `${id}: ${rollout === 'complete' ? 'rolled out' : nameOf(action)}${reason ? `: ${reason}` : ''}`,
+async function carryOut(invocation: Invocation, command: string, fixed: ReconcileOptions = {}): Promise<number> {
+  const { ok } = await measured(invocation, command, (onRequest) =>
+    runAndPrint(invocation, { ...passOptions(invocation), ...fixed }, command === 'apply', onRequest),
   );
+  return ok ? 0 : 1;
 }
 
-async function carryOut(
+async function runAndPrint(
   invocation: Invocation,
   options: ReconcileOptions & SessionOptions,
-  showDiff = false,
-): Promise<number> {
+  showDiff: boolean,
+  count: OnRequest | undefined,
+): Promise<Report> {
   const { output, verbose } = outputOf(invocation);
   if (output !== 'text' && output !== 'json')
     throw new UserError(`-o ${output} is for a diff`, 'Add --dry-run, or use text or json.');
@@ -67,14 +65,20 @@ async function carryOut(
     logged.add(step.id);
   };
   const onWarning = (message: string): void => log.warn({}, message);
+  const onRequest: OnRequest = (event) => {
+    options.onRequest?.(event);
+    count?.(event);
+  };
   const observer = { onPlan, onStep, onWarning, onRollouts: rolloutProgress() };
-  const report = await runReconcile({ ...options, signal: stopSignal() }, observer).finally(() => showStatus(''));
+  const report = await runReconcile({ ...options, onRequest, signal: stopSignal() }, observer).finally(() =>
+    showStatus(''),
+  );
 
   logWarnings(report);
   for (const instance of report.instances) if (!logged.has(instance.id)) logOutcome(instance);
   if (!interactive) log.info({ cluster: report.cluster, ok: report.ok, ...report.summary }, tally(report));
   print(output === 'json' ? json(report) : reportAsText(showDiff ? withoutDone(report) : report, style));
-  return report.ok ? 0 : 1;
+  return report;
 }
 
 /** What `apply` has shown as a diff and then done needs no second showing. */

@@ -1,4 +1,5 @@
 import type { IncomingMessage } from 'node:http';
+import { addAbortSignal } from 'node:stream';
 import { finished } from 'node:stream/promises';
 
 /** Turns a 2xx response into a result. If it throws, the try has failed. */
@@ -36,4 +37,19 @@ export async function readBodyJson(response: IncomingMessage): Promise<unknown> 
     // A server or proxy that fails while encoding can still end the response cleanly.
     throw new BadBody(response.headers['content-type']?.includes('json') ?? false);
   }
+}
+
+/** A connection that breaks is an end like any other: whoever follows a stream has to be ready to open it again. */
+export async function* readLines(response: IncomingMessage, signal: AbortSignal): AsyncGenerator<string> {
+  let rest = '';
+  try {
+    for await (const chunk of addAbortSignal(signal, response).setEncoding('utf8')) {
+      const lines = `${rest}${chunk}`.split('\n');
+      rest = lines.pop() ?? '';
+      yield* lines;
+    }
+  } catch {
+    return;
+  }
+  if (rest !== '') yield rest;
 }

@@ -1,0 +1,232 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { isError } from '../config/problem.js';
+import { Selection, serviceOf } from '../config/selector.js';
+import { chooseProfile } from '../config/settings.js';
+import type { Tree } from '../config/tree.js';
+import { messageOf } from '../errors.js';
+import type { KubeClient } from '../kube/client.js';
+import type { Metrics } from '../metrics/metrics.js';
+import { DEFAULT_CONCURRENCY } from '../reconcile/apply.js';
+import { EventRecorder } from '../reconcile/events.js';
+import { assertRightCluster, type PlanInput } from '../reconcile/plan.js';
+import { sourcesFor } from '../reconcile/read-cluster.js';
+import { type Change, instead } from '../reconcile/step.js';
+import type { ReconcileOptions } from '../results.js';
+import { Cache } from './cache.js';
+import { applyCarefully } from './careful-apply.js';
+import { Dispatcher } from './dispatcher.js';
+import { Fleet } from './fleet.js';
+import { Informer } from './informer.js';
+import { Leadership, type LeadershipOptions } from './leadership.js';
+import { type DaemonLog, Reporter } from './reporter.js';
+import { TreeSource } from './tree-source.js';
+
+const TICK_MS = 1000;
+const LONGEST_SILENCE_MS = 90_000;
+const STALLED_MS = 5 * 60_000;
+
+export interface DaemonOptions extends ReconcileOptions, LeadershipOptions {
+  readonly resyncMs: number;
+  /** Ends the daemon: writes in flight finish, and the Lease is given up. */
+  readonly signal: AbortSignal;
+}
+
+/** One loop: read what has changed, plan what that touches, and hand the result to the dispatcher. */
+export class Daemon {
+  private readonly cache = new Cache((live) => {
+    this.fleet?.onLiveChange(live);
+    this.wake();
+  });
+  private readonly source: TreeSource;
+  private readonly informers: Informer[];
+  private readonly leadership: Leadership;
+  private readonly dispatcher: Dispatcher;
+  private readonly reporter: Reporter;
+  private fleet: Fleet | undefined;
+  /** Why nothing may be written. */
+  private trouble: string | undefined = 'Starting';
+  private listed = false;
+  private mustOffer = true;
+  private alarm = new AbortController();
+  private turnedAt = performance.now();
+
+  constructor(
+    client: KubeClient,
+    private readonly options: DaemonOptions,
+    private readonly metrics: Metrics,
+    private readonly log: DaemonLog,
+  ) {
+    const onWarning = log.warn;
+    this.reporter = new Reporter(metrics, log);
+    this.source = new TreeSource(options, { onTouch: () => this.wake(), onWarning });
+    const watching = {
+      signal: options.signal,
+      silenceMs: Math.min(options.resyncMs / 2, LONGEST_SILENCE_MS),
+      onWarning,
+    };
+    this.informers = sourcesFor(chooseProfile(options).profile, options).map(
+      (source) => new Informer(client, source, this.cache, watching),
+    );
+    this.leadership = new Leadership(
+      { ...options, signal: undefined },
+      { onWarning, onChange: (...change) => this.onLeadership(...change) },
+    );
+    this.dispatcher = new Dispatcher({
+      concurrency: options.concurrency ?? DEFAULT_CONCURRENCY,
+      mayStart: (service) => this.mayWrite && !this.source.isSuspect(service) && !this.fleet?.needsRendering(service),
+      carryOut: (...work) => this.carryOut(...work),
+    });
+    options.signal.addEventListener('abort', () => this.wake());
+  }
+
+  healthy(): true | string {
+    return performance.now() - this.turnedAt < STALLED_MS || 'The loop has stalled';
+  }
+
+  ready(): true | string {
+    return this.trouble ?? true;
+  }
+
+  updateGauges(): void {
+    this.metrics.queueDepth(this.dispatcher.depth);
+    if (this.leadership.term) this.reporter.updateGauges();
+  }
+
+  /** Rejects only if the tree can't be read at the start. */
+  async run(): Promise<void> {
+    const { shard } = this.options;
+    const resign = new AbortController();
+    try {
+      const { tree, changed } = await this.source.read();
+      const fleet = new Fleet(tree, this.cache.snapshot, new Selection([], shard), this.options);
+      this.fleet = fleet;
+      this.takeTree(fleet, tree, changed);
+      const campaign = this.leadership.run(tree.run, resign.signal);
+      campaign.catch((error: unknown) => this.log.error(messageOf(error)));
+      await Promise.all([this.loop(fleet), this.resyncForEver()]);
+      await this.dispatcher.drain();
+      resign.abort(new Error('Stopping'));
+      await campaign;
+    } finally {
+      this.source.close();
+    }
+  }
+
+  private get mayWrite(): boolean {
+    return this.trouble === undefined && this.leadership.term !== undefined && !this.options.signal.aborted;
+  }
+
+  private wake(): void {
+    this.alarm.abort();
+  }
+
+  private async loop(fleet: Fleet): Promise<void> {
+    while (!this.options.signal.aborted) {
+      this.alarm = new AbortController();
+      this.turnedAt = performance.now();
+      try {
+        await this.turn(fleet);
+      } catch (error) {
+        if (this.trouble !== messageOf(error))
+          this.log.error(`Nothing is written until this is mended: ${messageOf(error)}`);
+        this.trouble = messageOf(error);
+        this.dispatcher.clear();
+        if (this.leadership.term) this.reporter.passEnded(false);
+      }
+      // In a busy cluster, changes are taken in batches, and planning leaves most of the time to writing.
+      const spent = performance.now() - this.turnedAt;
+      const due = Math.min(this.dispatcher.wakeAt - performance.now(), TICK_MS);
+      await sleep(Math.min(spent, 100));
+      await sleep(Math.max(due, 1), undefined, { signal: this.alarm.signal }).catch(() => {});
+    }
+  }
+
+  private async turn(fleet: Fleet): Promise<void> {
+    if (this.source.hasSuspects) {
+      const { tree, changed, since } = await this.source.read();
+      this.reporter.filesChanged(changed, since);
+      this.takeTree(fleet, tree, changed);
+    }
+    if (!this.listed) return;
+    fleet.checkControls();
+    if (fleet.isStale || this.mustOffer || this.trouble || this.dispatcher.wakeAt <= performance.now()) {
+      this.mustOffer = false;
+      const { steps, input } = fleet.update();
+      if (!this.options.sharedCluster) assertRightCluster(input);
+      this.trouble = undefined;
+      if (this.mayWrite) this.reporter.planned(steps, this.dispatcher.offer(steps, input).steps, input);
+      else this.dispatcher.clear();
+    }
+    if (this.mayWrite && this.dispatcher.depth === 0) this.reporter.passEnded(true);
+  }
+
+  private takeTree(fleet: Fleet, tree: Tree, changed: readonly string[]): void {
+    fleet.setTree(tree, changed);
+    this.mustOffer = true;
+    const names = new Set(changed);
+    const services = tree.services.filter(({ name }) => names.has(name));
+    const problems = services.flatMap(({ problems, instances }) => [
+      ...problems,
+      ...instances.flatMap((instance) => instance.problems),
+    ]);
+    this.log.problems(
+      [...(changed.length > 0 ? tree.problems : []), ...problems].filter((problem) => !isError(problem)),
+    );
+  }
+
+  private async resyncForEver(): Promise<void> {
+    const { signal, resyncMs } = this.options;
+    while (!signal.aborted) {
+      const began = performance.now();
+      try {
+        await Promise.all(this.informers.map((informer) => informer.list()));
+        if (this.listed) this.source.suspectAll();
+        else for (const informer of this.informers) void informer.follow();
+        this.listed = true;
+        this.fleet?.touchAll();
+        this.reporter.passBegan(began);
+        this.wake();
+      } catch (error) {
+        if (!signal.aborted) this.log.error(messageOf(error));
+        if (this.leadership.term) this.metrics.pass((performance.now() - began) / 1000, 'error');
+      }
+      await sleep(this.listed ? resyncMs : Math.min(resyncMs, 5 * TICK_MS), undefined, { signal }).catch(() => {});
+    }
+  }
+
+  private onLeadership(isLeader: boolean, why: string): void {
+    this.metrics.leader(isLeader);
+    if (isLeader || this.options.signal.aborted) this.log.info(why);
+    else this.log.warn(`No longer the leader: ${why}`);
+    if (isLeader) this.reporter.passBegan(performance.now());
+    this.mustOffer = true;
+    this.wake();
+  }
+
+  private async carryOut(change: Change, input: PlanInput, onWait: () => void): Promise<void> {
+    const { term } = this.leadership;
+    const { cache, fleet, options } = this;
+    try {
+      if (!term || !fleet) return;
+      const events = new EventRecorder(term.client, this.log.warn);
+      const onStaleFiles = (service: string): void => this.source.suspect(service);
+      const around = {
+        client: term.client,
+        signal: options.signal,
+        treeOptions: options,
+        events,
+        cache,
+        fleet,
+        onStaleFiles,
+      };
+      const outcome = await applyCarefully(change, input, around, onWait);
+      if (outcome) this.reporter.done(outcome);
+      await events.flush();
+    } catch (error) {
+      this.reporter.done(instead(change, 'failed', messageOf(error)));
+    } finally {
+      fleet?.touch(serviceOf(change.id));
+      this.wake();
+    }
+  }
+}

@@ -1,0 +1,91 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { messageOf } from '../errors.js';
+import { ApiError } from '../kube/api-error.js';
+import type { KubeClient } from '../kube/client.js';
+import { textAt } from '../kube/live.js';
+import { RESOURCES, refTo } from '../kube/resources.js';
+import { WatchExpired, watch } from '../kube/watch.js';
+import type { Source } from '../reconcile/read-cluster.js';
+import { type Entry, entryOf, keyOf, liveOf } from '../reconcile/snapshot.js';
+import type { Cache } from './cache.js';
+
+const FIRST_RETRY_MS = 100;
+const LONGEST_RETRY_MS = 5000;
+
+export interface InformerOptions {
+  readonly silenceMs: number;
+  readonly signal: AbortSignal;
+  onWarning(message: string): void;
+}
+
+/** Keeps one kind in the cache: a list, then a watch from there, for ever. */
+export class Informer {
+  /** `undefined` when a list is due. */
+  private version: string | undefined;
+  private watching = new AbortController();
+
+  constructor(
+    private readonly client: KubeClient,
+    private readonly source: Source,
+    private readonly cache: Cache,
+    private readonly options: InformerOptions,
+  ) {
+    options.signal.addEventListener('abort', () => this.watching.abort());
+  }
+
+  /** Rejects unless the list was read in full. The watch then starts over from it. */
+  async list(): Promise<void> {
+    const [kind, query] = this.source;
+    const { items, resourceVersion } = await this.client.list(RESOURCES[kind], query, (item) => this.entryFor(item));
+    const listed = new Set(items.map((entry) => keyOf(liveOf(entry))));
+    for (const entry of items) this.cache.put(entry);
+    for (const live of this.cache.snapshot.all(kind))
+      if (!listed.has(keyOf(live))) this.cache.remove(live, resourceVersion);
+    this.version = resourceVersion;
+    this.watching.abort();
+  }
+
+  async follow(): Promise<void> {
+    const { signal, onWarning } = this.options;
+    for (let failures = 0; !signal.aborted; ) {
+      const started = performance.now();
+      try {
+        if (this.version === undefined) await this.list();
+        await this.watchOnce();
+        failures = 0;
+      } catch (error) {
+        const expired = error instanceof WatchExpired || (error instanceof ApiError && error.status === 410);
+        if (expired) this.version = undefined;
+        else if (failures === 0 && !signal.aborted) onWarning(`${messageOf(error)} It is tried again until it works.`);
+        failures++;
+      }
+      // A watch that keeps ending at once must not become a busy loop.
+      const pause = Math.min(FIRST_RETRY_MS * 2 ** failures, LONGEST_RETRY_MS) * (1 - Math.random() / 2);
+      await sleep(Math.max(0, pause - (performance.now() - started)), undefined, { signal }).catch(() => {});
+    }
+  }
+
+  private async watchOnce(): Promise<void> {
+    const [kind, query] = this.source;
+    this.watching = new AbortController();
+    const { signal } = this.watching;
+    const options = { from: this.version ?? '', silenceMs: this.options.silenceMs, signal };
+    for await (const { type, object, resourceVersion } of watch(this.client, RESOURCES[kind], query, options)) {
+      if (signal.aborted) return;
+      if (type === 'put') this.cache.put(this.entryFor(object));
+      if (type === 'remove') this.cache.remove(liveOf(entryOf(kind, object)), resourceVersion);
+      this.version = resourceVersion;
+    }
+  }
+
+  /** What hasn't changed is not parsed again, so a resync doesn't hold the cluster in memory twice. */
+  private entryFor(item: unknown): Entry {
+    const [kind] = this.source;
+    const known = this.cache.snapshot.entry(
+      refTo(kind, textAt(item, 'metadata', 'namespace'), textAt(item, 'metadata', 'name') ?? ''),
+    );
+    return known && liveOf(known).resourceVersion === textAt(item, 'metadata', 'resourceVersion')
+      ? known
+      : entryOf(kind, item);
+  }
+}

@@ -1,0 +1,74 @@
+import { existsSync, readFileSync } from 'node:fs';
+import type { Run } from '../config/instance.js';
+import { messageOf } from '../errors.js';
+import { cap, safe } from '../format/names.js';
+import type { KubeClient } from '../kube/client.js';
+import { type ConnectOptions, connect } from '../kube/connect.js';
+import { refTo } from '../kube/resources.js';
+import type { Shard } from '../results.js';
+import { Election } from './lease.js';
+
+const POD_NAMESPACE = '/var/run/secrets/kubernetes.io/serviceaccount/namespace';
+
+export interface LeadershipOptions extends ConnectOptions {
+  readonly leaderElection: boolean;
+  readonly leaseNamespace: string | undefined;
+  readonly leaseMs: number;
+  readonly shard?: Shard | undefined;
+}
+
+export interface LeadershipHooks {
+  onChange(isLeader: boolean, why: string): void;
+  onWarning(message: string): void;
+}
+
+/** What a leader writes with. It has a client of its own, which is cut off, retries and all, when the term ends. */
+export interface Term {
+  readonly client: KubeClient;
+  readonly signal: AbortSignal;
+}
+
+export class Leadership {
+  private current: Term | undefined;
+  private election: Election | undefined;
+
+  constructor(
+    private readonly options: LeadershipOptions,
+    private readonly hooks: LeadershipHooks,
+  ) {}
+
+  get term(): Term | undefined {
+    return this.election?.isLeader === false || this.current?.signal.aborted ? undefined : this.current;
+  }
+
+  /** Resolves once `signal` has been aborted and the Lease given up. */
+  async run({ cluster, type }: Run, signal: AbortSignal): Promise<void> {
+    const { leaderElection, leaseNamespace, leaseMs, shard } = this.options;
+    if (!leaderElection) return this.begin(signal, 'Leader election is off');
+
+    const parts = ['aldente', safe(cluster), type === 'eks' && 'eks', shard && `${shard.index}-of-${shard.count}`];
+    const namespace =
+      leaseNamespace ?? (existsSync(POD_NAMESPACE) ? readFileSync(POD_NAMESPACE, 'utf8').trim() : 'default');
+    const lease = refTo('Lease', namespace, cap(parts.filter(Boolean).join('-'), 253));
+    // A renewal that hangs must leave time for another.
+    const client = await connect({ ...this.options, requestTimeoutMs: leaseMs / 4 });
+    this.election = new Election(client, {
+      lease,
+      durationMs: leaseMs,
+      onWarning: this.hooks.onWarning,
+      onElected: (term) =>
+        void this.begin(term, `Holding the Lease ${namespace}/${lease.name}`).catch((error: unknown) =>
+          this.hooks.onWarning(messageOf(error)),
+        ),
+    });
+    await this.election.run(signal).finally(() => client.close());
+  }
+
+  private async begin(signal: AbortSignal, why: string): Promise<void> {
+    const client = await connect({ ...this.options, signal });
+    if (signal.aborted) return;
+    this.current = { client, signal };
+    signal.addEventListener('abort', () => this.hooks.onChange(false, messageOf(signal.reason)));
+    this.hooks.onChange(true, why);
+  }
+}
