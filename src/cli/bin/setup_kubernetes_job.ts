@@ -1,6 +1,6 @@
 import { define } from '../define.js';
 import { commonFlags, PASS_EXIT } from '../deploy-commands.js';
-import { budgetFlag, concurrencyFlag, rateLimitFlag, sharedClusterFlag } from '../flags.js';
+import { budgetFlag, concurrencyFlag, metricsFlags, rateLimitFlag, sharedClusterFlag } from '../flags.js';
 import { start } from '../start.js';
 
 await start('setup_kubernetes_job', (program) => {
@@ -8,7 +8,14 @@ await start('setup_kubernetes_job', (program) => {
     summary: "Create or update the named instances, as PaaSTA's program of this name does",
     details: 'It never deletes a workload.',
     args: { '<service.instance...>': 'the instances' },
-    flags: [rateLimitFlag(), budgetFlag(), concurrencyFlag(), sharedClusterFlag(), ...commonFlags('text', 'json')],
+    flags: [
+      rateLimitFlag(),
+      budgetFlag(),
+      concurrencyFlag(),
+      sharedClusterFlag(),
+      ...commonFlags('text', 'json'),
+      ...metricsFlags(),
+    ],
     exit: PASS_EXIT,
     examples: ['setup_kubernetes_job -l 50 shop.web shop.worker'],
     load: async () => (await import('../commands/reconcile.js')).setupKubernetesJob,
