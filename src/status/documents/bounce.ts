@@ -1,0 +1,69 @@
+import { byCodePoint } from '../../config/python.js';
+import { UserError } from '../../errors.js';
+import { LABEL } from '../../format/label-keys.js';
+import { appName, namespaceOf } from '../../format/names.js';
+import { workloadKind } from '../../format/scaling.js';
+import type { LiveObject } from '../../kube/live.js';
+import type { WorkloadWrapper } from '../../wrappers/workload.js';
+import { type DeployStatus, deployStatus, desiredCount, expectedCount } from '../counts.js';
+import { OperationFailed } from '../failure.js';
+import { errorMessageOf, type Observation } from '../observation.js';
+import { isReplicaSet, replicaCounts } from '../versions.js';
+
+type ActiveVersion = readonly [gitSha: string, imageVersion: string | null, configSha: string];
+
+export interface BounceDocument {
+  readonly expected_instance_count: number;
+  readonly desired_state: string;
+  readonly running_instance_count: number;
+  readonly deploy_status: DeployStatus;
+  readonly active_shas: readonly (readonly [gitSha: string, configSha: string])[];
+  readonly active_versions: readonly ActiveVersion[];
+  /** Above 1 while a bounce is under way. */
+  readonly app_count: number;
+  readonly error_message?: string | undefined;
+}
+
+export function workloadOf({ config, workload, errors }: Observation): WorkloadWrapper {
+  if (workload) return workload;
+  if (workload === undefined) throw new UserError(`${config.id}: ${errorMessageOf(errors)}`);
+  throw new OperationFailed(
+    `${config.id}: ${workloadKind(config)} ${namespaceOf(config)}/${appName(config)} was not found`,
+    `"aldente apply ${config.id}" creates it.`,
+  );
+}
+
+/** The labels of pods count towards the versions, if pods were read. */
+export function bounceDocument(seen: Observation): BounceDocument {
+  const workload = workloadOf(seen);
+  const revisions = (seen.revisions ?? []).filter(isActive);
+  const labelled = [workload.live, ...revisions, ...(seen.pods ?? []).map(({ metadata }) => metadata)];
+  const versions = distinct(labelled.flatMap(({ labels }) => versionIn(labels)));
+  return {
+    expected_instance_count: expectedCount(seen),
+    desired_state: seen.config.release.desiredState,
+    running_instance_count: workload.count('readyReplicas'),
+    deploy_status: deployStatus(workload, desiredCount(seen)),
+    active_shas: distinct(versions.map(([gitSha, , configSha]) => [gitSha, configSha] as const)),
+    active_versions: versions,
+    app_count: versions.length,
+    error_message: errorMessageOf(seen.errors),
+  };
+}
+
+function isActive(revision: LiveObject): boolean {
+  const { replicas, ready } = replicaCounts(revision);
+  return !isReplicaSet(revision) || replicas > 0 || ready > 0;
+}
+
+function versionIn(labels: Readonly<Record<string, string>>): ActiveVersion[] {
+  const { [LABEL.gitSha]: gitSha, [LABEL.configSha]: configSha, [LABEL.imageVersion]: imageVersion = null } = labels;
+  if (gitSha === undefined || configSha === undefined) return [];
+  return [[gitSha.replace(/^git/, ''), imageVersion, configSha.replace(/^config/, '')]];
+}
+
+/** Sorted, so that a poller sees no change where there is none. */
+function distinct<T>(tuples: readonly T[]): T[] {
+  const byText = new Map(tuples.map((tuple) => [JSON.stringify(tuple), tuple]));
+  return [...byText].sort(([left], [right]) => byCodePoint(left, right)).map(([, tuple]) => tuple);
+}

@@ -1,0 +1,36 @@
+import { codeVersion } from '../../format/image.js';
+import type { Hold } from '../../reconcile/controls.js';
+import type { Observation } from '../observation.js';
+import { shortSha, versionName } from '../versions.js';
+import { type BounceDocument, bounceDocument } from './bounce.js';
+import { type StatusDocument, statusDocument } from './status.js';
+import { type SummaryDocument, summaryDocument } from './summary.js';
+
+export type DocumentName = 'status' | 'summary' | 'bounce';
+
+export interface Envelope {
+  readonly service: string;
+  readonly instance: string;
+  readonly git_sha: string;
+  readonly version: string;
+  readonly hold?: Hold | undefined;
+  readonly rejected_config_sha?: string | undefined;
+  readonly kubernetes_v2?: StatusDocument;
+  readonly kubernetes?: SummaryDocument;
+}
+
+/** As in PaaSTA's API, the bounce document comes bare. */
+export function documentOf(seen: Observation, name: DocumentName): Envelope | BounceDocument {
+  if (name === 'bounce') return bounceDocument(seen);
+  const { config } = seen;
+  const sha = codeVersion(config);
+  return {
+    service: config.service,
+    instance: config.instance,
+    git_sha: shortSha(sha),
+    version: versionName(sha, config.release.imageVersion),
+    hold: seen.controls.hold(config.id),
+    rejected_config_sha: seen.workload?.rejectedSha,
+    ...(name === 'status' ? { kubernetes_v2: statusDocument(seen) } : { kubernetes: summaryDocument(seen) }),
+  };
+}

@@ -1,0 +1,63 @@
+import { LABEL } from '../../format/label-keys.js';
+import { appName } from '../../format/names.js';
+import { desiredCount } from '../counts.js';
+import { errorMessageOf, type Observation } from '../observation.js';
+import { unixSeconds } from '../time.js';
+import { type Version, versionsOf } from '../versions.js';
+import { type AutoscalingStatus, autoscalingStatus } from './autoscaling.js';
+import { type PodDocument, podDocument } from './pod.js';
+
+export interface VersionDocument {
+  readonly name: string;
+  readonly namespace: string | undefined;
+  readonly type: string;
+  readonly replicas: number;
+  readonly ready_replicas: number;
+  readonly create_timestamp: number | null;
+  readonly git_sha: string | null;
+  readonly config_sha: string | null;
+  readonly image_version: string | null;
+  readonly container_port: number;
+  readonly pods: readonly PodDocument[];
+}
+
+export interface StatusDocument {
+  readonly app_name: string;
+  readonly desired_state: string;
+  readonly desired_instances: number;
+  readonly bounce_method: string;
+  readonly versions: readonly VersionDocument[];
+  readonly envoy?: object | undefined;
+  readonly autoscaling_status?: AutoscalingStatus | undefined;
+  readonly error_message?: string | undefined;
+}
+
+export function statusDocument(seen: Observation): StatusDocument {
+  const { config } = seen;
+  return {
+    app_name: appName(config),
+    desired_state: config.release.desiredState,
+    desired_instances: desiredCount(seen),
+    bounce_method: config.keys.bounce_method,
+    versions: (versionsOf(seen) ?? []).map((version) => versionDocument(seen, version)),
+    envoy: seen.mesh?.envoy,
+    autoscaling_status: autoscalingStatus(seen),
+    error_message: errorMessageOf(seen.errors),
+  };
+}
+
+function versionDocument(seen: Observation, { live, pods, replicas, ready }: Version): VersionDocument {
+  return {
+    name: live.name,
+    namespace: live.namespace,
+    type: live.type.kind,
+    replicas,
+    ready_replicas: ready,
+    create_timestamp: unixSeconds(live.creationTimestamp),
+    git_sha: live.labels[LABEL.gitSha] ?? null,
+    config_sha: live.labels[LABEL.configSha] ?? null,
+    image_version: live.labels[LABEL.imageVersion] ?? null,
+    container_port: seen.config.keys.container_port,
+    pods: pods.map((pod) => podDocument(seen, pod)),
+  };
+}

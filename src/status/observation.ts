@@ -1,0 +1,60 @@
+// What was read of an instance at one moment. Every document and view is a pure function of this.
+import type { InstanceConfig } from '../config/instance.js';
+import type { KubeEvent } from '../kube/events.js';
+import type { LiveObject } from '../kube/live.js';
+import type { Pod } from '../kube/pods.js';
+import type { Controls } from '../reconcile/controls.js';
+import type { WorkloadWrapper } from '../wrappers/workload.js';
+
+export interface Missed {
+  readonly error: string;
+  readonly timedOut: boolean;
+}
+
+export interface ContainerLogs {
+  readonly current: readonly string[] | Missed;
+  /** Only after a recent restart. */
+  readonly previous?: readonly string[] | Missed | undefined;
+}
+
+export interface PodDetails {
+  readonly events: readonly KubeEvent[] | Missed;
+  /** By container. */
+  readonly logs: ReadonlyMap<string, ContainerLogs>;
+}
+
+export interface MeshView {
+  /** The documents' part of that name. */
+  readonly envoy: object;
+  /** Whether some location has the pod as a healthy backend. */
+  isReady(pod: Pod): boolean;
+}
+
+/** A list that is `undefined` could not be read, or wasn't asked for. */
+export interface Observation {
+  readonly config: InstanceConfig;
+  /** In milliseconds. */
+  readonly now: number;
+  readonly controls: Controls;
+  /** `null` if there is none, `undefined` if that isn't known. */
+  readonly workload: WorkloadWrapper | null | undefined;
+  /** ReplicaSets, or the ControllerRevisions of an instance that has persistent volumes. */
+  readonly revisions: readonly LiveObject[] | undefined;
+  readonly pods: readonly Pod[] | undefined;
+  /** As `workload`. */
+  readonly hpa?: LiveObject | null | undefined;
+  readonly details?: ReadonlyMap<Pod, PodDetails> | undefined;
+  /** Node name → the host's name, where they differ. */
+  readonly hostnames?: ReadonlyMap<string, string> | undefined;
+  /** Absent outside the mesh. */
+  readonly mesh?: MeshView | undefined;
+  readonly errors: readonly string[];
+}
+
+export function isMissed(part: readonly unknown[] | Missed): part is Missed {
+  return !Array.isArray(part);
+}
+
+export function errorMessageOf(errors: readonly string[]): string | undefined {
+  return [...new Set(errors)].join('\n') || undefined;
+}

@@ -1,0 +1,69 @@
+// The reads that one instance and a whole fleet share.
+import type { InstanceConfig } from '../../config/instance.js';
+import { JOB_TYPE_LABEL, LABEL } from '../../format/label-keys.js';
+import { workloadKind } from '../../format/scaling.js';
+import type { KubeClient } from '../../kube/client.js';
+import { getLive, type LiveObject, parseLive } from '../../kube/live.js';
+import { listPods, type Pod } from '../../kube/pods.js';
+import { RESOURCES } from '../../kube/resources.js';
+import { labelSelector } from '../../kube/selector.js';
+import { Controls, controlsRef, OVERRIDES } from '../../reconcile/controls.js';
+import { at } from '../../values.js';
+import type { WorkloadWrapper } from '../../wrappers/workload.js';
+import { WORKLOAD_KINDS, wrapWorkload } from '../../wrappers/wrap.js';
+import { PATIENCE_MS, type Parts, within } from './parts.js';
+
+export interface Scope {
+  /** By default, all of them. */
+  readonly namespace?: string | undefined;
+  readonly labelSelector: string;
+}
+
+export type RevisionKind = 'ReplicaSet' | 'ControllerRevision';
+
+export function revisionKind(config: InstanceConfig): RevisionKind {
+  return workloadKind(config) === 'Deployment' ? 'ReplicaSet' : 'ControllerRevision';
+}
+
+/** Deployments first. */
+export async function listWorkloads(client: KubeClient, scope: Scope): Promise<WorkloadWrapper[]> {
+  const lists = WORKLOAD_KINDS.map((kind) => client.list(RESOURCES[kind], scope, (item) => wrapWorkload(kind, item)));
+  return (await Promise.all(lists)).flatMap(({ items }) => items);
+}
+
+/** Without their pod templates, which are most of their size. */
+export async function listRevisions(client: KubeClient, kind: RevisionKind, scope: Scope): Promise<LiveObject[]> {
+  const type = RESOURCES[kind];
+  const { items } = await client.list(type, { ...scope, metadataOnly: kind === 'ControllerRevision' }, (item) => {
+    const live = parseLive(type, kind === 'ReplicaSet' ? item : { metadata: at(item, 'metadata') });
+    return { ...live, spec: { replicas: live.spec.replicas } };
+  });
+  return items;
+}
+
+export function listReplicas(client: KubeClient, scope: Scope): Promise<Pod[]> {
+  return listPods(client, { ...scope, labelSelector: `${scope.labelSelector},!${JOB_TYPE_LABEL}` });
+}
+
+export async function listManagedNamespaces(client: KubeClient): Promise<Set<string>> {
+  const query = { labelSelector: labelSelector({ [LABEL.managed]: 'true' }), metadataOnly: true };
+  const { items } = await client.list(RESOURCES.Namespace, query, (item) => parseLive(RESOURCES.Namespace, item).name);
+  return new Set(items);
+}
+
+export interface ControlsRequest {
+  readonly cluster: string;
+  readonly now: number;
+  readonly holds: boolean;
+  /** The pause and the overrides. */
+  readonly autoscaling: boolean;
+}
+
+/** If they can't be read, none is taken to be in force. */
+export async function readControls(client: KubeClient, parts: Parts, request: ControlsRequest): Promise<Controls> {
+  const { cluster, now, holds, autoscaling } = request;
+  const refs = [...(holds || autoscaling ? [controlsRef(cluster)] : []), ...(autoscaling ? [OVERRIDES] : [])];
+  const reading = Promise.all(refs.map((ref) => getLive(client, ref)));
+  const found = (await parts.attempt('controls', within(PATIENCE_MS.others, 'holds', reading))) ?? [];
+  return new Controls({ get: (_kind, _namespace, name) => found.find((live) => live?.name === name) }, cluster, now);
+}

@@ -1,0 +1,33 @@
+import type { InstanceConfig, LoadedInstance } from '../config/instance.js';
+import { describeProblem, isError } from '../config/problem.js';
+import { Selection } from '../config/selector.js';
+import { unmatched } from '../reconcile/load.js';
+import { listInstances } from '../reconcile/offline.js';
+import type { Problem, SelectOptions } from '../results.js';
+import { OperationFailed } from './failure.js';
+
+export interface Selected {
+  readonly cluster: string;
+  readonly instances: readonly LoadedInstance[];
+  /** Of whole files, whose instances may be missing above. */
+  readonly errors: readonly string[];
+}
+
+export async function selectInstances(options: SelectOptions): Promise<Selected> {
+  const tolerant = { ...options, tolerateUnmatched: true };
+  const { tree, instances, problems } = await listInstances(tolerant);
+  const [miss] = unmatched(tree, new Selection(options.selectors ?? [])).values();
+  if (miss) throw new OperationFailed(miss.problem, miss.fix);
+  return { cluster: tree.run.cluster, instances, errors: errorsAmong(problems) };
+}
+
+export function errorsAmong(problems: readonly Problem[]): string[] {
+  return problems.filter(isError).map(describeProblem);
+}
+
+export function configOf(loaded: LoadedInstance): InstanceConfig {
+  if (loaded.status === 'ok') return loaded.config;
+  throw loaded.status === 'skipped'
+    ? new OperationFailed(`${loaded.id} has never been deployed: ${loaded.reason}`, 'Give it an image to run.')
+    : new OperationFailed(`${loaded.id}: ${errorsAmong(loaded.problems).join('\n')}`);
+}
