@@ -1,0 +1,132 @@
+import * as z from 'zod';
+import { UserError } from '../../errors.js';
+import type { KubeClient } from '../../kube/client.js';
+import { listPods, type Pod } from '../../kube/pods.js';
+import { labelSelector } from '../../kube/selector.js';
+import { withClient } from '../../kube/session.js';
+import { type AnnotationChange, annotatePod, checkChange } from '../../status/pods/annotate.js';
+import { deletePods } from '../../status/pods/delete.js';
+import { describePod } from '../../status/pods/description.js';
+import { findPod, findReplica, labelsOfInstance, namespaceOfInstance } from '../../status/pods/find.js';
+import type { Handler, Invocation } from '../define.js';
+import { log } from '../log.js';
+import { outputOf, parseFlags, sessionOptions, text, toggle, treeOptions } from '../options.js';
+import { annotationsAsText, deletionsAsText, podAsText, podsAsText } from '../print/pods.js';
+import { exitOneIfFailed } from '../print/status-output.js';
+import { json, print } from '../print/terminal.js';
+
+const keys = z.array(z.string().min(1, 'a key')).default([]);
+const pair = z
+  .string()
+  .regex(/^[^=]+=/, 'key=value')
+  .transform((typed) => [typed.slice(0, typed.indexOf('=')), typed.slice(typed.indexOf('=') + 1)] as const);
+const pairs = z.array(pair).default([]);
+const labelPairs = z
+  .array(z.string())
+  .default([])
+  .transform((lists) => lists.flatMap((list) => list.split(',')))
+  .pipe(z.array(pair));
+
+export const list: Handler = exitOneIfFailed(async (invocation) => {
+  const [id] = invocation.args;
+  const own = id === undefined ? [] : Object.entries(labelsOfInstance(id));
+  // One term each, so that a key given twice must have both values and neither is dropped.
+  const terms = [...own, ...parseFlags(invocation, { label: labelPairs }).label];
+  const selector = terms.map(([key, value]) => labelSelector({ [key]: value })).join(',');
+  const namespace = await namespaceFor(invocation, id);
+  const pods = await connected(invocation, (client) => listPods(client, { namespace, labelSelector: selector }));
+  const { cluster } = treeOptions(invocation);
+  if (wantsJson(invocation)) print(json(pods.map((pod) => describePod(pod, cluster))));
+  else print(podsAsText(pods, Date.now()));
+  return 0;
+});
+
+export const describe: Handler = exitOneIfFailed(async (invocation) => {
+  const [name = ''] = invocation.args;
+  const namespace = await namespaceFor(invocation);
+  const pod = await connected(invocation, (client) => findPod(client, namespace, name));
+  const description = describePod(pod, treeOptions(invocation).cluster);
+  print(wantsJson(invocation) ? json(description) : podAsText(description, Date.now()));
+  return 0;
+});
+
+export const remove: Handler = exitOneIfFailed(async (invocation) => {
+  const [name] = invocation.args;
+  const { instance, force } = parseFlags(invocation, { instance: text, force: toggle });
+  if (name !== undefined && instance === undefined) {
+    const namespace = chosenNamespace(invocation);
+    return deleteFound(invocation, async (client) => [await findPod(client, namespace, name)]);
+  }
+  if (name !== undefined || instance === undefined) {
+    throw new UserError('It is not clear what to delete', 'Name either a pod, or an instance with --instance.');
+  }
+  if (!force) {
+    throw new UserError(`This would kill every pod of ${instance} at once, with no grace period`, 'Add --force.');
+  }
+  const selector = labelSelector(labelsOfInstance(instance));
+  const namespace = await namespaceFor(invocation, instance);
+  return deleteFound(invocation, (client) => listPods(client, { namespace, labelSelector: selector }));
+});
+
+export const restart: Handler = exitOneIfFailed(async (invocation) => {
+  const [id = '', name = ''] = invocation.args;
+  const namespace = await namespaceFor(invocation, id);
+  return deleteFound(invocation, async (client) => [await findReplica(client, namespace, id, name)]);
+});
+
+export const annotate: Handler = exitOneIfFailed(async (invocation) => {
+  const [name = ''] = invocation.args;
+  const flags = parseFlags(invocation, { expect: pairs, expectAbsent: keys, set: pairs, remove: keys, dryRun: toggle });
+  const change: AnnotationChange = {
+    expect: [...flags.expect, ...flags.expectAbsent.map((key) => [key, null] as const)],
+    set: Object.fromEntries(flags.set),
+    remove: flags.remove,
+  };
+  checkChange(change);
+  const { dryRun = false } = flags;
+  const namespace = chosenNamespace(invocation);
+  return connected(invocation, async (client) => {
+    const before = await findPod(client, namespace, name);
+    const after = await annotatePod(client, before, change, dryRun);
+    if (wantsJson(invocation)) print(json(describePod(after, treeOptions(invocation).cluster)));
+    else print(annotationsAsText(before, after, dryRun));
+    return 0;
+  });
+});
+
+async function deleteFound(invocation: Invocation, find: (client: KubeClient) => Promise<Pod[]>): Promise<number> {
+  const { force = false, dryRun = false } = parseFlags(invocation, { force: toggle, dryRun: toggle });
+  const request = { force, dryRun };
+  const pods = await connected(invocation, async (client) => deletePods(client, await find(client), request));
+  const errors = pods.flatMap(({ error_message }) => error_message ?? []);
+  for (const error of errors) log.error({}, error);
+  print(wantsJson(invocation) ? json({ dry_run: dryRun, force, pods }) : deletionsAsText(pods, request));
+  return errors.length > 0 ? 1 : 0;
+}
+
+function placeFlags(invocation: Invocation): { namespace?: string | undefined; allNamespaces?: boolean | undefined } {
+  // An empty name, as from a variable that isn't set, must not come to mean all of them.
+  return parseFlags(invocation, { namespace: z.string().min(1, 'a name').optional(), allNamespaces: toggle });
+}
+
+/** `undefined` is all of them. The config tree is read only if nothing else says where an instance is. */
+async function namespaceFor(invocation: Invocation, id?: string): Promise<string | undefined> {
+  const { namespace, allNamespaces } = placeFlags(invocation);
+  if (namespace !== undefined || allNamespaces || id === undefined) return namespace;
+  return namespaceOfInstance(id, treeOptions(invocation));
+}
+
+/** A write goes looking through every namespace only if it is asked to. */
+function chosenNamespace(invocation: Invocation): string | undefined {
+  const { namespace, allNamespaces } = placeFlags(invocation);
+  if (namespace !== undefined || allNamespaces) return namespace;
+  throw new UserError('No namespace is named', 'Give --namespace, or --all-namespaces to search.');
+}
+
+function connected<T>(invocation: Invocation, work: (client: KubeClient) => Promise<T>): Promise<T> {
+  return withClient(sessionOptions(invocation), work);
+}
+
+function wantsJson(invocation: Invocation): boolean {
+  return outputOf(invocation).output === 'json';
+}

@@ -1,0 +1,92 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import * as z from 'zod';
+import { UserError } from '../../errors.js';
+import type { KubeClient } from '../../kube/client.js';
+import { withClient } from '../../kube/session.js';
+import { documentOf } from '../../status/documents/envelope.js';
+import { OperationFailed } from '../../status/failure.js';
+import { fleetOf } from '../../status/fleet.js';
+import { observeFleet } from '../../status/read/fleet.js';
+import { observeInstance } from '../../status/read/instance.js';
+import { configOf, selectInstances } from '../../status/select.js';
+import { count } from '../../values.js';
+import type { Handler, Invocation } from '../define.js';
+import { duration, outputOf, parseFlags, sessionOptions, toggle, treeOptions } from '../options.js';
+import { fleetAsText } from '../print/status-fleet.js';
+import { instanceAsText } from '../print/status-instance.js';
+import { exitOneIfFailed, type Frame, printFrame, Screen } from '../print/status-output.js';
+
+const SHORTEST_INTERVAL_MS = 100;
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+export const status: Handler = exitOneIfFailed(async (invocation) => {
+  const { watch, interval = 2000 } = parseFlags(invocation, { watch: toggle, interval: duration.optional() });
+  const { onRequest, ...connection } = sessionOptions(invocation);
+  // Here -vv asks for events and logs, which a line for each request would bury.
+  const session = outputOf(invocation).verbose > 2 ? { ...connection, onRequest } : connection;
+  if (!watch) return withClient(session, async (client) => printFrame(await readFrame(client, invocation)));
+
+  const stop = endOfWatch(session.timeoutMs);
+  const pause = Math.min(Math.max(interval, SHORTEST_INTERVAL_MS), LONGEST_TIMER_MS);
+  return withClient({ ...session, timeoutMs: 0 }, (client) => follow(() => readFrame(client, invocation), pause, stop));
+});
+
+/** The tree is read each time, so that a watch sees a new config. */
+async function readFrame(client: KubeClient, invocation: Invocation): Promise<Frame> {
+  const { output, verbose } = outputOf(invocation);
+  const { document, allNamespaces = false } = parseFlags(invocation, {
+    document: z.enum(['status', 'summary', 'bounce']).optional(),
+    allNamespaces: toggle,
+  });
+  const selected = await selectInstances({ ...treeOptions(invocation), selectors: invocation.args });
+  const [only, another] = selected.instances;
+
+  if (only && !another && (invocation.args.length > 0 || document)) {
+    const request = { document: document ?? 'status', verbose, allNamespaces };
+    const read = await observeInstance(client, configOf(only), request);
+    const seen = { ...read, errors: [...read.errors, ...selected.errors] };
+    const failed = seen.errors.length > 0;
+    if (output === 'json' || document) return { failed, json: documentOf(seen, request.document) };
+    return { failed, lines: instanceAsText(seen, verbose) };
+  }
+  if (document) {
+    if (!only && selected.errors.length > 0) throw new OperationFailed(selected.errors.join('\n'));
+    const problem = `--document is about one instance, and this selects ${count(selected.instances.length, 'instance')}`;
+    throw new UserError(problem, 'Name one, as service.instance.');
+  }
+  const fleet = fleetOf(selected, await observeFleet(client, selected, allNamespaces));
+  const failed = fleet.error_message !== undefined;
+  return output === 'json' ? { failed, json: fleet } : { failed, lines: fleetAsText(fleet) };
+}
+
+function endOfWatch(timeoutMs: number | undefined): AbortSignal {
+  const end = new AbortController();
+  for (const name of ['SIGINT', 'SIGTERM'] as const) process.once(name, () => end.abort());
+  // The reader has gone, as `head` does.
+  process.stdout.once('error', () => end.abort());
+  if (timeoutMs) setTimeout(() => end.abort(), Math.min(timeoutMs, LONGEST_TIMER_MS));
+  return end.signal;
+}
+
+/** Only the first reading's failure ends it: a later one is shown, and the next may succeed. */
+async function follow(read: () => Promise<Frame>, pauseMs: number, stop: AbortSignal): Promise<number> {
+  const screen = new Screen();
+  const loop = async (): Promise<void> => {
+    screen.show(await read());
+    for (;;) {
+      await sleep(pauseMs, undefined, { signal: stop });
+      const next = await read().catch((error: unknown) => {
+        if (error instanceof UserError) return error;
+        throw error;
+      });
+      stop.throwIfAborted();
+      screen.show(next);
+    }
+  };
+  await new Promise<unknown>((resolve, reject) => {
+    if (stop.aborted) resolve(undefined);
+    stop.addEventListener('abort', resolve);
+    loop().catch(reject);
+  });
+  return screen.failed ? 1 : 0;
+}

@@ -1,0 +1,131 @@
+import { LABEL } from '../../format/label-keys.js';
+import { textAt } from '../../kube/live.js';
+import { statusWord } from '../../kube/pod-status.js';
+import type { Pod } from '../../kube/pods.js';
+import { adviceFor } from '../../status/advice.js';
+import { addressOf, allContainers, restartedRecently } from '../../status/containers.js';
+import { autoscalingStatus, metricsOf } from '../../status/documents/autoscaling.js';
+import { glanceAt } from '../../status/glance.js';
+import { errorMessageOf, isMissed, type Missed, type Observation } from '../../status/observation.js';
+import { type Replica, recentEvents, replicaOf } from '../../status/replicas.js';
+import { ageOf, roughly } from '../../status/time.js';
+import { type Version, versionNameOf } from '../../status/versions.js';
+import { groupBy } from '../../values.js';
+import { aligned, errorLines, indented } from './status-table.js';
+import { type Colors, colorsFor, printable } from './terminal.js';
+
+interface View {
+  readonly seen: Observation;
+  readonly verbose: number;
+  readonly colors: Colors;
+}
+
+export function instanceAsText(seen: Observation, verbose: number): string[] {
+  const colors = colorsFor(process.stdout);
+  const view = { seen, verbose, colors };
+  const { state, headline, ready, desired, versions, troubles, notes } = glanceAt(seen);
+  const paint = state === 'Running' || state === 'Stopped' ? colors.green : colors.yellow;
+  const subject = colors.bold(printable(`${seen.config.id} in ${seen.config.cluster}`));
+  return [
+    ...errorLines(errorMessageOf(seen.errors), colors),
+    `${subject}: ${paint(printable(headline))}, ${ready} of ${desired} ready`,
+    ...indented([
+      ...troubles.map((line) => colors.red(printable(line))),
+      ...notes.map((line) => colors.yellow(printable(line))),
+      ...autoscalerLines(seen),
+    ]),
+    ...versions.flatMap((version) => ['', ...versionLines(view, version, versions)]),
+  ];
+}
+
+function versionLines(view: View, version: Version, all: readonly Version[]): string[] {
+  const { seen, verbose, colors } = view;
+  const ifItDiffers = (read: (version: Version) => string | undefined): string | undefined =>
+    all.some((other) => read(other) !== read(version)) ? read(version) : undefined;
+  const title = [
+    `${versionNameOf(version.live)}${all.length === 1 ? '' : version === all[0] ? ' (new)' : ' (old)'}`,
+    ifItDiffers(({ live }) => live.labels[LABEL.configSha]),
+    ifItDiffers(({ live }) => `in ${live.namespace}`),
+    `created ${ageOf(version.live.creationTimestamp, seen.now)} ago`,
+  ];
+
+  const replicas = version.pods.map((pod) => replicaOf(seen, pod));
+  const byState = groupBy(replicas, ({ state }) => state);
+  const counts = Array.from(byState, ([state, alike]) => paintFor(alike, colors)(`${alike.length} ${state}`));
+  const shown = replicas
+    .filter(({ unhealthy }) => unhealthy || verbose >= 1)
+    .sort((left, right) => Number(right.unhealthy) - Number(left.unhealthy));
+  const rows = aligned(shown.map((replica) => cellsOf(seen, replica)));
+  const listed = shown.flatMap((replica, index) => [
+    paintFor([replica], colors)(rows[index] ?? ''),
+    ...indented(explanation(view, replica)),
+  ]);
+  return [
+    colors.bold(printable(title.filter(Boolean).join(', '))),
+    ...indented([counts.join(', ') || 'no replicas', ...listed]),
+  ];
+}
+
+function paintFor(replicas: readonly Replica[], colors: Colors): (text: string) => string {
+  if (replicas.some(({ unhealthy }) => unhealthy)) return colors.red;
+  return replicas.every(({ state }) => state === 'Healthy') ? colors.green : colors.yellow;
+}
+
+function cellsOf({ config, now }: Observation, { pod, state }: Replica): string[] {
+  const { metadata, spec, status } = pod;
+  const word = statusWord(pod);
+  return [
+    metadata.name,
+    status.podIP ? addressOf(status.podIP, config.keys.container_port) : '-',
+    spec.nodeName ?? status.hostIP ?? '-',
+    ageOf(metadata.creationTimestamp, now),
+    word === 'Running' || word === state ? state : `${state} (${word})`,
+  ];
+}
+
+function explanation({ seen, verbose, colors }: View, replica: Replica): string[] {
+  const { pod, state, unhealthy } = replica;
+  const suspect =
+    unhealthy || state === 'Warning' || allContainers(pod).some((container) => restartedRecently(container, seen.now));
+  const advice = suspect || state === 'Unscheduled' ? adviceFor(seen, replica).map(printable) : [];
+  if (verbose < 2 || !suspect) return advice;
+  const sections = [['Events', eventLines(seen, pod)] as const, ...logSections(seen, pod)];
+  const filled = sections.filter(([, lines]) => lines.length > 0);
+  return [...advice, ...filled.flatMap(([title, lines]) => [colors.dim(printable(`${title}:`)), ...indented(lines)])];
+}
+
+function eventLines(seen: Observation, pod: Pod): string[] {
+  return aligned(
+    recentEvents(seen, pod).map(({ time, reason, message }) => [
+      time === undefined ? '' : `${roughly(seen.now - time)} ago`,
+      reason,
+      message,
+    ]),
+  );
+}
+
+function logSections({ details }: Observation, pod: Pod): (readonly [title: string, lines: string[]])[] {
+  const linesOf = (log: readonly string[] | Missed = []): string[] =>
+    (isMissed(log) ? [`(${log.error})`] : log).map((line) => printable(line.replaceAll('\t', '    ')));
+  return [...(details?.get(pod)?.logs ?? [])].flatMap(([name, { current, previous }]) => [
+    [`Log of ${name}, before its restart`, linesOf(previous)] as const,
+    [`Log of ${name}`, linesOf(current)] as const,
+  ]);
+}
+
+function autoscalerLines(seen: Observation): string[] {
+  const status = autoscalingStatus(seen);
+  const { hpa, controls, now } = seen;
+  if (status === undefined) return [];
+  if (!hpa) return [`Autoscaler: ${controls.autoscalingPaused ? 'paused' : 'there is no HPA'}`];
+  const scaled = textAt(hpa.status, 'lastScaleTime');
+  const metrics = metricsOf(hpa).map(({ name, current_value, target_value, isPercent }) => {
+    const shown = (value = 'N/A'): string => (isPercent && value !== 'N/A' ? `${value}%` : value);
+    return printable(`${name}: ${shown(current_value)}, target ${shown(target_value)}`);
+  });
+  return [
+    `Autoscaler: wants ${status.desired_replicas}, within ${status.min_instances} to ${status.max_instances}; ` +
+      (scaled ? `last scaled ${ageOf(scaled, now)} ago` : 'has never scaled'),
+    ...indented(metrics),
+  ];
+}
