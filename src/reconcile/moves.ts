@@ -59,7 +59,7 @@ export function planRetirement(
   const [old] = running;
   if (!old || context.options.prune === false) return undefined;
   // A Service that both used can now take the form that the new kind needs.
-  const shared = old.ref.namespace === desired.namespace;
+  const shared = running.some(({ ref }) => ref.namespace === desired.namespace);
   const handover = shared ? updateCompanions(desired, context.snapshot.companions(desired), false) : NO_UPDATE;
   const retirement: Change = {
     id: current.id,

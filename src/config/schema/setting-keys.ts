@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { Float } from '../python.js';
 import { defineKeys, type Kit, type Parsed } from './kit.js';
 import { selectors, spreadConstraints } from './placement-keys.js';
+import { resourceKeys } from './resource-keys.js';
 import { hostVolumes, tokenVolume } from './storage-keys.js';
 import * as t from './types.js';
 
@@ -72,7 +73,7 @@ const sidecarKeys = (kit: Kit) => ({
     .describe('Put before the script. May use `{initial_delay}` and `{period_seconds}`.'),
 });
 
-export const settingKeys = defineKeys((kit) => ({ ...generalKeys(kit), ...sidecarKeys(kit) }));
+export const settingKeys = defineKeys((kit) => ({ ...generalKeys(kit), ...sidecarKeys(kit), ...resourceKeys(kit) }));
 export type SettingKeys = Parsed<typeof settingKeys>;
 
 export const DEFAULT_SIDECAR_RESOURCES: t.Pairs<t.Quantity> = new Map<string, t.Quantity>([
