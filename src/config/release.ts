@@ -16,6 +16,8 @@ export interface Release {
   readonly image: string;
   /** As `deployments.json` or the `image` key has it. */
   readonly dockerImage: string;
+  /** As `deployments.json` has it. Rendering goes by the image instead. */
+  readonly gitSha?: string;
   readonly imageVersion: string | undefined;
   /** `start`, `stop`, or whatever else `deployments.json` says, which also means no replicas. */
   readonly desiredState: string;
@@ -61,6 +63,7 @@ export function findRelease(subject: Subject, files: ServiceFiles): Release | { 
     deployGroup,
     image: keys.docker_url ?? inRegistry(deployment.docker_image, deploymentNode, settings, files),
     dockerImage: deployment.docker_image,
+    gitSha: deployment.git_sha,
     imageVersion: deployment.image_version ?? undefined,
     desiredState: keys.desired_state ?? control.desired_state,
     forceBounce: [control.force_bounce, keys.force_bounce].filter(Boolean).join(' ') || undefined,

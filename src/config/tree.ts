@@ -40,13 +40,18 @@ export function openRoot(options: TreeOptions): Folder {
   return Folder.open(path, chooseProfile(options).profile.dialect);
 }
 
-/** Reads the named services, or all. If a new version of the tree is swapped in meanwhile, starts again on that. */
-export async function readTree(options: TreeOptions, only?: readonly string[], load?: InstanceLoader): Promise<Tree> {
+/** Reads the named services, or all. */
+export function readTree(options: TreeOptions, only?: readonly string[], load?: InstanceLoader): Promise<Tree> {
+  return readConsistently(options, (root) => readVersion(root, options, only, load));
+}
+
+/** If a new version of the tree is swapped in while `read` is at work, it starts again on that. */
+export async function readConsistently<T>(options: TreeOptions, read: (root: Folder) => Promise<T>): Promise<T> {
   for (let attempt = 1; attempt <= READ_ATTEMPTS; attempt++) {
     const root = openRoot(options);
     try {
-      const tree = await readVersion(root, options, only, load);
-      if (!wasSwapped(root)) return tree;
+      const result = await read(root);
+      if (!wasSwapped(root)) return result;
     } catch (error) {
       if (!wasSwapped(root)) throw error;
     }

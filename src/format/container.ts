@@ -1,10 +1,9 @@
-import type { V1EnvVar, V1SecurityContext, V1VolumeMount } from '@kubernetes/client-node';
+import type { V1EnvVar, V1Probe, V1SecurityContext, V1VolumeMount } from '@kubernetes/client-node';
 import type { InstanceConfig } from '../config/instance.js';
 import { keyError } from '../config/key-problem.js';
 import { add, type Numeric } from '../config/python.js';
 import { safe } from './names.js';
 import type { Container, Resources } from './objects.js';
-import { healthProbe } from './probes.js';
 import { serviceLifecycle } from './shutdown.js';
 import { hasSidecar } from './sidecar.js';
 
@@ -26,9 +25,13 @@ const DROPPED_CAPABILITIES = [
   'SETFCAP',
 ];
 
-export function serviceContainer(config: InstanceConfig, env: V1EnvVar[], volumeMounts: V1VolumeMount[]): Container {
+export function serviceContainer(
+  config: InstanceConfig,
+  env: V1EnvVar[],
+  volumeMounts: V1VolumeMount[],
+  probe: V1Probe | undefined,
+): Container {
   const { container_port: port, prometheus_port: metricsPort } = config.keys;
-  const probe = healthProbe(config);
   return {
     name: safe(config.instance),
     image: config.release.image,

@@ -19,11 +19,13 @@ export function parseImage(image: string): ImageParts {
 
 /** The value of the `git_sha` label. It comes from the image, whatever `deployments.json` says the sha is. */
 export function codeVersion({ release: { image }, settings }: InstanceConfig): string {
-  if (image.includes(PAASTA_TAG)) {
-    const sha = Array.from(image.matchAll(/(?=:paasta-([A-Za-z0-9]+))/g)).at(-1)?.[1] ?? '';
-    return settings.profile.defects ? sha : labelValue(sha);
-  }
-  if (settings.profile.defects) return image.split(/[/:-]/).at(-1) ?? '';
+  if (settings.profile.defects) return paastaCodeVersion(image);
+  if (image.includes(PAASTA_TAG)) return labelValue(paastaCodeVersion(image));
   const { tag, digest } = parseImage(image);
   return labelValue(tag ?? digest?.replace(/^.*:/, '').slice(0, 40) ?? 'latest');
+}
+
+export function paastaCodeVersion(image: string): string {
+  if (!image.includes(PAASTA_TAG)) return image.split(/[/:-]/).at(-1) ?? '';
+  return Array.from(image.matchAll(/(?=:paasta-([A-Za-z0-9]+))/g)).at(-1)?.[1] ?? '';
 }

@@ -11,6 +11,7 @@ import { podAnnotations, podLabels } from './labels.js';
 import { serviceAccountName } from './names.js';
 import type { PodTemplate } from './objects.js';
 import { affinity, nodeSelector, spreadConstraints } from './placement.js';
+import { healthProbe } from './probes.js';
 import { terminationGracePeriod } from './shutdown.js';
 import { hasSidecar, sidecarContainer } from './sidecar.js';
 import { storage } from './volumes.js';
@@ -37,11 +38,12 @@ export function podTemplate(
   config: InstanceConfig,
   env: V1EnvVar[],
   credentials: readonly CredentialVolume[],
+  { probes } = { probes: true },
 ): PodTemplate {
   const { keys, settings } = config;
   const defaults = podDefaults(settings);
   const { volumes, serviceMounts, sidecarMounts } = storage(config, credentials);
-  const service = serviceContainer(config, env, serviceMounts);
+  const service = serviceContainer(config, env, serviceMounts, probes ? healthProbe(config) : undefined);
   const awsRole = keys.iam_role_provider === 'aws' ? keys.iam_role : undefined;
   const spread = spreadConstraints(config);
   const defaultSpread = defaults.topologySpreadConstraints;

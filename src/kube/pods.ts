@@ -1,7 +1,8 @@
 import * as z from 'zod';
 import type { KubeClient, ListQuery } from './client.js';
 import { parseAnswer } from './live.js';
-import { type ObjectRef, RESOURCES, refTo } from './resources.js';
+import { objectPath, withQuery } from './paths.js';
+import { describeRef, type ObjectRef, RESOURCES, refTo } from './resources.js';
 
 const text = z.string().optional();
 const time = z.string().nullish();
@@ -132,4 +133,16 @@ export async function logTail(
         .replace(/\r?\n$/, '')
         .split(/\r?\n/)
         .slice(-lines);
+}
+
+/** A container's log from its start, until it ends or the connection does. */
+export function followLog(
+  client: KubeClient,
+  pod: Pod,
+  container: string,
+  signal: AbortSignal,
+): AsyncGenerator<string> {
+  const path = withQuery(`${objectPath(podRef(pod))}/log`, { container, follow: 'true' });
+  const action = `follow the log of ${describeRef(podRef(pod))}`;
+  return client.lines({ path, headers: { accept: 'application/json, */*' }, resource: 'pods/log', action }, signal);
 }

@@ -13,7 +13,7 @@ export function whyBlocked(
 ): string | undefined {
   const { snapshot } = context;
   const occupant = snapshot.workload(desired.workload.kind, desired.namespace, desired.name);
-  const stranger = occupant && whyNotOurs(occupant, desired, context);
+  const stranger = occupant?.whyNotOf(desired.config.id, context.run.cluster);
   if (stranger)
     return `${occupant} ${stranger}. Rename the instance, give it another namespace, or delete that object.`;
 
@@ -27,15 +27,6 @@ export function whyBlocked(
   if (role === undefined) return undefined;
   const both = `IAM roles ${role} and ${desired.config.keys.iam_role} want one ServiceAccount, and the first has it`;
   return `${both}. Rename a role. If the first is no longer used, a full pass with no failures replaces it.`;
-}
-
-function whyNotOurs(occupant: WorkloadWrapper, { config }: Desired, { run }: PlanContext): string | undefined {
-  const [owner] = occupant.live.ownerReferences;
-  if (owner) return `is owned by ${owner.kind} ${owner.name}`;
-  if (!occupant.isManaged) return 'exists without our labels';
-  if (occupant.id !== config.id) return `belongs to ${occupant.id}, and ${config.id} wants the same name`;
-  const foreign = occupant.cluster !== undefined && occupant.cluster !== run.cluster;
-  return foreign ? `is labelled for cluster ${occupant.cluster}` : undefined;
 }
 
 export function whyOtherProfile(live: WorkloadWrapper, { run, options }: PlanContext): string | undefined {

@@ -1,5 +1,6 @@
 import { isError } from '../config/problem.js';
 import type { Service } from '../config/service.js';
+import type { PlanOptions } from '../results.js';
 import { count, groupBy } from '../values.js';
 import type { Application } from '../wrappers/application.js';
 import { combine, type Update } from '../wrappers/update.js';
@@ -8,7 +9,8 @@ import { type Change, instead, isChange, type Step } from './step.js';
 export const DEFAULT_KILL_THRESHOLD = 0.5;
 
 /** What is known of a service's config. */
-export type Evidence = Pick<Service, 'problems' | 'strayKeys' | 'isFile'> & {
+export type Evidence = Pick<Service, 'problems' | 'isFile'> & {
+  readonly strayKeys?: ReadonlySet<string>;
   readonly instances: readonly { readonly id: string; readonly status: string }[];
 };
 
@@ -16,7 +18,6 @@ export interface Pruning<App extends Application> {
   /** Every live object that this run has proof of owning. */
   readonly owned: readonly App[];
   readonly services: ReadonlyMap<string, Evidence>;
-  readonly options: { readonly force?: boolean | undefined; readonly killThreshold?: number | undefined };
   deepDelete(app: App): Update;
   /** A last say: gives another step to keep the instance. */
   review?(deletion: Change, copies: readonly App[]): Step;
@@ -24,13 +25,13 @@ export interface Pruning<App extends Application> {
 
 /** Deletes what is no longer configured, unless a mistake could explain its absence. */
 export function planDeletes<App extends Application>(pruning: Pruning<App>): Step[] {
-  const { services, options, review } = pruning;
+  const { services, review } = pruning;
   const live = groupBy(
     pruning.owned.filter(({ isTerminating }) => !isTerminating),
     ({ id }) => id,
   );
   const configured = new Set([...services.values()].flatMap(({ instances }) => instances.map(({ id }) => id)));
-  const steps = [...live].flatMap(([id, copies]): Step[] => {
+  return [...live].flatMap(([id, copies]): Step[] => {
     const [first] = copies;
     if (!first || configured.has(id)) return [];
     const doubt = whyInDoubt(first, services.get(first.service));
@@ -45,11 +46,14 @@ export function planDeletes<App extends Application>(pruning: Pruning<App>): Ste
     };
     return [review ? review(deletion, copies) : deletion];
   });
+}
 
+/** Blocks every deletion if there are too many. */
+export function withinKillThreshold(steps: readonly Step[], live: number, options: PlanOptions): readonly Step[] {
   const doomed = steps.filter(isChange).length;
   const threshold = options.killThreshold ?? DEFAULT_KILL_THRESHOLD;
-  if (options.force || doomed <= threshold * live.size) return steps;
-  const share = `${doomed} of ${count(live.size, 'live instance')} would be deleted, over the kill threshold of ${threshold}`;
+  if (options.force || doomed <= threshold * live) return steps;
+  const share = `${doomed} of ${count(live, 'live instance')} would be deleted, over the kill threshold of ${threshold}`;
   const reason = `${share}. Check the tree, and give --force if this is meant.`;
   return steps.map((step) => (isChange(step) ? instead(step, 'blocked', reason) : step));
 }
@@ -63,7 +67,7 @@ function whyInDoubt(
   }
   if (service?.isFile)
     return { action: 'blocked', reason: `${app.service} is a file in the tree. Make it a folder again, or remove it.` };
-  if (!service?.strayKeys.has(app.instance)) return undefined;
+  if (!service?.strayKeys?.has(app.instance)) return undefined;
   const reason = `${app.instance} is no longer an instance, but a key of another one. Mend its indentation, or remove it.`;
   return { action: 'blocked', reason };
 }

@@ -1,3 +1,4 @@
+import type { Run } from '../config/instance.js';
 import { describeProblem, isError } from '../config/problem.js';
 import { type Selection, serviceOf } from '../config/selector.js';
 import type { Service } from '../config/service.js';
@@ -6,12 +7,13 @@ import type { Desired } from '../format/objects.js';
 import type { RenderedInstance } from '../format/render.js';
 import type { Write } from '../kube/write.js';
 import type { Problem } from '../results.js';
+import type { Application } from '../wrappers/application.js';
 import { ownCompanions } from '../wrappers/companions.js';
 import { collisions } from './collisions.js';
 import type { PlanContext } from './context.js';
 import { limitBounces, limitRate, respectHold } from './limits.js';
 import { whyOtherProfile } from './obstacles.js';
-import { planDeletes } from './plan-deletes.js';
+import { planDeletes, withinKillThreshold } from './plan-deletes.js';
 import { planInstance } from './plan-instance.js';
 import { missingFromNamespace } from './prerequisites.js';
 import { inOrder, instead, isChange, type Plan, type Step } from './step.js';
@@ -28,7 +30,7 @@ export interface PlanInput extends PlanContext {
 /** What to do to make the cluster match the tree. Pure: the same input gives the same plan. */
 export function plan(input: PlanInput): Plan {
   const { services, options } = input;
-  if (!options.sharedCluster) assertRightCluster(input);
+  if (!options.sharedCluster) assertRightCluster(input.run, input.snapshot.managedWorkloads());
   const clashes = collisions(desiredIn(services));
   const steps = [...services.flatMap((service) => planService(service, clashes, input)), ...planOrphans(input)];
   if (options.onlyDeletes) return { steps: inOrder(steps.flatMap(deletingPart)), upkeep: [] };
@@ -89,17 +91,18 @@ export function planService(service: RenderedService, clashes: ReadonlyMap<strin
 export function planOrphans(input: PlanInput): Step[] {
   const { run, snapshot, services, options, selection } = input;
   if (!selection.isEverything || options.prune === false) return [];
+  const owned = snapshot.managedWorkloads().filter((workload) => workload.isDeletableBy(run));
+  const live = new Set(owned.filter(({ isTerminating }) => !isTerminating).map(({ id }) => id)).size;
   const steps = planDeletes({
-    owned: snapshot.managedWorkloads().filter((workload) => workload.isDeletableBy(run)),
+    owned,
     services: new Map(services.map((service) => [service.name, service])),
-    options,
     deepDelete: (workload) => workload.deepDelete(ownCompanions(snapshot.companions(workload.ref), workload)),
     review: (deletion, copies) => {
       const otherProfile = copies.map((copy) => whyOtherProfile(copy, input)).find(Boolean);
       return respectHold(otherProfile ? instead(deletion, 'blocked', otherProfile) : deletion, input.controls);
     },
   });
-  return steps.filter(({ id }) => selection.mayInclude(serviceOf(id)));
+  return withinKillThreshold(steps, live, options).filter(({ id }) => selection.mayInclude(serviceOf(id)));
 }
 
 /** For `cleanup_kubernetes_jobs`. A `downthenup` move starts with its deleting, and `setup_kubernetes_job` ends it. */
@@ -113,8 +116,8 @@ function deletingPart(step: Step): Step[] {
   return writes.length > 0 ? [{ ...step, action: 'delete', desired: undefined, prerequisites: [], writes, edits }] : [];
 }
 
-export function assertRightCluster({ run, snapshot }: PlanContext): void {
-  const clusters = new Set(snapshot.managedWorkloads().map(({ cluster }) => cluster));
+export function assertRightCluster(run: Run, managed: readonly Application[]): void {
+  const clusters = new Set(managed.map(({ cluster }) => cluster));
   if (clusters.size === 0 || clusters.has(run.cluster) || clusters.has(undefined)) return;
   throw new UserError(
     `This run is for cluster ${run.cluster}, but every managed workload here is labelled for ${[...clusters].sort().join(' or ')}`,

@@ -9,6 +9,9 @@ import { keyOperations, sameObject } from '../wrappers/metadata.js';
 import { NO_UPDATE, type Update } from '../wrappers/update.js';
 import type { PlanContext } from './context.js';
 
+/** What pods need around them, whether a workload's or a Job's. */
+export type Needs = Pick<Desired, 'config' | 'namespace' | 'serviceAccount'>;
+
 export function missingFromNamespace(
   namespace: string,
   { run, snapshot }: Pick<PlanContext, 'run' | 'snapshot'>,
@@ -18,7 +21,10 @@ export function missingFromNamespace(
     .map(create);
 }
 
-export function updateServiceAccount({ serviceAccount: wanted }: Desired, { snapshot }: PlanContext): Update {
+export function updateServiceAccount(
+  { serviceAccount: wanted }: Needs,
+  { snapshot }: Pick<PlanContext, 'snapshot'>,
+): Update {
   if (!wanted) return NO_UPDATE;
   const ref = refOf(wanted);
   const live = snapshot.get('ServiceAccount', ref.namespace, ref.name);
@@ -34,8 +40,8 @@ export function updateServiceAccount({ serviceAccount: wanted }: Desired, { snap
 
 /** A role with the same ServiceAccount name that is live, and that an instance we haven't seen may still use. */
 export function rivalRole(
-  { config, serviceAccount }: Desired,
-  { snapshot, allRendered }: PlanContext,
+  { config, serviceAccount }: Needs,
+  { snapshot, allRendered }: Pick<PlanContext, 'snapshot' | 'allRendered'>,
 ): string | undefined {
   if (!serviceAccount || allRendered) return undefined;
   const { namespace, name } = serviceAccount.metadata;

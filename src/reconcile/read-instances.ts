@@ -1,4 +1,5 @@
 // For a few instances, single reads: their cost doesn't grow with the fleet.
+
 import type { LoadedInstance, Run } from '../config/instance.js';
 import { LABEL } from '../format/label-keys.js';
 import { ownLabels } from '../format/labels.js';
@@ -13,6 +14,7 @@ import { COMPANION_KINDS } from '../wrappers/companions.js';
 import type { WorkloadWrapper } from '../wrappers/workload.js';
 import { WORKLOAD_KINDS, wrapWorkload } from '../wrappers/wrap.js';
 import { controlsRef, OVERRIDES } from './controls.js';
+import type { Needs } from './prerequisites.js';
 import { sourcesFor } from './read-cluster.js';
 import { entryOf, keyOf, Snapshot } from './snapshot.js';
 
@@ -37,16 +39,21 @@ export class InstanceReader {
     await Promise.all(wanted.map(({ namespace, name }) => this.read('ConfigMap', namespace, name)));
   }
 
-  async readObjects({ config, namespace, name, serviceAccount }: Desired): Promise<void> {
-    const around: Manifest[] = [
+  readPrerequisites({ namespace, serviceAccount }: Needs): Promise<unknown> {
+    const objects: Manifest[] = [
       ...namespaceObjects(namespace, this.run.settings.profile),
       ...(serviceAccount ? [serviceAccount] : []),
     ];
+    return Promise.all(objects.map(({ kind, metadata }) => this.read(kind, metadata.namespace, metadata.name)));
+  }
+
+  async readObjects(desired: Desired): Promise<void> {
+    const { config, namespace, name } = desired;
     // The server's cache is asked only where else the instance is. What is there is then read afresh.
     const elsewhere = this.workloads({ labelSelector: labelSelector(ownLabels(config)), cached: true });
     await Promise.all([
       this.readNamesakes(namespace, name),
-      ...around.map(({ kind, metadata }) => this.read(kind, metadata.namespace, metadata.name)),
+      this.readPrerequisites(desired),
       elsewhere.then((copies) => Promise.all(copies.map(({ ref }) => this.readNamesakes(ref.namespace, ref.name)))),
     ]);
   }

@@ -37,7 +37,9 @@ function describeStep(step: Step): InstanceReport {
   const restarts = change?.restarts ?? 0;
   const kind = target?.type.kind ?? '';
   const unexplained =
-    change?.action === 'config-bounce' && !changes.some((field) => field.kind === kind && field.field !== 'replicas');
+    change?.action === 'config-bounce' &&
+    change.desired !== undefined &&
+    !changes.some((field) => field.kind === kind && field.field !== 'replicas');
   const drift = step.drift?.map((found) => ({ ...found, path: ['spec', 'template', ...found.path] })) ?? [];
   return {
     id,

@@ -54,6 +54,17 @@ export abstract class Application {
     );
   }
 
+  /** Why the instance that wants this name may not write to the object. */
+  whyNotOf(id: string, cluster: string): string | undefined {
+    const [owner] = this.live.ownerReferences;
+    if (owner) return `is owned by ${owner.kind} ${owner.name}`;
+    if (!this.isManaged) return 'exists without our labels';
+    if (this.id !== id) return `belongs to ${this.id}, and ${id} wants the same name`;
+    return this.cluster === undefined || this.cluster === cluster
+      ? undefined
+      : `is labelled for cluster ${this.cluster}`;
+  }
+
   /** Whether a run for this cluster and instance type has proof that the object is its own. */
   abstract isDeletableBy(run: { readonly cluster: string; readonly type: string }): boolean;
 

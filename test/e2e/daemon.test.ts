@@ -122,10 +122,10 @@ describe('the daemon', () => {
 
   it('acts when a hold runs out', async () => {
     world.tree.service('app', { web: {} });
-    await world.cli(['hold', 'app.web', '--for', '1h', '--reason', 'x']);
+    await world.cli(['hold', 'app.web', '--for', '1h', '--reason', 'x'], { kubeconfig: cluster.kubeconfig });
     const daemon = await startDaemon(world, ALONE);
     await expect.poll(() => daemon.did('held')).toEqual(['app.web']);
-    await world.cli(['hold', 'app.web', '--for', '2s', '--reason', 'x']);
+    await world.cli(['hold', 'app.web', '--for', '2s', '--reason', 'x'], { kubeconfig: cluster.kubeconfig });
     await expect.poll(() => versionOf('app.web')).toBe('1');
   });
 });

@@ -1,6 +1,8 @@
 import { describe, expect, it } from 'vitest';
 import { PROFILES } from '../../src/config/profile.js';
 import { readTree } from '../../src/config/tree.js';
+import { job } from '../../src/format/job.js';
+import { namespaceOf } from '../../src/format/names.js';
 import { namespaceObjects } from '../../src/format/namespace.js';
 import { objectsOf, renderInstance } from '../../src/format/render.js';
 import { replicasFor } from '../../src/format/scaling.js';
@@ -64,3 +66,14 @@ it.each(recordedFleet('full-system').lines('namespaces.jsonl'))(
     expect(namespaceObjects(namespace, PROFILES.paasta)).toEqual(objects);
   },
 );
+
+describe('one-off Jobs', () => {
+  const fleet = recordedFleet('full-system');
+
+  it.each(fleet.lines('jobs.jsonl'))('renders $id as PaaSTA does', async ({ id, args, objects }) => {
+    const { services } = await readTree(fleet.options);
+    const { config } = services.flatMap(({ instances }) => instances).find((instance) => instance.id === id);
+    const rendered = job(config, (name) => fleet.signatures[`${namespaceOf(config)}/${name}`], args);
+    expect(JSON.parse(JSON.stringify(rendered))).toEqual(objects[0]);
+  });
+});

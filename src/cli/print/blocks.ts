@@ -5,6 +5,8 @@ import { count, groupBy } from '../../values.js';
 
 /** A line that this many instances share is lifted out, even where they differ in other lines. */
 const COMMON = 4;
+/** Of other kinds we can't say what restarts. */
+const WORKLOADS = /^(Deployment|StatefulSet)$/;
 const LONGEST_VALUE = 300;
 
 export interface Block {
@@ -60,7 +62,8 @@ function effectOf(instances: readonly InstanceReport[]): string | undefined {
     return { complete: 'rolled out', failed: 'its rollout failed', 'rolled-back': 'rolled back' }[instances[0].rollout];
   if (pods > 0) return `${instances[0]?.planned ? 'would restart' : 'restarts'} ${count(pods, 'pod')}`;
   const changes = instances.some(
-    ({ action, writes }) => writes.length > 0 && action !== 'create' && action !== 'delete',
+    ({ action, writes, object }) =>
+      writes.length > 0 && action !== 'create' && action !== 'delete' && WORKLOADS.test(object?.kind ?? ''),
   );
   return changes ? 'no restart' : undefined;
 }

@@ -1,0 +1,23 @@
+import type { Report } from '../../results.js';
+import type { Invocation } from '../define.js';
+import { outputOf } from '../options.js';
+import { tally } from './blocks.js';
+import { logOutcome } from './outcome.js';
+import { logWarnings } from './problems.js';
+import { json, print, printable } from './terminal.js';
+import { blocksAsText } from './text.js';
+
+/** Prints a report on objects that aren't workloads, where we can't say which pods restart. Gives the exit status. */
+export function printWrites(invocation: Invocation, report: Report): number {
+  const { output, verbose } = outputOf(invocation);
+  logWarnings(report);
+  if (!report.dryRun) for (const instance of report.instances) logOutcome(instance);
+  const totals = printable(`${report.cluster}: ${tally(report)}${report.dryRun ? ' (dry run)' : ''}`);
+  const stopped = report.stopped ? [printable(`${report.stopped}.`)] : [];
+  print(
+    output === 'json'
+      ? json(report)
+      : [...blocksAsText(report, { fields: true, verbose: verbose > 0 }), ...stopped, totals],
+  );
+  return report.ok ? 0 : 1;
+}

@@ -1,0 +1,54 @@
+import { LABEL } from '../format/label-keys.js';
+import { type CustomResource, DESIRED_STATE_ANNOTATIONS, EKS_LABEL, stateAnnotations } from '../format/resource.js';
+import { Application } from './application.js';
+import { keyOperations, metadataOperations, ourPart, sameObject } from './metadata.js';
+import { NO_UPDATE, type Update } from './update.js';
+
+export class CustomResourceWrapper extends Application {
+  get isEks(): boolean {
+    return this.live.labels[EKS_LABEL] !== undefined;
+  }
+
+  get desiredState(): string | undefined {
+    return this.live.annotations[DESIRED_STATE_ANNOTATIONS[0]];
+  }
+
+  isDeletableBy({ cluster }: { readonly cluster: string }): boolean {
+    return this.isManaged && this.cluster === cluster;
+  }
+
+  runsOtherCode({ metadata }: CustomResource): boolean {
+    return this.live.labels[LABEL.gitSha] !== metadata.labels?.[LABEL.gitSha];
+  }
+
+  /** With the same two shas nothing is written: operators and their webhooks fill in specs as they please. */
+  update(desired: CustomResource): Update {
+    const { labels = {}, annotations = {} } = desired.metadata;
+    if (this.configSha === labels[LABEL.configSha] && !this.runsOtherCode(desired)) return NO_UPDATE;
+    // One that was stopped stays stopped.
+    const wanted = { ...annotations, ...stateAnnotations(this.desiredState ?? 'running') };
+    const operations = [
+      ...metadataOperations('labels', this.live.labels, labels),
+      ...keyOperations(['metadata', 'labels'], this.live.labels, labels[EKS_LABEL] ? {} : { [EKS_LABEL]: undefined }),
+      ...keyOperations(['metadata', 'annotations'], this.live.annotations, wanted),
+      { op: 'add', path: '/spec', value: desired.spec } as const,
+    ];
+    const before = { metadata: { labels: ourPart(this.live.labels, labels) }, spec: this.live.spec };
+    return {
+      writes: [this.guardedPatch(operations)],
+      edits: [{ ref: this.ref, before, after: { metadata: { labels }, spec: desired.spec } }],
+    };
+  }
+
+  /** Asks the operator for `start`, `stop` or `restart`. */
+  request(state: string): Update {
+    const annotations = stateAnnotations(state);
+    const operations = keyOperations(['metadata', 'annotations'], this.live.annotations, annotations);
+    if (operations.length === 0) return NO_UPDATE;
+    const edit = { ref: this.ref, before: { desired_state: this.desiredState }, after: { desired_state: state } };
+    return {
+      writes: [{ verb: 'patch', ref: this.ref, operations: [sameObject(this.live.uid), ...operations] }],
+      edits: [edit],
+    };
+  }
+}
