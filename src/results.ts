@@ -159,6 +159,8 @@ export interface Report {
   readonly namespaceWrites: readonly WriteReport[];
   /** Warnings about whole files. */
   readonly problems: readonly Problem[];
+  /** With `--sync-secrets`. Its `instances` are secrets, with ids of the form `service.name@namespace`. */
+  readonly secrets?: Report | undefined;
 }
 
 /** One instance as `render` gives it: its objects, or why there are none. */

@@ -12,6 +12,7 @@ import {
   shardFlag,
   treeFlags,
 } from './flags.js';
+import { syncSecretsFlags } from './secret-flags.js';
 
 export const SELECTORS = { '[selector...]': 'service, service.instance or a glob (default: all)' };
 export const PASS_EXIT = '0 all done or deliberately put off; 1 an instance failed or is blocked; 2 could not run';
@@ -37,6 +38,7 @@ function passFlags(): Option[] {
       flag('--wait', 'wait for the rollouts (default --timeout: 10m), and work through deferred bounces'),
       flag('--rollback', 'with --wait: put a failed rollout back, and leave that config alone from then on'),
     ),
+    ...syncSecretsFlags(),
     ...metricsFlags(),
   ];
 }
@@ -100,6 +102,7 @@ export const daemon = (): CommandSpec => ({
       setting('--lease-namespace <name>', "default: the pod's own, or default outside a cluster"),
       setting('--lease-duration <duration>', 'how long a standby waits for a leader that has died').default('15s'),
     ),
+    ...syncSecretsFlags(),
   ],
   exit: '0 stopped by a signal; 2 could not start',
   examples: ['aldente daemon -c prod --max-bouncing 10% --listen :9464'],

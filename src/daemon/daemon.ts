@@ -19,6 +19,7 @@ import { Fleet } from './fleet.js';
 import { Informer } from './informer.js';
 import { Leadership, type LeadershipOptions } from './leadership.js';
 import { type DaemonLog, Reporter } from './reporter.js';
+import { SecretSync, type SyncSecrets } from './secret-sync.js';
 import { TreeSource } from './tree-source.js';
 
 const TICK_MS = 1000;
@@ -27,6 +28,8 @@ const STALLED_MS = 5 * 60_000;
 
 export interface DaemonOptions extends ReconcileOptions, LeadershipOptions {
   readonly resyncMs: number;
+  /** Run by the leader before it plans. */
+  readonly syncSecrets?: SyncSecrets | undefined;
   /** Ends the daemon: writes in flight finish, and the Lease is given up. */
   readonly signal: AbortSignal;
 }
@@ -42,6 +45,7 @@ export class Daemon {
   private readonly leadership: Leadership;
   private readonly dispatcher: Dispatcher;
   private readonly reporter: Reporter;
+  private readonly secrets: SecretSync;
   private fleet: Fleet | undefined;
   /** Why nothing may be written. */
   private trouble: string | undefined = 'Starting';
@@ -58,6 +62,7 @@ export class Daemon {
   ) {
     const onWarning = log.warn;
     this.reporter = new Reporter(metrics, log);
+    this.secrets = new SecretSync(options.syncSecrets, log.error);
     this.source = new TreeSource(options, { onTouch: () => this.wake(), onWarning });
     const watching = {
       signal: options.signal,
@@ -148,11 +153,12 @@ export class Daemon {
       this.takeTree(fleet, tree, changed);
     }
     if (!this.listed) return;
+    if (this.leadership.term) await this.secrets.catchUp(this.leadership.term.client);
     fleet.checkControls();
     if (fleet.isStale || this.mustOffer || this.trouble || this.dispatcher.wakeAt <= performance.now()) {
       this.mustOffer = false;
       const { steps, input } = fleet.update();
-      if (!this.options.sharedCluster) assertRightCluster(input);
+      if (!this.options.sharedCluster) assertRightCluster(input.run, input.snapshot.managedWorkloads());
       this.trouble = undefined;
       if (this.mayWrite) this.reporter.planned(steps, this.dispatcher.offer(steps, input).steps, input);
       else this.dispatcher.clear();
@@ -162,6 +168,7 @@ export class Daemon {
 
   private takeTree(fleet: Fleet, tree: Tree, changed: readonly string[]): void {
     fleet.setTree(tree, changed);
+    this.secrets.touch(changed);
     this.mustOffer = true;
     const names = new Set(changed);
     const services = tree.services.filter(({ name }) => names.has(name));
@@ -184,6 +191,7 @@ export class Daemon {
         else for (const informer of this.informers) void informer.follow();
         this.listed = true;
         this.fleet?.touchAll();
+        this.secrets.touchAll();
         this.reporter.passBegan(began);
         this.wake();
       } catch (error) {
@@ -199,6 +207,7 @@ export class Daemon {
     if (isLeader || this.options.signal.aborted) this.log.info(why);
     else this.log.warn(`No longer the leader: ${why}`);
     if (isLeader) this.reporter.passBegan(performance.now());
+    if (isLeader) this.secrets.touchAll();
     this.mustOffer = true;
     this.wake();
   }

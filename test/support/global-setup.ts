@@ -1,6 +1,8 @@
 import { findProvider } from '../../tools/cluster/provider.js';
+import { findVault } from '../../tools/vault.js';
 
 /** Installs the control plane before any test's clock starts. With none to be had, the run fails. */
 export default async function setup(): Promise<void> {
   await findProvider();
+  await findVault();
 }

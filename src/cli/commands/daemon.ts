@@ -43,7 +43,10 @@ export const daemon: Handler = async (invocation) => {
   };
 
   const client = await connect(options);
-  const running = new Daemon(client, options, metrics, daemonLog);
+  const syncSecrets = invocation.flags.syncSecrets
+    ? (await import('./secrets.js')).daemonSync(invocation, options)
+    : undefined;
+  const running = new Daemon(client, { ...options, syncSecrets }, metrics, daemonLog);
   const server = await serve(flags.listen, {
     metrics: {
       text: () => {

@@ -1,6 +1,7 @@
 import { withClient } from '../../kube/session.js';
 import { type Diff, runDiff } from '../../reconcile/run.js';
 import type { Report } from '../../results.js';
+import { afterSecrets } from '../after-secrets.js';
 import type { Handler, Invocation } from '../define.js';
 import { outputOf, parseFlags, passOptions, text, toggle } from '../options.js';
 import { reportAsMarkdown } from '../print/markdown.js';
@@ -11,12 +12,16 @@ import { signaturesOf } from '../signatures.js';
 
 export const diff: Handler = async (invocation) => {
   const { output, verbose } = outputOf(invocation);
-  const result = await compare(invocation);
-  const { report } = result;
+  let steps: Diff['steps'] = [];
+  const report = await afterSecrets(invocation, passOptions(invocation), async () => {
+    const compared = await compare(invocation);
+    steps = compared.steps;
+    return compared.report;
+  });
   logWarnings(report);
   if (output === 'json') print(json(report));
   else if (output === 'markdown') print(reportAsMarkdown(report));
-  else if (output === 'unified') print((await import('../print/unified.js')).diffAsUnified(result));
+  else if (output === 'unified') print((await import('../print/unified.js')).diffAsUnified({ steps, report }));
   else print(reportAsText(report, { fields: true, verbose: verbose > 0 }));
   return exitStatus(report);
 };
@@ -30,7 +35,8 @@ async function compare(invocation: Invocation): Promise<Diff> {
   return compareTrees({ ...options, signatures: signaturesOf(invocation) });
 }
 
-function exitStatus({ ok, instances }: Report): number {
+function exitStatus({ ok, instances, secrets }: Report): number {
   if (!ok) return 2;
+  if (secrets && exitStatus(secrets) === 1) return 1;
   return instances.some(({ writes, planned, drift }) => writes.length > 0 || planned || drift.length > 0) ? 1 : 0;
 }

@@ -5,6 +5,7 @@ import { runReconcile } from '../../reconcile/reconcile.js';
 import { reportStep } from '../../reconcile/report.js';
 import { isChange, type Step } from '../../reconcile/step.js';
 import type { ReconcileOptions, Report } from '../../results.js';
+import { afterSecrets } from '../after-secrets.js';
 import type { Handler, Invocation } from '../define.js';
 import { interactive, log } from '../log.js';
 import { measured, type OnRequest } from '../metrics.js';
@@ -70,8 +71,8 @@ async function runAndPrint(
     count?.(event);
   };
   const observer = { onPlan, onStep, onWarning, onRollouts: rolloutProgress() };
-  const report = await runReconcile({ ...options, onRequest, signal: stopSignal() }, observer).finally(() =>
-    showStatus(''),
+  const report = await afterSecrets(invocation, { ...options, onRequest, signal: stopSignal() }, (remaining) =>
+    runReconcile(remaining, observer).finally(() => showStatus('')),
   );
 
   logWarnings(report);

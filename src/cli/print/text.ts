@@ -27,11 +27,18 @@ export interface TextOptions {
   readonly fields: boolean;
   /** Lists every instance of a group. */
   readonly verbose: boolean;
+  /** What the ids stand for. Default: instance. */
+  readonly noun?: string;
 }
 
-function blockLines({ action, title, ids, effect, reason, lines }: Block, colors: Colors, verbose: boolean): string[] {
+function blockLines(
+  { action, title, ids, effect, reason, lines }: Block,
+  colors: Colors,
+  options: TextOptions,
+): string[] {
+  const { verbose, noun = 'instance' } = options;
   const [mark, color] = LOOKS[action];
-  const subject = ids.length === 1 ? printable(ids.join()) : count(ids.length, 'instance');
+  const subject = ids.length === 1 ? printable(ids.join()) : count(ids.length, noun);
   const head = `${colors[color](`${mark} ${title}`)}  ${colors.bold(subject)}${effect ? colors.dim(`  ${effect}`) : ''}`;
   const body = [
     ...(ids.length > 1 ? [colors.dim(someIds(ids, verbose ? Infinity : IDS_SHOWN, printable))] : []),
@@ -41,9 +48,9 @@ function blockLines({ action, title, ids, effect, reason, lines }: Block, colors
   return [head, ...body.map((line) => `    ${line}`)];
 }
 
-export function blocksAsText(report: Pick<Report, 'instances'>, { fields, verbose }: TextOptions): string[] {
+export function blocksAsText(report: Pick<Report, 'instances'>, options: TextOptions): string[] {
   const colors = colorsFor(process.stdout);
-  const lines = blocksOf(report, fields).flatMap((block) => blockLines(block, colors, verbose));
+  const lines = blocksOf(report, options.fields).flatMap((block) => blockLines(block, colors, options));
   return lines.length > 0 ? [...lines, ''] : [];
 }
 

@@ -3,6 +3,7 @@ import { Float } from '../python.js';
 import { defineKeys, type Kit, type Parsed } from './kit.js';
 import { selectors, spreadConstraints } from './placement-keys.js';
 import { resourceKeys } from './resource-keys.js';
+import { secretKeys } from './secret-keys.js';
 import { hostVolumes, tokenVolume } from './storage-keys.js';
 import * as t from './types.js';
 
@@ -73,7 +74,12 @@ const sidecarKeys = (kit: Kit) => ({
     .describe('Put before the script. May use `{initial_delay}` and `{period_seconds}`.'),
 });
 
-export const settingKeys = defineKeys((kit) => ({ ...generalKeys(kit), ...sidecarKeys(kit), ...resourceKeys(kit) }));
+export const settingKeys = defineKeys((kit) => ({
+  ...generalKeys(kit),
+  ...sidecarKeys(kit),
+  ...resourceKeys(kit),
+  ...secretKeys(),
+}));
 export type SettingKeys = Parsed<typeof settingKeys>;
 
 export const DEFAULT_SIDECAR_RESOURCES: t.Pairs<t.Quantity> = new Map<string, t.Quantity>([

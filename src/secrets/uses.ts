@@ -1,0 +1,73 @@
+// Which namespace needs which secret, by a service's instances.
+import type { Folder } from '../config/folder.js';
+import { type InstanceConfig, type InstanceLoader, loadInstance, type Run } from '../config/instance.js';
+import { collecting, isError } from '../config/problem.js';
+import { readService } from '../config/service.js';
+import { readInstanceFile } from '../config/service-files.js';
+import { environment, SHARED_SERVICE } from '../format/env.js';
+import { namespaceOf } from '../format/names.js';
+import type { Problem } from '../results.js';
+import { readSecretFile, secretsFolder, secretsIn } from './file.js';
+
+export interface Use {
+  /** The service whose secret it is, or `_shared`. */
+  readonly owner: string;
+  readonly name: string;
+  readonly namespace: string;
+  /** The instance that names it, and can't start without it. */
+  readonly neededBy?: string | undefined;
+}
+
+/** An instance's secrets should be in place before it is first deployed. */
+const evenIfUndeployed: InstanceLoader = (run, written) => loadInstance(run, written, { without: new Set() });
+
+/** What goes wrong is added to `problems`, and the rest is still found. */
+export function usesOf(root: Folder, service: string, run: Run, problems: Problem[]): Use[] {
+  const named = instancesOf(root, service, run, problems).flatMap(
+    (config) => collecting(problems, () => namedBy(config)) ?? [],
+  );
+  const opaque = opaqueNamespaces(root, service, run, problems);
+  return [...named, ...opaque.flatMap((namespace) => everythingOf(root, service, namespace, problems))];
+}
+
+export function everythingOf(root: Folder, service: string, namespace: string, problems: Problem[]): Use[] {
+  return [service, SHARED_SERVICE].flatMap((owner) =>
+    secretsIn(collecting(problems, () => secretsFolder(root, owner))).map((name) => ({ owner, name, namespace })),
+  );
+}
+
+export function extraUsesOf(root: Folder, owner: string, problems: Problem[]): Use[] {
+  const folder = collecting(problems, () => secretsFolder(root, owner));
+  return secretsIn(folder).flatMap((name) => {
+    const namespaces = collecting(problems, () => readSecretFile(folder, name))?.extra_namespaces ?? [];
+    return namespaces.map((namespace) => ({ owner, name, namespace }));
+  });
+}
+
+function instancesOf(root: Folder, name: string, run: Run, problems: Problem[]): InstanceConfig[] {
+  return (['kubernetes', 'eks'] as const).flatMap((type) => {
+    const service = readService(root, name, { ...run, type }, evenIfUndeployed);
+    if (!service) return [];
+    problems.push(...[service, ...service.instances].flatMap((read) => read.problems).filter(isError));
+    return service.instances.flatMap((instance) => (instance.status === 'ok' ? instance.config : []));
+  });
+}
+
+function namedBy(config: InstanceConfig): Use[] {
+  const volumes = config.keys.secret_volumes.map(({ secret_name: name }) => ({ owner: config.service, name }));
+  const about = { namespace: namespaceOf(config), neededBy: config.id };
+  return [...environment(config).references, ...volumes].map(({ owner, name }) => ({ owner, name, ...about }));
+}
+
+/** Where the service runs things whose configs are other programs' to read, and may use any secret. */
+function opaqueNamespaces(root: Folder, service: string, { cluster, settings }: Run, problems: Problem[]): string[] {
+  const operators = settings.keys.kubernetes_custom_resources.map(({ file_prefix, kube_kind }) => ({
+    prefix: file_prefix,
+    namespace: `paasta-${kube_kind.plural}`,
+  }));
+  const kinds = [...operators, { prefix: 'tron', namespace: 'tron' }, { prefix: 'adhoc', namespace: 'paasta' }];
+  const folder = collecting(problems, () => root.folder(service));
+  const hasInstances = (prefix: string): boolean =>
+    Boolean(folder && collecting(problems, () => readInstanceFile(folder, `${prefix}-${cluster}.yaml`, []))?.size);
+  return kinds.filter(({ prefix }) => hasInstances(prefix)).map(({ namespace }) => namespace);
+}
