@@ -6,7 +6,9 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
 
 /** The value under `path`, or `undefined` if the way there is missing. */
 export function at(value: unknown, ...path: string[]): unknown {
-  return path.reduce((inner, key) => (isRecord(inner) && Object.hasOwn(inner, key) ? inner[key] : undefined), value);
+  let inner = value;
+  for (const key of path) inner = isRecord(inner) && Object.hasOwn(inner, key) ? inner[key] : undefined;
+  return inner;
 }
 
 /** `Map.groupBy`, which Node 20 lacks. */

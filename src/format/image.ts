@@ -27,5 +27,5 @@ export function codeVersion({ release: { image }, settings }: InstanceConfig): s
 
 export function paastaCodeVersion(image: string): string {
   if (!image.includes(PAASTA_TAG)) return image.split(/[/:-]/).at(-1) ?? '';
-  return Array.from(image.matchAll(/(?=:paasta-([A-Za-z0-9]+))/g)).at(-1)?.[1] ?? '';
+  return /^.*:paasta-([A-Za-z0-9]+)/s.exec(image)?.[1] ?? '';
 }

@@ -13,13 +13,18 @@ interface Attribute {
 }
 
 interface Field extends Attribute {
-  /** The text before the value, and that text with a null: most attributes are absent. */
-  readonly lead: string;
-  readonly absent: string;
+  /** Where its null stands in `Layout.empty`. */
+  readonly at: number;
+}
+
+/** Most attributes are absent, so an object is written as the text of an empty one, with a few nulls replaced. */
+interface Layout {
+  readonly empty: string;
+  readonly fields: ReadonlyMap<string, Field>;
 }
 
 const MODELS: Record<string, Record<string, Attribute>> = modelFields;
-const layouts = new Map<string, Field[]>();
+const layouts = new Map<string, Layout>();
 
 /** `pod_defaults` names a pod's fields by attribute. */
 export const POD_SPEC_FIELDS: ReadonlyMap<string, string> = new Map(
@@ -44,27 +49,37 @@ export function paastaSha({ workload, signatures, verbatim, forceBounce = '' }: 
 function writeModel(value: unknown, model: string, verbatim: ReadonlySet<unknown>): string {
   if (Array.isArray(value)) return `[${value.map((item) => writeModel(item, model, verbatim)).join(', ')}]`;
   if (!isRecord(value) || verbatim.has(value)) return pythonJson(value);
-  let text = '';
-  for (const { wire, type, lead, absent } of layoutOf(model)) {
-    const inner = value[wire];
-    if (inner === undefined) text += absent;
-    else text += lead + (type === undefined ? pythonJson(inner) : writeModel(inner, type, verbatim));
+  const { empty, fields } = layoutOf(model);
+  const present: Field[] = [];
+  for (const wire in value) {
+    const field = value[wire] === undefined ? undefined : fields.get(wire);
+    if (field) present.push(field);
   }
-  return `${text}}`;
+  present.sort((left, right) => left.at - right.at);
+  let text = '';
+  let done = 0;
+  for (const { wire, type, at } of present) {
+    text +=
+      empty.slice(done, at) + (type === undefined ? pythonJson(value[wire]) : writeModel(value[wire], type, verbatim));
+    done = at + 'null'.length;
+  }
+  return text + empty.slice(done);
 }
 
-function layoutOf(model: string): Field[] {
+function layoutOf(model: string): Layout {
   const known = layouts.get(model);
   if (known) return known;
   const isWorkload = model === 'V1Deployment' || model === 'V1StatefulSet';
   const attributes = { ...MODELS[model], ...(isWorkload && { paasta_secrets: { wire: 'paasta_secrets' } }) };
-  const layout = Object.entries<Attribute>(attributes)
+  const sorted = Object.entries<Attribute>(attributes)
     .filter(([name]) => name !== 'replicas')
-    .sort(([left], [right]) => byCodePoint(left, right))
-    .map(([name, { wire, type }], index): Field => {
-      const lead = `${index === 0 ? '{' : ', '}"${name}": `;
-      return { wire, type, lead, absent: `${lead}null` };
-    });
+    .sort(([left], [right]) => byCodePoint(left, right));
+  const empty = `{${sorted.map(([name]) => `"${name}": null`).join(', ')}}`;
+  const place = (name: string): number => empty.indexOf(`"${name}": `) + `"${name}": `.length;
+  const layout = {
+    empty,
+    fields: new Map(sorted.map(([name, { wire, type }]) => [wire, { wire, type, at: place(name) }])),
+  };
   layouts.set(model, layout);
   return layout;
 }

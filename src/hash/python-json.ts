@@ -10,11 +10,17 @@ export function pythonJson(value: unknown): string {
   if (value instanceof Float) return Number.isFinite(value.value) ? value.toString() : String(value.value);
   if (Array.isArray(value)) return `[${value.map(pythonJson).join(', ')}]`;
   if (!isRecord(value)) return String(value);
-  const keys = Object.keys(value).filter((key) => value[key] !== undefined);
-  return `{${keys
-    .sort(byCodePoint)
-    .map((key) => `${quote(key)}: ${pythonJson(value[key])}`)
-    .join(', ')}}`;
+  let text = '';
+  for (const key of sortedKeys(value)) {
+    if (value[key] !== undefined) text += `${text && ', '}${quote(key)}: ${pythonJson(value[key])}`;
+  }
+  return `{${text}}`;
+}
+
+/** The built-in order is much quicker, and the same until a key has a surrogate. */
+function sortedKeys(value: object): string[] {
+  const keys = Object.keys(value);
+  return keys.some((key) => /[\ud800-\udfff]/.test(key)) ? keys.sort(byCodePoint) : keys.sort();
 }
 
 function quote(text: string): string {

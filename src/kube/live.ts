@@ -1,52 +1,78 @@
-import * as z from 'zod';
+import type * as z from 'zod';
 import { UserError } from '../errors.js';
 import { at, isRecord } from '../values.js';
 import type { KubeClient } from './client.js';
 import type { ObjectRef, ResourceType } from './resources.js';
 
-// Checked but not copied: a pass parses tens of thousands of these.
-const fields = z.custom<Readonly<Record<string, unknown>>>(isRecord);
-const strings = z.custom<Readonly<Record<string, string>>>(
-  (value) => isRecord(value) && Object.values(value).every((item) => typeof item === 'string'),
-);
-
-const Stored = z.object({
-  metadata: z.object({
-    name: z.string(),
-    namespace: z.string().optional(),
-    uid: z.string().default(''),
-    resourceVersion: z.string().default(''),
-    generation: z.number().default(0),
-    creationTimestamp: z.string().nullish(),
-    deletionTimestamp: z.string().optional(),
-    labels: strings.default({}),
-    annotations: strings.default({}),
-    ownerReferences: z.array(z.object({ kind: z.string(), name: z.string(), uid: z.string() })).default([]),
-  }),
-  spec: fields.default({}),
-  status: fields.default({}),
-  data: strings.default({}),
-});
+type Fields = Readonly<Record<string, unknown>>;
+type Strings = Readonly<Record<string, string>>;
 
 /** An object in the cluster, without its `managedFields`. */
-export interface LiveObject extends ObjectRef, Readonly<z.infer<typeof Stored>['metadata']> {
+export interface LiveObject extends ObjectRef {
   readonly namespace?: string;
-  readonly spec: Readonly<Record<string, unknown>>;
-  readonly status: Readonly<Record<string, unknown>>;
-  readonly data: Readonly<Record<string, string>>;
+  readonly uid: string;
+  readonly resourceVersion: string;
+  readonly generation: number;
+  readonly creationTimestamp: string | undefined;
+  readonly deletionTimestamp: string | undefined;
+  readonly labels: Strings;
+  readonly annotations: Strings;
+  readonly ownerReferences: readonly { readonly kind: string; readonly name: string; readonly uid: string }[];
+  readonly spec: Fields;
+  readonly status: Fields;
+  readonly data: Strings;
 }
 
+const NOTHING = Object.freeze({});
+
+function isStrings(value: unknown): value is Strings {
+  if (!isRecord(value)) return false;
+  for (const key in value) if (typeof value[key] !== 'string') return false;
+  return true;
+}
+
+const fields = (value: unknown): Fields => (isRecord(value) ? value : NOTHING);
+const strings = (value: unknown): Strings => (isStrings(value) ? value : NOTHING);
+const text = (value: unknown): string | undefined => (typeof value === 'string' ? value : undefined);
+
+/** By hand, and with nothing copied: a pass parses tens of thousands of these. */
 export function parseLive(type: ResourceType, item: unknown): LiveObject {
-  const { metadata, spec, status, data } = parseAnswer(Stored, item, type);
-  return { type, ...metadata, spec, status, data };
+  const { metadata: rawMetadata, spec, status, data } = fields(item);
+  const metadata = fields(rawMetadata);
+  const name = text(metadata.name);
+  if (name === undefined) throw unexpected(type, item, 'metadata.name');
+  return {
+    type,
+    name,
+    namespace: text(metadata.namespace),
+    uid: text(metadata.uid) ?? '',
+    resourceVersion: text(metadata.resourceVersion) ?? '',
+    generation: typeof metadata.generation === 'number' ? metadata.generation : 0,
+    creationTimestamp: text(metadata.creationTimestamp),
+    deletionTimestamp: text(metadata.deletionTimestamp),
+    labels: strings(metadata.labels),
+    annotations: strings(metadata.annotations),
+    ownerReferences: listAt(metadata, 'ownerReferences').map(ownerOf),
+    spec: fields(spec),
+    status: fields(status),
+    data: strings(data),
+  };
+}
+
+function ownerOf(reference: unknown): LiveObject['ownerReferences'][number] {
+  const { kind, name, uid } = fields(reference);
+  return { kind: text(kind) ?? '', name: text(name) ?? '', uid: text(uid) ?? '' };
 }
 
 export function parseAnswer<T>(schema: z.ZodType<T>, item: unknown, type: ResourceType): T {
   const parsed = schema.safeParse(item);
   if (parsed.success) return parsed.data;
-  const where = parsed.error.issues[0]?.path.join('.');
-  const problem = `The API server sent a ${type.kind} (${String(at(item, 'metadata', 'name'))}) with an unexpected ${where}`;
-  throw new UserError(problem, 'Check that the kubeconfig leads to a Kubernetes API server.');
+  throw unexpected(type, item, parsed.error.issues[0]?.path.join('.'));
+}
+
+function unexpected({ kind }: ResourceType, item: unknown, where: string | undefined): UserError {
+  const problem = `The API server sent a ${kind} (${String(at(item, 'metadata', 'name'))}) with an unexpected ${where}`;
+  return new UserError(problem, 'Check that the kubeconfig leads to a Kubernetes API server.');
 }
 
 export async function getLive(client: KubeClient, ref: ObjectRef): Promise<LiveObject | undefined> {

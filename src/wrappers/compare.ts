@@ -23,9 +23,9 @@ const LIST_KEYS = new Map([
   ['ports', 'containerPort'],
 ]);
 
-/** Where two objects differ in meaning, field by field. */
-export function differences(before: unknown, after: unknown): Difference[] {
-  const comparison = new Comparison();
+/** Where two objects differ in meaning, field by field. Without `removals`, fields that only `before` has are passed over. */
+export function differences(before: unknown, after: unknown, { removals } = { removals: true }): Difference[] {
+  const comparison = new Comparison(removals);
   comparison.values(before, after, '', '');
   return comparison.found;
 }
@@ -34,6 +34,8 @@ export function differences(before: unknown, after: unknown): Difference[] {
 class Comparison {
   readonly found: Difference[] = [];
   private readonly path: Segment[] = [];
+
+  constructor(private readonly removals: boolean) {}
 
   values(before: unknown, after: unknown, parent: string, field: string): void {
     if (before === after) return;
@@ -47,15 +49,18 @@ class Comparison {
   }
 
   private records(before: Record<string, unknown>, after: Record<string, unknown>, parent: string): void {
-    for (const field of Object.keys(after)) this.field(parent, field, at(before, field), after[field]);
-    for (const field of Object.keys(before)) {
-      if (!Object.hasOwn(after, field)) this.field(parent, field, before[field], undefined);
+    for (const field in after) {
+      const known = before[field];
+      if (known !== after[field])
+        this.field(parent, field, Object.hasOwn(before, field) ? known : undefined, after[field]);
     }
+    if (!this.removals) return;
+    for (const field in before) if (!Object.hasOwn(after, field)) this.field(parent, field, before[field], undefined);
   }
 
   private field(parent: string, field: string, before: unknown, after: unknown): void {
-    if (before === after) return;
-    const [left, right] = [significant(parent, field, before), significant(parent, field, after)];
+    const left = significant(parent, field, before);
+    const right = significant(parent, field, after);
     this.path.push(field);
     // A default that changes is shown as what it was, and not as an addition.
     if (left !== right && typeof before === typeof after && typeof before !== 'object')
@@ -75,7 +80,13 @@ class Comparison {
   }
 
   private keyedLists(before: readonly unknown[], after: readonly unknown[], field: string, key: string): void {
-    const nameOf = (value: unknown): string => String(at(value, key));
+    const nameOf = (value: unknown): string => String(isRecord(value) ? value[key] : value);
+    if (before.length === after.length && after.every((value, index) => nameOf(value) === nameOf(before[index]))) {
+      after.forEach((value, index) => {
+        this.item({ key, item: nameOf(value) }, before[index], value, field);
+      });
+      return;
+    }
     const unmatched = [...before];
     let reordered = false;
     let position = 0;
@@ -86,13 +97,14 @@ class Comparison {
       const [match] = index < 0 ? [] : unmatched.splice(index, 1);
       reordered ||= index >= 0 && index < position;
       position = Math.max(index, position);
-      if (item !== SOA_CONFIGS_SHA) this.item({ key, item }, match, value, field);
+      this.item({ key, item }, match, value, field);
     }
     for (const value of unmatched) this.item({ key, item: nameOf(value) }, value, undefined, field);
     if (reordered) this.report(before.map(nameOf), after.map(nameOf), field);
   }
 
-  private item(segment: Segment, before: unknown, after: unknown, field: string): void {
+  private item(segment: Exclude<Segment, string>, before: unknown, after: unknown, field: string): void {
+    if (segment.item === SOA_CONFIGS_SHA) return;
     this.path.push(segment);
     if (isRecord(before) && isRecord(after)) this.records(before, after, field);
     else this.report(before, after, field);

@@ -24,7 +24,7 @@ export function templateEdits(item: unknown): TemplateEdits {
  * that no editor owns: the server credits what admission rewrites to whoever sent the request, which was us.
  */
 export function driftOf(live: unknown, rendered: unknown, edits: TemplateEdits): Difference[] {
-  return differences(live, rendered).filter(({ path, before, after }) => {
+  return differences(live, rendered, { removals: false }).filter(({ path, before, after }) => {
     if (after === undefined) return false;
     if (before === undefined) return !isInsideDefault(path);
     return edits === undefined || edits.some((owned) => owns(owned, path));

@@ -20,6 +20,7 @@ export interface Update {
 export const NO_UPDATE: Update = { writes: [], edits: [] };
 
 export function combine(...updates: Update[]): Update {
+  if (updates.every((update) => update === NO_UPDATE)) return NO_UPDATE;
   return { writes: updates.flatMap(({ writes }) => writes), edits: updates.flatMap(({ edits }) => edits) };
 }
 
@@ -31,13 +32,15 @@ type Fields = Readonly<Record<string, unknown>>;
 
 /** Replaces those of the `wanted` fields of `spec` that differ in meaning from `live`'s. */
 export function specOperations(live: Fields, wanted: Fields): PatchOperation[] {
-  return Object.entries(wanted).flatMap(([field, value]): PatchOperation[] => {
-    if (differences({ [field]: live[field] }, { [field]: value }).length === 0) return [];
-    const path = pointer('spec', field);
-    return [value === undefined ? { op: 'remove', path } : { op: 'add', path, value }];
+  const changed = new Set(differences(pick(live, wanted), wanted).map(({ path }) => String(path[0])));
+  return Array.from(changed, (field): PatchOperation => {
+    const [path, value] = [pointer('spec', field), wanted[field]];
+    return value === undefined ? { op: 'remove', path } : { op: 'add', path, value };
   });
 }
 
 export function pick(fields: Fields, like: Fields): Fields {
-  return Object.fromEntries(Object.keys(like).map((field) => [field, fields[field]]));
+  const picked = { ...like };
+  for (const field in like) picked[field] = fields[field];
+  return picked;
 }

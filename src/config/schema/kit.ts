@@ -33,6 +33,8 @@ function kitFor(strictness: Strictness): Kit {
 export interface Keys<Shape extends z.ZodRawShape> {
   readonly shape: Shape;
   readonly schema: Struct<Shape>;
+  /** What an empty mapping gives, unless some key is required. */
+  readonly defaults: z.output<Struct<Shape>> | undefined;
 }
 
 /** Builds each variant of a set of keys when it is first needed. Most runs never need the lenient one. */
@@ -43,7 +45,8 @@ export function defineKeys<Shape extends z.ZodRawShape>(
   return (strictness) => {
     if (built[strictness]) return built[strictness];
     const shape = define(kitFor(strictness));
-    built[strictness] = { shape, schema: t.struct(strictness, shape) };
+    const schema = t.struct(strictness, shape);
+    built[strictness] = { shape, schema, defaults: schema.safeParse({}, { jitless: true }).data };
     return built[strictness];
   };
 }

@@ -1,4 +1,4 @@
-import type * as z from 'zod';
+import * as z from 'zod';
 import type { Problem } from '../../results.js';
 import { type MappingNode, type Node, nearest } from '../node.js';
 import { ConfigError } from '../problem.js';
@@ -23,6 +23,8 @@ export function parseKeys<Shape extends z.ZodRawShape>(
   node: MappingNode,
 ): ParsedKeys<z.output<Keys<Shape>['schema']>> {
   const { schema } = define('strict');
+  const clean = parseClean(define('strict'), node);
+  if (clean) return { keys: clean, unknown: [], wrong: [] };
   const strict = schema.safeParse(node);
   if (strict.success) return { keys: strict.data, unknown: [], wrong: [] };
 
@@ -33,6 +35,22 @@ export function parseKeys<Shape extends z.ZodRawShape>(
     else for (const key of issue.keys) unknown.push(unknownKey(node, issue.path, key, keysAt(schema, issue.path)));
   }
   return { keys: parseUsable(define('lenient').schema, node), unknown, wrong };
+}
+
+/** An instance writes a handful of some eighty keys, so only those are parsed, and laid over the defaults. */
+function parseClean<Shape extends z.ZodRawShape>(
+  { shape, defaults }: Keys<Shape>,
+  node: MappingNode,
+): Keys<Shape>['defaults'] {
+  if (!defaults) return undefined;
+  const written: Record<string, unknown> = {};
+  for (const [key, { value }] of node.entries) {
+    const field = Object.hasOwn(shape, key) ? shape[key] : undefined;
+    const result = field && z.safeParse(field, value);
+    if (!result?.success) return undefined;
+    written[key] = result.data;
+  }
+  return Object.assign({}, defaults, written);
 }
 
 function parseUsable<T extends object>(schema: Type<T>, node: MappingNode): T {
@@ -59,7 +77,9 @@ export function parseKnownKeys<Shape extends z.ZodRawShape>(
   define: (strictness: Strictness) => Keys<Shape>,
   node: Node,
 ): z.output<Keys<Shape>['schema']> {
-  return parseUsable(define('lenient').schema, expectMapping(node));
+  return (
+    parseClean(define('lenient'), expectMapping(node)) ?? parseUsable(define('lenient').schema, expectMapping(node))
+  );
 }
 
 export function parseValue<T>(schema: Type<T>, root: Node, key: string): T {
