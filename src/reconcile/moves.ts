@@ -42,7 +42,7 @@ export function planCreate(
   }
   const clearing = combine(
     { writes: [{ verb: 'rehearse', ref, body: desired.workload }], edits: [] },
-    ...running.map((copy) => retire(copy, desired, context)),
+    ...running.map((copy) => copy.deepDelete(ownCompanions(context.snapshot.companions(copy.ref), copy))),
     ...predecessors.map((copy) => copy.awaitGone(SHUTDOWN_MS)),
   );
   return { ...move, ...combine(clearing, creation), reason: `Moves from ${old}, which is deleted first (downthenup).` };

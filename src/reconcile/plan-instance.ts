@@ -1,6 +1,6 @@
 import type { Desired } from '../format/objects.js';
 import { refOf } from '../kube/resources.js';
-import { updateCompanions } from '../wrappers/companions.js';
+import { othersOnly, updateCompanions } from '../wrappers/companions.js';
 import { StatefulSetWrapper } from '../wrappers/stateful-set.js';
 import { combine, type Update } from '../wrappers/update.js';
 import type { WorkloadWrapper } from '../wrappers/workload.js';
@@ -21,10 +21,12 @@ export function planInstance(desired: Desired, context: PlanContext): Step {
   const blocked = whyBlocked(desired, current ? [current, ...predecessors] : predecessors, context);
   if (blocked) return { ...about, action: 'blocked', reason: blocked };
 
-  const sharesService =
-    predecessors.some((copy) => copy.ref.namespace === desired.namespace && !copy.isTerminating) &&
-    !stopsFirst(desired);
-  const companions = updateCompanions(desired, snapshot.companions(desired), sharesService);
+  const isNew = !current || current.isTerminating;
+  const shared = predecessors.some((copy) => copy.ref.namespace === desired.namespace && !copy.isTerminating);
+  // With downthenup the companions go with the old workload, or a kill in between would leave them with none.
+  const cleared = shared && isNew && stopsFirst(desired);
+  const live = snapshot.companions(desired);
+  const companions = updateCompanions(desired, cleared ? othersOnly(live, desired.config) : live, shared && !cleared);
   const account = updateServiceAccount(desired, context);
   const related: Change = {
     ...about,

@@ -38,6 +38,13 @@ export function ownCompanions(companions: Companions, owner: Owner): LiveObject[
   return COMPANION_KINDS.flatMap((kind) => companions[kind] ?? []).filter((live) => belongsTo(live, owner));
 }
 
+export function othersOnly(companions: Companions, owner: Owner): Companions {
+  const others = (live: LiveObject | undefined): LiveObject | undefined =>
+    live && belongsTo(live, owner) ? undefined : live;
+  const { HorizontalPodAutoscaler: hpa, PodDisruptionBudget: pdb, Service: service } = companions;
+  return { HorizontalPodAutoscaler: others(hpa), PodDisruptionBudget: others(pdb), Service: others(service) };
+}
+
 /** One that the instance needs, but whose name is taken. Someone else's PDB does no harm, and is just left. */
 export function obstacle({ config, hpa, service }: Desired, live: Companions): LiveObject | undefined {
   const needed = [hpa && live.HorizontalPodAutoscaler, service && live.Service];

@@ -46,6 +46,7 @@ it.each([
   ['move', from(WEB, { ...WEB, namespace: 'new' })],
   ['the end of a move', startMove],
   ['a downthenup move', from(WEB, { ...WEB, namespace: 'new', bounce_method: 'downthenup' })],
+  ['a downthenup change of kind', from(WEB, { ...WEB, ...DISK, bounce_method: 'downthenup' })],
   ['making a StatefulSet again', from(DISK, { ...DISK, pod_management_policy: 'Parallel' })],
   ['delete', from(WEB, undefined)],
 ])('after kill -9 at each write of %s, the next pass ends as an unbroken one', async (_, arrange) => {
