@@ -2,7 +2,7 @@ BIN := node_modules/.bin
 # npm writes this last, so it dates a finished install.
 INSTALLED := node_modules/.package-lock.json
 
-.PHONY: help test lint build generate soak demo cluster-up cluster-down
+.PHONY: help test lint build generate soak bench demo cluster-up cluster-down
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -23,6 +23,9 @@ generate: $(INSTALLED) ## Make the JSON Schemas and the config reference again
 
 soak: build ## Run the model test on 500 random sequences
 	SEQUENCES=500 $(BIN)/vitest run test/e2e/model.test.ts
+
+bench: build ## Measure at 1,000 and 10,000 instances, beside kubectl and a bare client (ONLY=idle for a part)
+	@$(BIN)/tsx bench/main.ts $(ONLY)
 
 demo: build ## Deploy the examples to a throwaway local control plane
 	@$(BIN)/tsx tools/demo.ts

@@ -15,10 +15,15 @@ const CONTROLLERS =
   'deployment,replicaset,statefulset,job,ttl-after-finished,garbagecollector,namespace,serviceaccount,disruption';
 
 /** Starts etcd, kube-apiserver and kube-controller-manager on loopback, with their files in `dir`. */
-export async function startLocal(processes: Processes, programFolder: string, dir: string): Promise<ControlPlane> {
+export async function startLocal(
+  processes: Processes,
+  programFolder: string,
+  dir: string,
+  controllers: boolean,
+): Promise<ControlPlane> {
   for (let tries = 1; ; tries++) {
     try {
-      return await startOnce(processes, programFolder, dir);
+      return await startOnce(processes, programFolder, dir, controllers);
     } catch (error) {
       await processes.kill();
       // Another program can take a port between our finding it free and the server binding it.
@@ -28,7 +33,12 @@ export async function startLocal(processes: Processes, programFolder: string, di
   }
 }
 
-async function startOnce(processes: Processes, programFolder: string, dir: string): Promise<ControlPlane> {
+async function startOnce(
+  processes: Processes,
+  programFolder: string,
+  dir: string,
+  controllers: boolean,
+): Promise<ControlPlane> {
   const write = (name: string, content: string | Buffer): string => {
     writeFileSync(path.join(dir, name), content, { mode: 0o600 });
     return path.join(dir, name);
@@ -81,17 +91,19 @@ async function startOnce(processes: Processes, programFolder: string, dir: strin
     'listen-peer-urls': `http://${LOOPBACK}:${peerPort}`,
   });
   await startApiServer();
-  processes.start('kube-controller-manager', {
-    kubeconfig: writeTokenKubeconfig(path.join(dir, 'controllers.kubeconfig'), { ...access, token: controllerToken }),
-    controllers: CONTROLLERS,
-    'secure-port': 0,
-    'leader-elect': false,
-    'service-account-private-key-file': signingKey,
-    'kube-api-qps': 200,
-    'kube-api-burst': 400,
-  });
-  // The first sign that the controllers are at work.
-  await waitForPath(access, '/api/v1/namespaces/default/serviceaccounts/default', () => processes.check());
+  if (controllers) {
+    processes.start('kube-controller-manager', {
+      kubeconfig: writeTokenKubeconfig(path.join(dir, 'controllers.kubeconfig'), { ...access, token: controllerToken }),
+      controllers: CONTROLLERS,
+      'secure-port': 0,
+      'leader-elect': false,
+      'service-account-private-key-file': signingKey,
+      'kube-api-qps': 200,
+      'kube-api-burst': 400,
+    });
+    // The first sign that the controllers are at work.
+    await waitForPath(access, '/api/v1/namespaces/default/serviceaccounts/default', () => processes.check());
+  }
 
   return {
     ...access,

@@ -28,6 +28,8 @@ export interface StartOptions {
   readonly dir?: string;
   /** Keeps the terminal's signals from it, for a caller that will `detach`. */
   readonly background?: boolean;
+  /** `false` leaves out the controller manager, so that workloads make no pods. */
+  readonly controllers?: boolean;
 }
 
 interface Launcher {
@@ -42,7 +44,7 @@ export async function startCluster(options: StartOptions = {}): Promise<Cluster>
   const provider = await findProvider();
   if (options.dir !== undefined) mkdirSync(options.dir, { mode: 0o700 });
   const dir = path.resolve(options.dir ?? mkdtempSync(path.join(tmpdir(), 'aldente-cluster-')));
-  const launcher = launcherFor(provider, dir, options.background ?? false);
+  const launcher = launcherFor(provider, dir, options);
 
   const removeFiles = (): void => rmSync(dir, { recursive: true, force: true, maxRetries: 5 });
   const forget = onExit(() => {
@@ -67,7 +69,11 @@ export async function startCluster(options: StartOptions = {}): Promise<Cluster>
   }
 }
 
-function launcherFor(provider: Provider, dir: string, background: boolean): Launcher {
+function launcherFor(
+  provider: Provider,
+  dir: string,
+  { background = false, controllers = true }: StartOptions,
+): Launcher {
   if (provider.type === 'kind') {
     const name = `aldente-${randomBytes(4).toString('hex')}`;
     return {
@@ -78,7 +84,7 @@ function launcherFor(provider: Provider, dir: string, background: boolean): Laun
   }
   const processes = new Processes(provider.folder, dir, background);
   return {
-    start: () => startLocal(processes, provider.folder, dir),
+    start: () => startLocal(processes, provider.folder, dir, controllers),
     kill: () => processes.kill(),
     release() {
       processes.release();

@@ -1,0 +1,120 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { buildSync } from 'esbuild';
+import { textAt } from '../src/kube/live.js';
+import { type Cluster, startCluster } from '../tools/cluster/start.js';
+import { Fleet } from './fleet.js';
+
+export interface Request {
+  readonly verb: string;
+  readonly resource: string | undefined;
+  readonly namespace: string | undefined;
+  /** When the server received it, in epoch milliseconds. */
+  readonly at: number;
+}
+
+export interface Sample {
+  readonly startedAt: number;
+  readonly seconds: number;
+  /** Peak resident memory, of Node programs only. */
+  readonly mebibytes: number | undefined;
+  readonly requests: readonly Request[];
+}
+
+/** A fresh control plane with no controllers, a fleet's files, and the means to time programs against them. */
+export class Stand {
+  readonly fleet: Fleet;
+  private auditOffset = 0;
+
+  private constructor(
+    readonly cluster: Cluster,
+    size: number,
+  ) {
+    this.fleet = new Fleet(cluster.dir, size);
+    const { server, ca, token } = cluster;
+    writeFileSync(this.path('access.json'), JSON.stringify({ server, ca, token }));
+    const peak = JSON.stringify(this.path('peak'));
+    writeFileSync(
+      this.path('peak.cjs'),
+      `process.on('exit', () => require('fs').writeFileSync(${peak}, String(process.resourceUsage().maxRSS)));`,
+    );
+    buildSync({
+      entryPoints: ['bench/bare-client.ts'],
+      outfile: this.path('bare-client.mjs'),
+      format: 'esm',
+      platform: 'node',
+    });
+  }
+
+  static async with<T>(size: number, use: (stand: Stand) => Promise<T>): Promise<T> {
+    const cluster = await startCluster({ controllers: false });
+    return use(new Stand(cluster, size)).finally(() => cluster.stop());
+  }
+
+  path(name: string): string {
+    return join(this.cluster.dir, name);
+  }
+
+  aldenteArgs(...args: string[]): string[] {
+    return [resolve('dist/aldente.js'), ...args, ...this.fleet.flags];
+  }
+
+  aldente(...args: string[]): Promise<Sample> {
+    return this.node(...this.aldenteArgs(...args));
+  }
+
+  bareClient(...requestsFile: string[]): Promise<Sample> {
+    return this.node(this.path('bare-client.mjs'), this.path('access.json'), ...requestsFile);
+  }
+
+  node(...args: string[]): Promise<Sample> {
+    return this.time(process.execPath, ['--require', this.path('peak.cjs'), ...args]);
+  }
+
+  start(command: string, args: readonly string[], stderr: 'ignore' | 'pipe' = 'ignore'): ChildProcess {
+    const env = { PATH: process.env.PATH, HOME: this.cluster.dir, KUBECONFIG: this.cluster.kubeconfig };
+    return spawn(command, args, { env, stdio: ['ignore', 'ignore', stderr] });
+  }
+
+  async time(command: string, args: readonly string[]): Promise<Sample> {
+    rmSync(this.path('peak'), { force: true });
+    await this.newRequests();
+    const [startedAt, started] = [Date.now(), performance.now()];
+    const [status] = await once(this.start(command, args), 'exit');
+    const seconds = (performance.now() - started) / 1000;
+    if (status !== 0) throw new Error(`${command} ${args.join(' ')} ended with status ${status}`);
+    const mebibytes = existsSync(this.path('peak'))
+      ? Number(readFileSync(this.path('peak'), 'utf8')) / 1024
+      : undefined;
+    // Lets the server finish its log, and its garbage.
+    await sleep(200);
+    return { startedAt, seconds, mebibytes, requests: await this.newRequests() };
+  }
+
+  /** What the server has received since this was last asked. */
+  async newRequests(): Promise<Request[]> {
+    const log = await this.cluster.readAuditLog(this.auditOffset);
+    const whole = log.subarray(0, log.lastIndexOf('\n') + 1);
+    this.auditOffset += whole.length;
+    const events = whole
+      .toString()
+      .split('\n')
+      .filter((line) => line.includes('"RequestReceived"'));
+    return events.map((line): Request => {
+      const event: unknown = JSON.parse(line);
+      return {
+        verb: textAt(event, 'verb') ?? '',
+        resource: textAt(event, 'objectRef', 'resource'),
+        namespace: textAt(event, 'objectRef', 'namespace'),
+        at: Date.parse(textAt(event, 'requestReceivedTimestamp') ?? ''),
+      };
+    });
+  }
+}
+
+export function isWorkloadWrite({ verb, resource }: Request): boolean {
+  return (verb === 'patch' || verb === 'create') && (resource === 'deployments' || resource === 'statefulsets');
+}
