@@ -3,6 +3,7 @@ import type { Command, Option } from 'commander';
 import { type CommandSpec, defineAll, defineGroup } from './define.js';
 import { commonFlags, SELECTORS } from './deploy-commands.js';
 import { flag, group } from './flags.js';
+import { proxyFlag } from './mesh-commands.js';
 
 const POD = { '<pod>': "the pod's name" };
 
@@ -18,11 +19,13 @@ const status = (): CommandSpec => ({
       'Status',
       flag('--document <name>', "one instance's document, as JSON").choices(['status', 'summary', 'bounce']),
       flag('-A, --all-namespaces', 'also look in the namespaces that an instance is moving from'),
+      proxyFlag(),
+      flag('--no-mesh', "don't ask the mesh's proxies"),
       flag('-w, --watch', 'keep it up to date, until a signal or --timeout'),
       flag('--interval <duration>', 'between the readings of --watch (default: 2s)'),
     ),
   ],
-  exit: '0 shown, healthy or not; 1 not found, or a part could not be read; 2 could not run',
+  exit: '0 shown, healthy or not; 1 not deployed, or a part could not be read; 2 no such instance, or could not run',
   examples: [
     'aldente status -c prod',
     'aldente status -c prod shop.web -vv',
@@ -59,7 +62,7 @@ const list = (): CommandSpec => ({
   details: "By default in every namespace, or in the instance's own, which is looked up in the config tree.",
   args: { '[service.instance]': "only this instance's" },
   flags: podFlags(repeatable('-l, --label <key=value,...>', 'only those with all of these labels')),
-  exit: '0 listed; 1 no such instance; 2 could not run',
+  exit: '0 listed; 1 never deployed; 2 no such instance, or could not run',
   examples: ['aldente pods list -c prod shop.web', 'aldente pods list -A -l paasta.yelp.com/pool=default'],
   load: async () => (await handlers()).list,
 });

@@ -1,5 +1,5 @@
 import { keyError } from './key-problem.js';
-import { child, emptyMapping, type MappingNode } from './node.js';
+import { child, emptyMapping, type MappingNode, type Node } from './node.js';
 import type { InstanceKeys } from './schema/instance-keys.js';
 import { parseKnownKeys } from './schema/parse.js';
 import { type MeshKeys, meshKeys } from './schema/service-keys.js';
@@ -10,6 +10,8 @@ export interface Mesh {
   readonly joined: boolean;
   readonly mode: NonNullable<MeshKeys['mode']> | undefined;
   readonly keys: MeshKeys;
+  /** The namespace as it was written, for the keys that rendering has no use for. */
+  readonly source: Node;
 }
 
 interface Subject {
@@ -29,7 +31,8 @@ export function findMesh({ service, instance, keys, source }: Subject, smartstac
     const message = `found ${JSON.stringify(registrations[0])}, wanted service.namespace`;
     throw keyError({ source }, path, message, `Write it like ${service}.main.`);
   }
-  const entry = parseKnownKeys(meshKeys, child(smartstack, namespace) ?? emptyMapping(source));
+  const written = child(smartstack, namespace) ?? emptyMapping(source);
+  const entry = parseKnownKeys(meshKeys, written);
   const joined = entry.proxy_port !== undefined;
-  return { registrations, joined, mode: entry.mode ?? (joined ? 'http' : undefined), keys: entry };
+  return { registrations, joined, mode: entry.mode ?? (joined ? 'http' : undefined), keys: entry, source: written };
 }

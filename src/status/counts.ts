@@ -4,7 +4,11 @@ import type { Observation } from './observation.js';
 export type DeployStatus = 'Stopped' | 'Waiting' | 'Deploying' | 'Running';
 
 /** How many replicas the instance has when it is started. */
-export function expectedCount({ config: { id, keys }, workload, controls }: Observation): number {
+export function expectedCount({
+  config: { id, keys },
+  workload,
+  controls,
+}: Pick<Observation, 'config' | 'workload' | 'controls'>): number {
   const live = workload?.replicas;
   if (live && keys.horizontal_autoscaling) return live;
   if (typeof keys.max_instances !== 'number') return keys.instances ?? 1;

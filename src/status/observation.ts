@@ -5,6 +5,7 @@ import type { LiveObject } from '../kube/live.js';
 import type { Pod } from '../kube/pods.js';
 import type { Controls } from '../reconcile/controls.js';
 import type { WorkloadWrapper } from '../wrappers/workload.js';
+import type { MeshView } from './mesh/view.js';
 
 export interface Missed {
   readonly error: string;
@@ -23,13 +24,6 @@ export interface PodDetails {
   readonly logs: ReadonlyMap<string, ContainerLogs>;
 }
 
-export interface MeshView {
-  /** The documents' part of that name. */
-  readonly envoy: object;
-  /** Whether some location has the pod as a healthy backend. */
-  isReady(pod: Pod): boolean;
-}
-
 /** A list that is `undefined` could not be read, or wasn't asked for. */
 export interface Observation {
   readonly config: InstanceConfig;
@@ -46,7 +40,7 @@ export interface Observation {
   readonly details?: ReadonlyMap<Pod, PodDetails> | undefined;
   /** Node name → the host's name, where they differ. */
   readonly hostnames?: ReadonlyMap<string, string> | undefined;
-  /** Absent outside the mesh. */
+  /** Absent outside the mesh, and if no location could be found. */
   readonly mesh?: MeshView | undefined;
   readonly errors: readonly string[];
 }

@@ -1,3 +1,4 @@
+import type { Folder } from '../config/folder.js';
 import type { InstanceConfig, LoadedInstance } from '../config/instance.js';
 import { describeProblem, isError } from '../config/problem.js';
 import { Selection } from '../config/selector.js';
@@ -7,6 +8,7 @@ import type { Problem, SelectOptions } from '../results.js';
 import { OperationFailed } from './failure.js';
 
 export interface Selected {
+  readonly root: Folder;
   readonly cluster: string;
   readonly instances: readonly LoadedInstance[];
   /** Of whole files, whose instances may be missing above. */
@@ -17,8 +19,8 @@ export async function selectInstances(options: SelectOptions): Promise<Selected>
   const tolerant = { ...options, tolerateUnmatched: true };
   const { tree, instances, problems } = await listInstances(tolerant);
   const [miss] = unmatched(tree, new Selection(options.selectors ?? [])).values();
-  if (miss) throw new OperationFailed(miss.problem, miss.fix);
-  return { cluster: tree.run.cluster, instances, errors: errorsAmong(problems) };
+  if (miss) throw miss;
+  return { root: tree.root, cluster: tree.run.cluster, instances, errors: errorsAmong(problems) };
 }
 
 export function errorsAmong(problems: readonly Problem[]): string[] {

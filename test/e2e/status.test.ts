@@ -173,7 +173,7 @@ it('watches through a change and an outage, until a signal', async () => {
 });
 
 it.each([
-  [['shop.wbe'], 1, 'Did you mean shop.web?'],
+  [['shop.wbe'], 2, 'Did you mean shop.web?'],
   [['shop.idle'], 1, 'has never been deployed'],
   [['shop.web', '--document', 'bounce'], 1, 'Deployment paastasvc-shop/shop-web was not found'],
   [['shop', '--document', 'summary'], 2, 'selects 2 instances'],

@@ -9,6 +9,9 @@ import { RESOURCES } from '../../src/kube/resources.js';
 import { Controls } from '../../src/reconcile/controls.js';
 import { documentOf } from '../../src/status/documents/envelope.js';
 import { glanceAt } from '../../src/status/glance.js';
+import { parseEnvoy } from '../../src/status/mesh/envoy.js';
+import { parseHaproxy } from '../../src/status/mesh/haproxy.js';
+import { meshView } from '../../src/status/mesh/view.js';
 import { replicaOf } from '../../src/status/replicas.js';
 import { configOf, selectInstances } from '../../src/status/select.js';
 import { wrapWorkload } from '../../src/wrappers/wrap.js';
@@ -61,20 +64,42 @@ function recorded(edit: (objects: Json) => unknown = () => {}): Json {
   };
 }
 
+/** With one location, read from a recorded answer. */
+function withMesh(proxy, parse, file): Json {
+  const seen = recorded();
+  const registration = 'storefront.main';
+  const locations = [{ name: 'east', ...parse(readFileSync(at(file), 'utf8'), registration) }];
+  const reading = { proxy, registration, expected: 2, locations, hostnames: new Map(), warnings: [] };
+  return { ...seen, mesh: meshView(reading, seen.pods, true) };
+}
+
 const printed = (seen, name): Json => JSON.parse(JSON.stringify(documentOf(seen, name)));
 const statusOf = (seen): Json => printed(seen, 'status').kubernetes_v2;
 const lastPod = (edit): Json => statusOf(recorded(edit)).versions[1].pods[1];
 
 describe("the recorded documents, but for PaaSTA's defects", () => {
   it('status', () => {
-    const { envoy: _, ...expected } = read('status/expected.json').status_verbose_2;
+    const expected = read('status/expected.json').status_verbose_2;
     expected.autoscaling_status.metrics[0].current_value = '35';
     for (const pod of expected.versions.flatMap(({ pods }) => pods)) {
-      pod.mesh_ready = null;
+      // Envoy lists it as UNHEALTHY.
+      if (pod.ip === '192.0.2.22') pod.mesh_ready = false;
       expect(pod.containers[0].tail_lines.stdout.pop()).toBe('');
     }
     const envelope = { service: 'storefront', instance: 'main', git_sha: 'bbbbbbbb', version: 'bbbbbbbb' };
-    expect(printed(recorded(), 'status')).toEqual({ ...envelope, kubernetes_v2: expected });
+    const seen = withMesh('envoy', parseEnvoy, 'mesh/envoy-clusters.json');
+    expect(printed(seen, 'status')).toEqual({ ...envelope, kubernetes_v2: expected });
+  });
+
+  it("HAProxy's location", () => {
+    const { smartstack } = statusOf(withMesh('haproxy', parseHaproxy, 'mesh/haproxy.csv'));
+    expect(smartstack.locations).toEqual([read('mesh/haproxy-expected.json')]);
+  });
+
+  it("the envelope, whose sha is deployments.json's and not the image's", () => {
+    const release = { ...config.release, gitSha: 'c'.repeat(40) };
+    const envelope = printed({ ...recorded(), config: { ...config, release } }, 'status');
+    expect(envelope).toMatchObject({ git_sha: 'cccccccc', version: 'cccccccc' });
   });
 
   it('bounce', () => {
@@ -225,7 +250,7 @@ describe('at a glance', () => {
     ['Main Container Not Running', () => {}],
     ['Unreachable', settled],
   ])('a replica that the mesh lacks is %s', (state, edit) => {
-    const seen = { ...recorded(edit), mesh: { envoy: {}, isReady: () => false } };
+    const seen = { ...recorded(edit), mesh: { isReady: () => false } };
     expect(replicaOf(seen, seen.pods[3]).state).toBe(state);
   });
 

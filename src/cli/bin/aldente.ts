@@ -1,6 +1,7 @@
 import { addControlCommands } from '../control-commands.js';
 import { defineAll, withExamples } from '../define.js';
 import { apply, daemon, diff, init, list, reconcile, render, validate } from '../deploy-commands.js';
+import { addMeshCommands } from '../mesh-commands.js';
 import { addOperatorCommands } from '../operator-commands.js';
 import { addSecretCommands } from '../secret-commands.js';
 import { start } from '../start.js';
@@ -12,6 +13,7 @@ await start('aldente', (program) => {
   program.description('Deploys short per-service YAML configs to Kubernetes.');
   defineAll(program, COMMANDS);
   addStatusCommands(program);
+  addMeshCommands(program);
   addControlCommands(program);
   addSecretCommands(program);
   addOperatorCommands(program);

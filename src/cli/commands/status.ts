@@ -34,15 +34,25 @@ export const status: Handler = exitOneIfFailed(async (invocation) => {
 /** The tree is read each time, so that a watch sees a new config. */
 async function readFrame(client: KubeClient, invocation: Invocation): Promise<Frame> {
   const { output, verbose } = outputOf(invocation);
-  const { document, allNamespaces = false } = parseFlags(invocation, {
+  const {
+    document,
+    allNamespaces = false,
+    mesh: withMesh,
+    proxy,
+  } = parseFlags(invocation, {
     document: z.enum(['status', 'summary', 'bounce']).optional(),
     allNamespaces: toggle,
+    mesh: toggle,
+    proxy: z.enum(['envoy', 'haproxy']).optional(),
   });
+  const { timeoutMs } = sessionOptions(invocation);
+  const deadline = timeoutMs ? Date.now() + timeoutMs : undefined;
   const selected = await selectInstances({ ...treeOptions(invocation), selectors: invocation.args });
   const [only, another] = selected.instances;
 
   if (only && !another && (invocation.args.length > 0 || document)) {
-    const request = { document: document ?? 'status', verbose, allNamespaces };
+    const mesh = withMesh === false ? undefined : { root: selected.root, proxy, deadline };
+    const request = { document: document ?? 'status', verbose, allNamespaces, mesh };
     const read = await observeInstance(client, configOf(only), request);
     const seen = { ...read, errors: [...read.errors, ...selected.errors] };
     const failed = seen.errors.length > 0;

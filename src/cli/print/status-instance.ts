@@ -11,6 +11,7 @@ import { type Replica, recentEvents, replicaOf } from '../../status/replicas.js'
 import { ageOf, roughly } from '../../status/time.js';
 import { type Version, versionNameOf } from '../../status/versions.js';
 import { groupBy } from '../../values.js';
+import { meshLines } from './mesh.js';
 import { aligned, errorLines, indented } from './status-table.js';
 import { type Colors, colorsFor, printable } from './terminal.js';
 
@@ -35,6 +36,7 @@ export function instanceAsText(seen: Observation, verbose: number): string[] {
       ...autoscalerLines(seen),
     ]),
     ...versions.flatMap((version) => ['', ...versionLines(view, version, versions)]),
+    ...(seen.mesh ? ['', ...meshLines(seen.mesh, verbose >= 1, colors)] : []),
   ];
 }
 

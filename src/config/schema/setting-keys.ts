@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { Float } from '../python.js';
 import { defineKeys, type Kit, type Parsed } from './kit.js';
+import { meshSettingKeys } from './mesh-keys.js';
 import { selectors, spreadConstraints } from './placement-keys.js';
 import { resourceKeys } from './resource-keys.js';
 import { secretKeys } from './secret-keys.js';
@@ -77,6 +78,7 @@ const sidecarKeys = (kit: Kit) => ({
 export const settingKeys = defineKeys((kit) => ({
   ...generalKeys(kit),
   ...sidecarKeys(kit),
+  ...meshSettingKeys(kit),
   ...resourceKeys(kit),
   ...secretKeys(),
 }));

@@ -23,7 +23,7 @@ export interface Envelope {
 export function documentOf(seen: Observation, name: DocumentName): Envelope | BounceDocument {
   if (name === 'bounce') return bounceDocument(seen);
   const { config } = seen;
-  const sha = codeVersion(config);
+  const sha = config.release.gitSha ?? codeVersion(config);
   return {
     service: config.service,
     instance: config.instance,

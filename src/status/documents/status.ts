@@ -5,6 +5,7 @@ import { errorMessageOf, type Observation } from '../observation.js';
 import { unixSeconds } from '../time.js';
 import { type Version, versionsOf } from '../versions.js';
 import { type AutoscalingStatus, autoscalingStatus } from './autoscaling.js';
+import { type MeshPart, meshPart } from './mesh.js';
 import { type PodDocument, podDocument } from './pod.js';
 
 export interface VersionDocument {
@@ -21,13 +22,12 @@ export interface VersionDocument {
   readonly pods: readonly PodDocument[];
 }
 
-export interface StatusDocument {
+export interface StatusDocument extends MeshPart {
   readonly app_name: string;
   readonly desired_state: string;
   readonly desired_instances: number;
   readonly bounce_method: string;
   readonly versions: readonly VersionDocument[];
-  readonly envoy?: object | undefined;
   readonly autoscaling_status?: AutoscalingStatus | undefined;
   readonly error_message?: string | undefined;
 }
@@ -40,7 +40,7 @@ export function statusDocument(seen: Observation): StatusDocument {
     desired_instances: desiredCount(seen),
     bounce_method: config.keys.bounce_method,
     versions: (versionsOf(seen) ?? []).map((version) => versionDocument(seen, version)),
-    envoy: seen.mesh?.envoy,
+    ...meshPart(seen.mesh),
     autoscaling_status: autoscalingStatus(seen),
     error_message: errorMessageOf(seen.errors),
   };

@@ -6,6 +6,7 @@ import { unixSeconds } from '../time.js';
 import { isReplicaSet, replicaCounts } from '../versions.js';
 import { type AutoscalingStatus, autoscalingStatus } from './autoscaling.js';
 import { type BounceDocument, bounceDocument, workloadOf } from './bounce.js';
+import { type MeshPart, meshPart } from './mesh.js';
 import { type EventDocument, eventDocuments, type Tail, tailOf } from './pod.js';
 
 interface Shas {
@@ -33,7 +34,7 @@ export interface PodSummary extends Shas {
   readonly containers: readonly { readonly name: string; readonly tail_lines: Tail }[];
 }
 
-export interface SummaryDocument extends BounceDocument {
+export interface SummaryDocument extends BounceDocument, MeshPart {
   readonly app_id: string;
   readonly namespace: string | undefined;
   readonly create_timestamp: number | null;
@@ -42,7 +43,6 @@ export interface SummaryDocument extends BounceDocument {
   readonly evicted_count: number;
   readonly replicasets: readonly ReplicaSetSummary[];
   readonly pods: readonly PodSummary[];
-  readonly envoy?: object | undefined;
   readonly autoscaling_status?: AutoscalingStatus | undefined;
 }
 
@@ -60,7 +60,7 @@ export function summaryDocument(seen: Observation): SummaryDocument {
     evicted_count: pods.filter(({ status }) => status.reason === 'Evicted').length,
     replicasets: revisions.filter(isReplicaSet).map(replicaSetSummary),
     pods: pods.filter((pod) => seen.details?.has(pod)).map((pod) => podSummary(seen, pod)),
-    envoy: seen.mesh?.envoy,
+    ...meshPart(seen.mesh),
     autoscaling_status: autoscalingStatus(seen),
   };
 }

@@ -7,12 +7,14 @@ import { getLive } from '../../kube/live.js';
 import { refTo } from '../../kube/resources.js';
 import { labelSelector } from '../../kube/selector.js';
 import type { WorkloadWrapper } from '../../wrappers/workload.js';
-import { WORKLOAD_KINDS, wrapWorkload } from '../../wrappers/wrap.js';
 import { usesHpa } from '../documents/autoscaling.js';
 import type { DocumentName } from '../documents/envelope.js';
+import { type MeshRequest, readMesh } from '../mesh/read.js';
+import { meshErrors, meshView } from '../mesh/view.js';
 import type { Observation } from '../observation.js';
 import { DetailReader } from './details.js';
 import {
+  getWorkload,
   listManagedNamespaces,
   listReplicas,
   listRevisions,
@@ -26,6 +28,8 @@ export interface StatusRequest {
   readonly document: DocumentName;
   readonly verbose: number;
   readonly allNamespaces: boolean;
+  /** Without it, no proxy is asked. */
+  readonly mesh?: Omit<MeshRequest, 'backends'> | undefined;
 }
 
 const MOST_LOG_LINES = 100_000;
@@ -34,7 +38,7 @@ const MOST_LOG_LINES = 100_000;
 export async function observeInstance(
   client: KubeClient,
   config: InstanceConfig,
-  { document, verbose, allNamespaces }: StatusRequest,
+  { document, verbose, allNamespaces, mesh: meshRequest }: StatusRequest,
 ): Promise<Observation> {
   const now = Date.now();
   const parts = new Parts();
@@ -75,25 +79,21 @@ export async function observeInstance(
   const pods = home.pods?.concat(away.flatMap((found) => found.pods ?? []));
 
   const reader = new DetailReader(client, parts, now);
-  const detailed = document === 'status' || verbose >= 1 ? (pods ?? []) : [];
-  const [details, hostnames] = await Promise.all([
+  const inDetail = document === 'status' || verbose >= 1;
+  const detailed = inDetail ? (pods ?? []) : [];
+  const wantsMesh = meshRequest && config.mesh.joined && document !== 'bounce';
+  const [details, hostnames, reading] = await Promise.all([
     reader.details(detailed, verbose < 2 ? 0 : Math.min(10 ** (verbose - 1), MOST_LOG_LINES)),
     document === 'summary' ? reader.hostnames(detailed) : undefined,
+    wantsMesh ? parts.attempt('the mesh', readMesh(client, config, { ...meshRequest, backends: inDetail })) : undefined,
   ]);
-  const found = { workload: workload ?? copies[0] ?? workload, revisions, pods, hpa, details, hostnames };
-  return { config, now, controls, ...found, errors: parts.errors };
+  const mesh = reading && meshView(reading, pods ?? [], inDetail);
+  const found = { workload: workload ?? copies[0] ?? workload, revisions, pods, hpa, details, hostnames, mesh };
+  return { config, now, controls, ...found, errors: [...parts.errors, ...(mesh ? meshErrors(config.id, mesh) : [])] };
 }
 
 function orNull<T>(value: T | undefined): T | null {
   return value ?? null;
-}
-
-async function getWorkload(client: KubeClient, config: InstanceConfig): Promise<WorkloadWrapper | null> {
-  for (const kind of WORKLOAD_KINDS) {
-    const item = await client.get(refTo(kind, namespaceOf(config), appName(config)));
-    if (item !== undefined) return wrapWorkload(kind, item);
-  }
-  return null;
 }
 
 async function copiesElsewhere(client: KubeClient, config: InstanceConfig): Promise<WorkloadWrapper[]> {

@@ -1,11 +1,12 @@
 // The reads that one instance and a whole fleet share.
 import type { InstanceConfig } from '../../config/instance.js';
 import { JOB_TYPE_LABEL, LABEL } from '../../format/label-keys.js';
+import { appName, namespaceOf } from '../../format/names.js';
 import { workloadKind } from '../../format/scaling.js';
 import type { KubeClient } from '../../kube/client.js';
 import { getLive, type LiveObject, parseLive } from '../../kube/live.js';
 import { listPods, type Pod } from '../../kube/pods.js';
-import { RESOURCES } from '../../kube/resources.js';
+import { RESOURCES, refTo } from '../../kube/resources.js';
 import { labelSelector } from '../../kube/selector.js';
 import { Controls, controlsRef, OVERRIDES } from '../../reconcile/controls.js';
 import { at } from '../../values.js';
@@ -23,6 +24,14 @@ export type RevisionKind = 'ReplicaSet' | 'ControllerRevision';
 
 export function revisionKind(config: InstanceConfig): RevisionKind {
   return workloadKind(config) === 'Deployment' ? 'ReplicaSet' : 'ControllerRevision';
+}
+
+export async function getWorkload(client: KubeClient, config: InstanceConfig): Promise<WorkloadWrapper | null> {
+  for (const kind of WORKLOAD_KINDS) {
+    const item = await client.get(refTo(kind, namespaceOf(config), appName(config)));
+    if (item !== undefined) return wrapWorkload(kind, item);
+  }
+  return null;
 }
 
 /** Deployments first. */

@@ -1,0 +1,53 @@
+// How many backends a registration should have, in all locations together.
+import type { Folder } from '../../config/folder.js';
+import type { InstanceConfig } from '../../config/instance.js';
+import { collecting, describeProblem, isError } from '../../config/problem.js';
+import { readService } from '../../config/service.js';
+import { isAutoscaled } from '../../format/scaling.js';
+import type { KubeClient } from '../../kube/client.js';
+import type { Problem } from '../../results.js';
+import { expectedCount } from '../counts.js';
+import { getWorkload, readControls } from '../read/objects.js';
+import { PATIENCE_MS, Parts, within } from '../read/parts.js';
+import type { MeshReading } from './backends.js';
+
+export async function readExpected(
+  client: KubeClient,
+  root: Folder,
+  config: InstanceConfig,
+  registration: string,
+): Promise<Pick<MeshReading, 'expected' | 'warnings'>> {
+  const problems: Problem[] = [];
+  const members = instancesBeside(root, config, problems).filter(({ mesh }) =>
+    mesh.registrations.includes(registration),
+  );
+  const parts = new Parts();
+  const autoscaling = members.some((member) => collecting(problems, () => isAutoscaled(member)));
+  const request = { cluster: config.cluster, now: Date.now(), holds: false, autoscaling };
+  const controls = await readControls(client, parts, request);
+
+  const countOf = async (member: InstanceConfig): Promise<number> => {
+    const what = `the workload of ${member.id}`;
+    const workload = isAutoscaled(member)
+      ? await parts.attempt(what, within(PATIENCE_MS.others, what, getWorkload(client, member)))
+      : undefined;
+    return expectedCount({ config: member, workload, controls });
+  };
+  const counts = await Promise.all(members.map((member) => parts.attempt(member.id, countOf(member))));
+  const causes = new Set([...problems.filter(isError).map(describeProblem), ...parts.errors]);
+  return {
+    expected: counts.reduce((sum: number, count = 0) => sum + count, 0),
+    warnings: Array.from(causes, (cause) => `The expected count may be wrong: ${cause}`),
+  };
+}
+
+/** The service's deployed instances in this cluster, of both types. */
+function instancesBeside(root: Folder, config: InstanceConfig, problems: Problem[]): InstanceConfig[] {
+  const { cluster, settings, soaConfigsSha, authenticating } = config;
+  return (['kubernetes', 'eks'] as const).flatMap((type) => {
+    const service = readService(root, config.service, { cluster, type, settings, soaConfigsSha, authenticating });
+    if (service === undefined) return [];
+    problems.push(...service.problems, ...service.instances.flatMap((loaded) => loaded.problems));
+    return service.instances.flatMap((loaded) => (loaded.status === 'ok' ? loaded.config : []));
+  });
+}

@@ -1,0 +1,30 @@
+import type { InstanceConfig } from '../../config/instance.js';
+import { ownLabels } from '../../format/labels.js';
+import { namespaceOf } from '../../format/names.js';
+import type { KubeClient } from '../../kube/client.js';
+import { labelSelector } from '../../kube/selector.js';
+import { OperationFailed } from '../failure.js';
+import { listReplicas } from '../read/objects.js';
+import { PATIENCE_MS, Parts, within } from '../read/parts.js';
+import { type MeshRequest, readMesh } from './read.js';
+import { type MeshView, meshErrors, meshView } from './view.js';
+
+/** The mesh by itself, with its backends. */
+export async function observeMesh(
+  client: KubeClient,
+  config: InstanceConfig,
+  request: Omit<MeshRequest, 'backends'>,
+): Promise<{ mesh: MeshView; errors: string[] }> {
+  if (!config.mesh.joined) {
+    const problem = `${config.id} is not in the mesh: its registration ${config.mesh.registrations[0]} has no proxy_port`;
+    throw new OperationFailed(problem, `Give it one in ${config.service}/smartstack.yaml.`);
+  }
+  const parts = new Parts();
+  const scope = { namespace: namespaceOf(config), labelSelector: labelSelector(ownLabels(config)) };
+  const [reading, pods = []] = await Promise.all([
+    readMesh(client, config, { ...request, backends: true }),
+    parts.attempt('pods', within(PATIENCE_MS.pods, 'the pods', listReplicas(client, scope))),
+  ]);
+  const mesh = meshView(reading, pods, true);
+  return { mesh, errors: [...parts.errors, ...meshErrors(config.id, mesh)] };
+}
