@@ -15,9 +15,21 @@ export async function start(name: string, build: (program: Command) => void): Pr
   // A reader that has gone, such as `head`, must not end a pass half way.
   for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
   try {
-    await program.parseAsync();
+    await program.parseAsync(commandFirst(program, process.argv.slice(2)), { from: 'user' });
   } catch (error) {
     if (!(error instanceof CommanderError)) throw error;
     process.exitCode = error.exitCode === 0 ? 0 : COULD_NOT_RUN;
   }
+}
+
+/** As with kubectl, flags may also come before the command. */
+function commandFirst(program: Command, args: readonly string[]): readonly string[] {
+  const takesValue = (word: string | undefined): boolean =>
+    program.commands.some(({ options }) =>
+      options.some(({ required, short, long }) => required && word && (word === short || word === long)),
+    );
+  const at = args.findIndex((word, index) => !takesValue(args[index - 1]) && !word.startsWith('-'));
+  if (at <= 0 || !program.commands.some((command) => command.name() === args[at])) return args;
+  const end = args.includes('--') ? args.indexOf('--') : args.length;
+  return [...args.slice(at, end), ...args.slice(0, at), ...args.slice(end)];
 }

@@ -12,18 +12,18 @@ import { assertRightCluster, type PlanInput } from '../reconcile/plan.js';
 import { sourcesFor } from '../reconcile/read-cluster.js';
 import { type Change, instead } from '../reconcile/step.js';
 import type { ReconcileOptions } from '../results.js';
+import { pause } from '../timing.js';
 import { Cache } from './cache.js';
 import { applyCarefully } from './careful-apply.js';
+import { ClusterSource } from './cluster-source.js';
 import { Dispatcher } from './dispatcher.js';
 import { Fleet } from './fleet.js';
-import { Informer } from './informer.js';
 import { Leadership, type LeadershipOptions } from './leadership.js';
 import { type DaemonLog, Reporter } from './reporter.js';
 import { SecretSync, type SyncSecrets } from './secret-sync.js';
 import { TreeSource } from './tree-source.js';
 
 const TICK_MS = 1000;
-const LONGEST_SILENCE_MS = 90_000;
 const STALLED_MS = 5 * 60_000;
 
 export interface DaemonOptions extends ReconcileOptions, LeadershipOptions {
@@ -41,7 +41,7 @@ export class Daemon {
     this.wake();
   });
   private readonly source: TreeSource;
-  private readonly informers: Informer[];
+  private readonly cluster: ClusterSource;
   private readonly leadership: Leadership;
   private readonly dispatcher: Dispatcher;
   private readonly reporter: Reporter;
@@ -49,7 +49,6 @@ export class Daemon {
   private fleet: Fleet | undefined;
   /** Why nothing may be written. */
   private trouble: string | undefined = 'Starting';
-  private listed = false;
   private mustOffer = true;
   private alarm = new AbortController();
   private turnedAt = performance.now();
@@ -64,14 +63,15 @@ export class Daemon {
     this.reporter = new Reporter(metrics, log);
     this.secrets = new SecretSync(options.syncSecrets, log.error);
     this.source = new TreeSource(options, { onTouch: () => this.wake(), onWarning });
-    const watching = {
-      signal: options.signal,
-      silenceMs: Math.min(options.resyncMs / 2, LONGEST_SILENCE_MS),
+    this.cluster = new ClusterSource(client, sourcesFor(chooseProfile(options).profile, options), this.cache, {
+      ...options,
       onWarning,
-    };
-    this.informers = sourcesFor(chooseProfile(options).profile, options).map(
-      (source) => new Informer(client, source, this.cache, watching),
-    );
+      onListed: (...listing) => this.onListed(...listing),
+      onFailed: (began, message) => {
+        log.error(message);
+        if (this.leadership.term) metrics.pass((performance.now() - began) / 1000, 'error');
+      },
+    });
     this.leadership = new Leadership(
       { ...options, signal: undefined },
       { onWarning, onChange: (...change) => this.onLeadership(...change) },
@@ -108,7 +108,7 @@ export class Daemon {
       this.takeTree(fleet, tree, changed);
       const campaign = this.leadership.run(tree.run, resign.signal);
       campaign.catch((error: unknown) => this.log.error(messageOf(error)));
-      await Promise.all([this.loop(fleet), this.resyncForEver()]);
+      await Promise.all([this.loop(fleet), this.cluster.run()]);
       await this.dispatcher.drain();
       resign.abort(new Error('Stopping'));
       await campaign;
@@ -142,7 +142,7 @@ export class Daemon {
       const spent = performance.now() - this.turnedAt;
       const due = Math.min(this.dispatcher.wakeAt - performance.now(), TICK_MS);
       await sleep(Math.min(spent, 100));
-      await sleep(Math.max(due, 1), undefined, { signal: this.alarm.signal }).catch(() => {});
+      await pause(Math.max(due, 1), this.alarm.signal);
     }
   }
 
@@ -152,7 +152,7 @@ export class Daemon {
       this.reporter.filesChanged(changed, since);
       this.takeTree(fleet, tree, changed);
     }
-    if (!this.listed) return;
+    if (!this.cluster.hasListed) return;
     if (this.leadership.term) await this.secrets.catchUp(this.leadership.term.client);
     fleet.checkControls();
     if (fleet.isStale || this.mustOffer || this.trouble || this.dispatcher.wakeAt <= performance.now()) {
@@ -181,25 +181,12 @@ export class Daemon {
     );
   }
 
-  private async resyncForEver(): Promise<void> {
-    const { signal, resyncMs } = this.options;
-    while (!signal.aborted) {
-      const began = performance.now();
-      try {
-        await Promise.all(this.informers.map((informer) => informer.list()));
-        if (this.listed) this.source.suspectAll();
-        else for (const informer of this.informers) void informer.follow();
-        this.listed = true;
-        this.fleet?.touchAll();
-        this.secrets.touchAll();
-        this.reporter.passBegan(began);
-        this.wake();
-      } catch (error) {
-        if (!signal.aborted) this.log.error(messageOf(error));
-        if (this.leadership.term) this.metrics.pass((performance.now() - began) / 1000, 'error');
-      }
-      await sleep(this.listed ? resyncMs : Math.min(resyncMs, 5 * TICK_MS), undefined, { signal }).catch(() => {});
-    }
+  private onListed(began: number, isFirst: boolean): void {
+    if (!isFirst) this.source.suspectAll();
+    this.fleet?.touchAll();
+    this.secrets.touchAll();
+    this.reporter.passBegan(began);
+    this.wake();
   }
 
   private onLeadership(isLeader: boolean, why: string): void {

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../errors.js';
 import { ApiError } from '../kube/api-error.js';
 import type { KubeClient } from '../kube/client.js';
@@ -7,6 +6,7 @@ import { RESOURCES, refTo } from '../kube/resources.js';
 import { WatchExpired, watch } from '../kube/watch.js';
 import type { Source } from '../reconcile/read-cluster.js';
 import { type Entry, entryOf, keyOf, liveOf } from '../reconcile/snapshot.js';
+import { pause } from '../timing.js';
 import type { Cache } from './cache.js';
 
 const FIRST_RETRY_MS = 100;
@@ -60,8 +60,8 @@ export class Informer {
         failures++;
       }
       // A watch that keeps ending at once must not become a busy loop.
-      const pause = Math.min(FIRST_RETRY_MS * 2 ** failures, LONGEST_RETRY_MS) * (1 - Math.random() / 2);
-      await sleep(Math.max(0, pause - (performance.now() - started)), undefined, { signal }).catch(() => {});
+      const delay = Math.min(FIRST_RETRY_MS * 2 ** failures, LONGEST_RETRY_MS) * (1 - Math.random() / 2);
+      await pause(Math.max(0, delay - (performance.now() - started)), signal);
     }
   }
 

@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, UserError } from '../errors.js';
 import type { KubeClient } from '../kube/client.js';
 import { getLive, type LiveObject, numberAt, textAt } from '../kube/live.js';
 import type { ObjectRef } from '../kube/resources.js';
 import { Conflict, perform } from '../kube/write.js';
+import { pause } from '../timing.js';
 
 const STANDBY_POLL_MS = 500;
 const RENEW_SHARE = 1 / 5;
@@ -41,9 +41,9 @@ export class Election {
   /** Campaigns and renews until `signal` is aborted, then gives the Lease up. */
   async run(signal: AbortSignal): Promise<void> {
     for (let failing = false; !signal.aborted; ) {
-      let pause = STANDBY_POLL_MS;
+      let delay = STANDBY_POLL_MS;
       try {
-        pause = await this.campaign();
+        delay = await this.campaign();
         failing = false;
       } catch (error) {
         if (!(error instanceof Conflict)) {
@@ -51,7 +51,7 @@ export class Election {
           failing = true;
         }
       }
-      await sleep(pause, undefined, { signal }).catch(() => {});
+      await pause(delay, signal);
     }
     await this.resign().catch((error: unknown) =>
       this.options.onWarning(`The Lease was not given up: ${messageOf(error)}`),

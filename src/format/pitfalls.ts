@@ -1,21 +1,16 @@
 import { keyProblem } from '../config/key-problem.js';
-import { child, type Node, nearest, type Path, textOf } from '../config/node.js';
-import { Float } from '../config/python.js';
+import { nearest, type Path } from '../config/node.js';
+import { MAX_PROBLEMS } from '../config/parse/limits.js';
 import type { Problem } from '../results.js';
 import { groupBy } from '../values.js';
-import { credentialVolumes } from './credential-volumes.js';
 import { type HostVolume, hostVolumeIdentity, listedHostVolumes } from './host-volumes.js';
 import { withoutTrailingSlashes } from './names.js';
 import type { Desired } from './objects.js';
+import { type Check, DEFECT_CHECKS } from './paasta-defects.js';
 import { poolExpressions } from './placement.js';
-import { isAutoscaled, isBespoke, percent } from './scaling.js';
-import { hasSidecar } from './sidecar.js';
+import { isAutoscaled, isBespoke } from './scaling.js';
 import { hostVolumeName } from './volumes.js';
 
-type Warn = (path: Path, message: string, fix: string) => void;
-type Check = (desired: Desired, warn: Warn) => void;
-
-const RESTARTS = 'That restarts its pods.';
 /** A StatefulSet's pods get a label of its name and a hash of 11 characters. */
 const LONGEST_STATEFUL_NAME = 52;
 /** Usual modes whose decimal form also looks like an octal one, such as 420 for 0644. */
@@ -24,10 +19,10 @@ const DECIMAL_MODES = [0o640, 0o644, 0o660, 0o664, 0o770, 0o775, 0o777];
 export function pitfalls(desired: Desired): Problem[] {
   const { config } = desired;
   const problems: Problem[] = [];
-  const warn: Warn = (path, ...words) => problems.push(keyProblem('warning', config, path, ...words));
-  const defects = config.settings.profile.defects ? [truncation, spelling, volumeDefects, sidecarDefects] : [];
+  const warn: Parameters<Check>[1] = (path, ...words) => problems.push(keyProblem('warning', config, path, ...words));
+  const defects = config.settings.profile.defects ? DEFECT_CHECKS : [];
   for (const check of [scaling, hostPaths, fileModes, placement, ...defects]) check(desired, warn);
-  return problems;
+  return problems.slice(0, MAX_PROBLEMS);
 }
 
 const scaling: Check = ({ config, workload, hpa, name, service }, warn) => {
@@ -117,91 +112,6 @@ const placement: Check = ({ config }, warn) => {
       ['node_selectors', 'habitat'],
       "doesn't count as choosing a zone, so the pool's zones are required too",
       'Write yelp.com/habitat.',
-    );
-  }
-};
-
-const truncation: Check = ({ config, hpa }, warn) => {
-  const check = (path: Path, written: unknown, share: number): void => {
-    const [got, meant] = [percent(config, share), Number((share * 100).toFixed(6))];
-    if (Number.isInteger(meant) && got !== meant) {
-      warn(
-        path,
-        `${written} gives ${got}%, not ${meant}%, as the fraction is cut off`,
-        `Move it by 0.001 if that matters.`,
-      );
-    }
-  };
-  const { bounce_margin_factor: margin, autoscaling } = config.keys;
-  if (margin !== undefined) check(['bounce_margin_factor'], margin, 1 - Number(margin));
-  for (const [index, { type, setpoint }] of (hpa ? (autoscaling?.metrics_providers ?? []) : []).entries()) {
-    if (setpoint && (type === 'cpu' || type === 'memory'))
-      check(['autoscaling', 'metrics_providers', index, 'setpoint'], setpoint, Number(setpoint));
-  }
-};
-
-const spelling: Check = ({ config: { source } }, warn) => {
-  const env = child(source, 'env');
-  const changes = (node: Node): node is Node & { source: string } =>
-    node.kind === 'scalar' && textOf(node) !== node.source;
-  for (const { key, value } of env?.kind === 'mapping' ? env.entries.values() : []) {
-    for (const node of [key, value].filter(changes)) {
-      warn(
-        ['env', textOf(key)],
-        `${node.source || 'nothing'} reaches the pod as ${textOf(node)}`,
-        `Write "${node.source}" to keep it. ${RESTARTS}`,
-      );
-    }
-  }
-  for (const key of ['cpus', 'cpu_burst_add', 'mem', 'disk']) {
-    const node = child(source, key);
-    if (node?.kind !== 'scalar' || !(node.value instanceof Float) || !Number.isInteger(node.value.value)) continue;
-    if (node.file.path.includes('autotuned_defaults')) continue;
-    warn(
-      [key],
-      `${node.source} and ${node.value.value} give different config shas`,
-      'Tidy it only when a restart is welcome.',
-    );
-  }
-};
-
-const volumeDefects: Check = ({ config: { keys, settings } }, warn) => {
-  for (const key of ['extra_volumes', 'aws_ebs_volumes', 'persistent_volumes'] as const) {
-    for (const [index, { mode }] of keys[key].entries()) {
-      if (mode !== undefined && mode !== 'RO' && mode !== 'RW')
-        warn([key, index, 'mode'], `${mode} mounts it read-write`, 'Write RO or RW.');
-    }
-  }
-  for (const [index, { mode, storage_class_name: name }] of keys.persistent_volumes.entries()) {
-    if (mode === undefined)
-      warn(['persistent_volumes', index], 'with no mode it is mounted read-only', `Add mode: RW. ${RESTARTS}`);
-    if (name && name !== 'ebs' && !settings.keys.supported_storage_classes?.includes(name)) {
-      const fix = 'Add it to supported_storage_classes before the instance is created.';
-      warn(
-        ['persistent_volumes', index, 'storage_class_name'],
-        `${name} is not a supported class, so ebs is used`,
-        fix,
-      );
-    }
-  }
-};
-
-const sidecarDefects: Check = ({ config, workload }, warn) => {
-  if (!hasSidecar(config)) return;
-  const { requests = {} } = workload.spec.template.spec.containers[1]?.resources ?? {};
-  for (const [resource, amount] of Object.entries(requests)) {
-    if (amount === null)
-      warn(
-        [],
-        `the sidecar gets 0 of ${resource}`,
-        `Add ${resource} to the system's sidecar_requirements_config.hacheck.`,
-      );
-  }
-  for (const { key } of credentialVolumes(config)) {
-    warn(
-      [key],
-      'in the mesh these credentials are also mounted into the sidecar',
-      'Make sure that its image may read them.',
     );
   }
 };

@@ -1,7 +1,9 @@
 // What the API server would refuse, said before any write and with the line to mend.
+
 import type { InstanceConfig } from '../config/instance.js';
 import { keyProblem } from '../config/key-problem.js';
 import type { Path } from '../config/node.js';
+import { MAX_PROBLEMS } from '../config/parse/limits.js';
 import type { Problem } from '../results.js';
 import { LABEL, REGISTRATION_PREFIX, YELP_LABEL } from './label-keys.js';
 import type { Desired } from './objects.js';
@@ -39,7 +41,7 @@ export function refusals(desired: Desired): Problem[] {
   const refuse: Refuse = (path, ...words) => problems.push(keyProblem('error', desired.config, path, ...words));
   for (const check of [checkNames, checkLabels, checkContainers, checkVolumes, checkScaling]) check(desired, refuse);
   if (hasSidecar(desired.config)) problems.push(...sidecarRefusals(desired.config));
-  return problems;
+  return problems.slice(0, MAX_PROBLEMS);
 }
 
 function checkNames({ name, namespace, workload, serviceAccount, service }: Desired, refuse: Refuse): void {

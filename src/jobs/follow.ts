@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../errors.js';
 import type { Job } from '../format/job.js';
 import type { KubeClient } from '../kube/client.js';
@@ -8,6 +7,7 @@ import { conditionOf, followLog, listPods, type Pod } from '../kube/pods.js';
 import { refOf } from '../kube/resources.js';
 import { labelSelector } from '../kube/selector.js';
 import { explainPod, isHopeless } from '../reconcile/rollout/diagnose.js';
+import { pause } from '../timing.js';
 import { JobWrapper } from '../wrappers/job.js';
 
 const POLL_MS = 300;
@@ -49,7 +49,7 @@ export async function followJob(client: KubeClient, job: Job, options: FollowOpt
         (await listEvents(client, { kind: 'Job', namespace, name })).findLast(({ type }) => type === 'Warning')
           ?.message,
       );
-    await sleep(POLL_MS, undefined, options).catch(() => {});
+    await pause(POLL_MS, options.signal);
   }
   return { exitCode: undefined, cause: [`It goes on running. "aldente job delete ${name}" ends it.`] };
 }

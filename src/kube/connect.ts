@@ -1,6 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import packageJson from '../../package.json' with { type: 'json' };
 import { UserError } from '../errors.js';
+import { LONGEST_TIMER_MS } from '../timing.js';
 import { KubeClient } from './client.js';
 import { fetchCredential, impersonationHeaders } from './connection/auth.js';
 import { CredentialCache } from './connection/credential.js';
@@ -18,9 +19,6 @@ export interface ConnectOptions extends TargetOptions {
   readonly signal?: AbortSignal | undefined;
   readonly onRequest?: ((event: RequestEvent) => void) | undefined;
 }
-
-/** Beyond this, a timer fires at once. */
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Reads the kubeconfig. Nothing is sent, and no credential plugin is run, until the first request. */
 export async function connect(options: ConnectOptions): Promise<KubeClient> {

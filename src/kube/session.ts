@@ -1,14 +1,12 @@
 import { UserError } from '../errors.js';
 import type { ConnectionOptions } from '../results.js';
+import { LONGEST_TIMER_MS } from '../timing.js';
 import type { KubeClient } from './client.js';
 import { connect, type RequestEvent } from './connect.js';
 
 export interface SessionOptions extends ConnectionOptions {
   readonly onRequest?: ((event: RequestEvent) => void) | undefined;
 }
-
-/** Setting a longer timer would fire it at once. */
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Runs `work` with a client, which fails every request once `timeoutMs` is up, and is closed afterwards. */
 export async function withClient<T>(options: SessionOptions, work: (client: KubeClient) => Promise<T>): Promise<T> {

@@ -1,6 +1,7 @@
 import { UserError } from '../errors.js';
 import { type SessionOptions, withClient } from '../kube/session.js';
 import type { ReconcileOptions, Report } from '../results.js';
+import { LONGEST_TIMER_MS } from '../timing.js';
 import { describeSpan } from '../values.js';
 import { reportPass } from './pass.js';
 import type { WaitObserver } from './rollout/wait.js';
@@ -9,7 +10,6 @@ import { type Applied, applyOnce } from './run.js';
 const DEFAULT_WAIT_MS = 10 * 60_000;
 /** After a wait has timed out, there is still the cause to read and a rollback to write. */
 const AFTERMATH_MS = 15_000;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** One run of `reconcile` or `apply`, from connecting to the report. */
 export async function runReconcile(

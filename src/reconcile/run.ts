@@ -1,5 +1,6 @@
 import type { KubeClient } from '../kube/client.js';
 import type { PassOptions, ReconcileOptions, Report } from '../results.js';
+import { untilAborted } from '../timing.js';
 import { applyPlan } from './apply.js';
 import { rehearsePlan } from './dry-run.js';
 import { EventRecorder } from './events.js';
@@ -48,14 +49,4 @@ export async function applyOnce(
   await events.flush();
   const cutShort = steps.some((step) => !isChange(step) && step.deferredBy === 'stop');
   return { pass, steps, dryRun: false, stopped: cutShort ? applier.stopped : undefined };
-}
-
-/** Reading can be dropped at any point. */
-function untilAborted<T>(reading: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const abort = (): void => reject(signal?.reason);
-    if (signal?.aborted) abort();
-    signal?.addEventListener('abort', abort, { once: true });
-    reading.then(resolve, reject).finally(() => signal?.removeEventListener('abort', abort));
-  });
 }

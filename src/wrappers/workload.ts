@@ -1,10 +1,10 @@
 import { DOCKER_IMAGE, INSTANCE_TYPE } from '../format/env.js';
 import { parseImage } from '../format/image.js';
 import { LABEL, REJECTED_SHA } from '../format/label-keys.js';
-import type { PodTemplate, Workload } from '../format/objects.js';
+import type { Labels, PodTemplate, Workload } from '../format/objects.js';
 import type { KubeClient } from '../kube/client.js';
 import { type LiveObject, listAt, numberAt, textAt } from '../kube/live.js';
-import type { PatchOperation } from '../kube/patch.js';
+import { type PatchOperation, pointer } from '../kube/patch.js';
 import type { Write } from '../kube/write.js';
 import type { ProfileName } from '../results.js';
 import { at } from '../values.js';
@@ -107,7 +107,7 @@ export abstract class WorkloadWrapper extends Application {
     const { spec, labels } = this.live;
     const settings = { ...this.settingsOf(desired), ...(replicas !== undefined && { replicas }) };
     const operations = [
-      ...metadataOperations('labels', labels, desired.metadata.labels),
+      ...this.labelOperations(desired.metadata.labels),
       ...specOperations(spec, settings),
       // Whatever is written, the desired sha is no longer the rejected one.
       ...keyOperations(['metadata', 'annotations'], this.live.annotations, { [REJECTED_SHA]: undefined }),
@@ -133,11 +133,22 @@ export abstract class WorkloadWrapper extends Application {
     const ours = Object.keys(ourPart(earlier.live.labels));
     const labels = Object.fromEntries(Object.entries(earlier.live.labels).filter(([key]) => ours.includes(key)));
     return this.guardedPatch([
-      ...metadataOperations('labels', this.live.labels, labels),
+      ...this.labelOperations(labels),
       ...keyOperations(['metadata', 'annotations'], this.live.annotations, { [REJECTED_SHA]: this.configSha }),
       ...specOperations(this.live.spec, pick(earlier.live.spec, this.settingsOf(rejected))),
       { op: 'replace', path: '/spec/template', value: earlier.template },
     ]);
+  }
+
+  /** Every label that we put on a workload is on its pods too. One that isn't only looks like ours. */
+  private labelOperations(wanted: Labels | undefined): PatchOperation[] {
+    const isOnPods = (path: string): boolean =>
+      Object.keys(ourPart(at(this.template, 'metadata', 'labels'))).some(
+        (key) => pointer('metadata', 'labels', key) === path,
+      );
+    return metadataOperations('labels', this.live.labels, wanted).filter(
+      ({ op, path }) => op !== 'remove' || isOnPods(path),
+    );
   }
 
   private templateFrom({ metadata, spec }: PodTemplate): object {

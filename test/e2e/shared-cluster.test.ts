@@ -201,6 +201,7 @@ describe('drift', () => {
     await kubectl('rollout', 'restart', 'deployment/shop-web');
     await kubectl('set', 'env', 'deployment/shop-web', 'EXTRA=1');
     await kubectl('label', 'deployment/shop-web', 'pdb/shop-web', 'team=x');
+    await kubectl('label', 'deployment/shop-web', 'sidecar.istio.io/inject=false');
     expect((await world.cli(['diff'])).status).toBe(0);
     await world.expectIdle({ repairDrift: true });
   });

@@ -60,6 +60,10 @@ describe('paasta_list_kubernetes_service_instances', () => {
 });
 
 describe('flags', () => {
+  it('may come before the command', async () => {
+    expect((await cli([...fleet().flags, 'list', 'blog'])).stdout).toBe('blog.web\n');
+  });
+
   it('are also read from ALDENTE_ variables, where "false" is false', async () => {
     const env = {
       ALDENTE_CLUSTER: 'test',

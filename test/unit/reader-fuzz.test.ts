@@ -126,6 +126,14 @@ describe.each(['paasta', 'standalone'] as const)('a whole check in %s', (profile
     }
   };
 
+  it('survives a flood of mistakes', async () => {
+    const tree = new TestTree(profile).write(
+      'app/kubernetes-test.yaml',
+      `web:\n  args: [${Array(150_000).fill('[]')}]\n`,
+    );
+    expect((await validate(tree.options)).problems.length).toBeLessThan(200);
+  });
+
   it('survives mutated files', async () => {
     const tree = new TestTree(profile);
     const property = fc.asyncProperty(mutated(YAML_SAMPLES), (text) =>

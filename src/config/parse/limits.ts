@@ -10,3 +10,6 @@ export const TOO_MANY_VALUES = [
   `the file expands to more than the limit of ${MAX_VALUES} values`,
   'Make it smaller, or use fewer aliases of aliases.',
 ] as const;
+
+/** Of one sort, in one file or instance. Nobody reads more, and a flood of them is slow. */
+export const MAX_PROBLEMS = 100;

@@ -2,7 +2,7 @@ import { EVENT_ID, type Event, getScalarValue, SCALAR_STYLE, type ScalarEvent } 
 import type { Problem } from '../../results.js';
 import { type Entry, isNull, keyId, type MappingNode, type Node, type ScalarNode } from '../node.js';
 import { ConfigError, locate, problemAt, type SourceFile } from '../problem.js';
-import { CHARACTERS_PER_VALUE, MAX_DEPTH, MAX_VALUES, TOO_DEEP, TOO_MANY_VALUES } from './limits.js';
+import { CHARACTERS_PER_VALUE, MAX_DEPTH, MAX_PROBLEMS, MAX_VALUES, TOO_DEEP, TOO_MANY_VALUES } from './limits.js';
 import { resolvePlain, resolveTagged } from './scalars.js';
 import { readEvents } from './yaml-events.js';
 
@@ -116,7 +116,7 @@ class Composer {
         continue;
       }
       const earlier = own.get(keyId(key));
-      if (earlier) this.warnOfRepeat(key, earlier.key);
+      if (earlier && this.warnings.length < MAX_PROBLEMS) this.warnOfRepeat(key, earlier.key);
       own.set(keyId(key), { key: earlier?.key ?? key, value });
     }
     // Wherever `<<` stands, its pairs come first and the mapping's own win.

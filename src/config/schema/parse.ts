@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import type { Problem } from '../../results.js';
 import { type MappingNode, type Node, nearest } from '../node.js';
+import { MAX_PROBLEMS } from '../parse/limits.js';
 import { ConfigError } from '../problem.js';
 import { keysAt, unknownKey, wrongValue } from './explain.js';
 import type { Keys } from './kit.js';
@@ -30,9 +31,11 @@ export function parseKeys<Shape extends z.ZodRawShape>(
 
   const unknown: Problem[] = [];
   const wrong: Problem[] = [];
-  for (const issue of strict.error.issues) {
+  for (const issue of strict.error.issues.slice(0, MAX_PROBLEMS)) {
     if (issue.code !== 'unrecognized_keys') wrong.push(wrongValue(node, issue));
-    else for (const key of issue.keys) unknown.push(unknownKey(node, issue.path, key, keysAt(schema, issue.path)));
+    else
+      for (const key of issue.keys.slice(0, MAX_PROBLEMS))
+        unknown.push(unknownKey(node, issue.path, key, keysAt(schema, issue.path)));
   }
   return { keys: parseUsable(define('lenient').schema, node), unknown, wrong };
 }
@@ -58,7 +61,10 @@ function parseUsable<T extends object>(schema: Type<T>, node: MappingNode): T {
   if (result.success) return result.data;
   const unusable = new Set(result.error.issues.map(({ path }) => String(path[0])));
   const problemsOf = (key: string): Problem[] =>
-    result.error.issues.filter(({ path }) => path[0] === key).map((issue) => wrongValue(node, issue));
+    result.error.issues
+      .filter(({ path }) => path[0] === key)
+      .slice(0, MAX_PROBLEMS)
+      .map((issue) => wrongValue(node, issue));
 
   const rest = schema.safeParse({ ...node, entries: new Map([...node.entries].filter(([key]) => !unusable.has(key))) });
   if (!rest.success) throw new ConfigError([...unusable].flatMap(problemsOf));

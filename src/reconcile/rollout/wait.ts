@@ -1,8 +1,8 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../errors.js';
 import { ConnectionError } from '../../kube/api-error.js';
 import type { KubeClient } from '../../kube/client.js';
 import type { ReconcileOptions } from '../../results.js';
+import { pause } from '../../timing.js';
 import { EventRecorder } from '../events.js';
 import { writesWorkload } from '../limits.js';
 import { type Applied, applyOnce, type PassObserver } from '../run.js';
@@ -42,22 +42,22 @@ export class Wait {
     let last = await this.pass();
     let passedAt = performance.now();
     for (
-      let pause = FIRST_PAUSE_MS;
+      let delay = FIRST_PAUSE_MS;
       !last.stopped && !signal?.aborted;
-      pause = Math.min(pause * 1.5, LONGEST_PAUSE_MS)
+      delay = Math.min(delay * 1.5, LONGEST_PAUSE_MS)
     ) {
       try {
         const ended = await this.look();
         if (!this.hasWorkLeft(last) && this.watcher.ids.length === 0) break;
         if (this.hasWorkLeft(last) && (ended > 0 || performance.now() - passedAt > RETRY_MS)) {
           last = await this.pass();
-          [passedAt, pause] = [performance.now(), FIRST_PAUSE_MS];
+          [passedAt, delay] = [performance.now(), FIRST_PAUSE_MS];
         }
       } catch (error) {
         // The API server may restart during a long wait.
         if (!(error instanceof ConnectionError) && error !== signal?.reason) throw error;
       }
-      await sleep(pause, undefined, { signal }).catch(() => {});
+      await pause(delay, signal);
     }
 
     if (this.deadline.aborted) await this.look(`${messageOf(this.deadline.reason)}.`);

@@ -1,9 +1,9 @@
 import { codeOf, UserError } from '../../errors.js';
+import { LONGEST_TIMER_MS } from '../../timing.js';
 import { at } from '../../values.js';
 import { type Owner, type Provider, type ProviderOptions, readCredential } from './provider.js';
 
 const DEFAULT_TIMEOUT_MS = 10_000;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Vault's transit engine. No answer's text is quoted: a gateway's may echo the token or the value. */
 export class VaultProvider implements Provider {

@@ -1,0 +1,54 @@
+import { messageOf } from '../errors.js';
+import type { KubeClient } from '../kube/client.js';
+import type { Source } from '../reconcile/read-cluster.js';
+import { pause, untilAborted } from '../timing.js';
+import type { Cache } from './cache.js';
+import { Informer } from './informer.js';
+
+const LONGEST_SILENCE_MS = 90_000;
+const FIRST_LIST_RETRY_MS = 5000;
+
+export interface ClusterSourceOptions {
+  readonly resyncMs: number;
+  readonly signal: AbortSignal;
+  /** Everything has been listed. `began` is when that started. */
+  onListed(began: number, isFirst: boolean): void;
+  onFailed(began: number, message: string): void;
+  onWarning(message: string): void;
+}
+
+/** Keeps the cache filled: by watches, and by listing everything again at each resync, in case one has gone deaf. */
+export class ClusterSource {
+  /** Until then the cache is partial, and no plan may be made from it. */
+  hasListed = false;
+  private readonly informers: Informer[];
+
+  constructor(
+    client: KubeClient,
+    sources: readonly Source[],
+    cache: Cache,
+    private readonly options: ClusterSourceOptions,
+  ) {
+    const silenceMs = Math.min(options.resyncMs / 2, LONGEST_SILENCE_MS);
+    this.informers = sources.map((source) => new Informer(client, source, cache, { ...options, silenceMs }));
+  }
+
+  async run(): Promise<void> {
+    const { signal, resyncMs, onListed, onFailed } = this.options;
+    while (!signal.aborted) {
+      const began = performance.now();
+      try {
+        // A list that hangs must not keep the Lease from being given up.
+        await untilAborted(Promise.all(this.informers.map((informer) => informer.list())), signal);
+        const isFirst = !this.hasListed;
+        if (isFirst) for (const informer of this.informers) void informer.follow();
+        this.hasListed = true;
+        onListed(began, isFirst);
+      } catch (error) {
+        if (!signal.aborted) onFailed(began, messageOf(error));
+      }
+      const delay = this.hasListed ? resyncMs : Math.min(resyncMs, FIRST_LIST_RETRY_MS);
+      await pause(delay, signal);
+    }
+  }
+}

@@ -1,0 +1,19 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+
+/** Setting a longer timer would fire it at once. */
+export const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** Sleeps, and wakes early without an error if `signal` is aborted. */
+export function pause(ms: number, signal: AbortSignal | undefined): Promise<void> {
+  return sleep(ms, undefined, { signal }).catch(() => {});
+}
+
+/** For reading, which can be dropped at any point. */
+export function untilAborted<T>(reading: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal?.reason);
+    if (signal?.aborted) abort();
+    signal?.addEventListener('abort', abort, { once: true });
+    reading.then(resolve, reject).finally(() => signal?.removeEventListener('abort', abort));
+  });
+}
