@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import path from 'node:path';
-import { beforeAll, describe, expect, it } from 'vitest';
+import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { jsonLines, ROOT } from '../support/cli.js';
 import { eventually } from '../support/cluster.js';
 import { collectionPath, useDeployer } from '../support/deploy.js';
@@ -24,8 +24,10 @@ beforeAll(async () => {
     const labels = { 'yelp.com/region': region, 'yelp.com/hostname': hostname };
     await cluster.api('POST', '/api/v1/nodes', { metadata: { name: `node-${index}`, labels } });
   }
-  return () => Promise.all(nodes.map((_, index) => cluster.api('DELETE', `/api/v1/nodes/node-${index}`)));
 });
+
+// A kind cluster outlives this file.
+afterAll(() => cluster.api('DELETE', '/api/v1/nodes?labelSelector=yelp.com/region'));
 
 /** Every host's proxies are the one server on `port`, which finds the host in the path. */
 function meshOn(port: number, settings = {}) {
