@@ -30,6 +30,7 @@ export function define(command: Command, spec: CommandSpec): Command {
   for (const option of spec.flags) command.addOption(option);
   if (spec.exit) command.addHelpText('after', `\nExit status: ${spec.exit}`);
   return withExamples(command, spec.examples).action(async () => {
+    (await import('./runtime.js')).tuneForShortRuns();
     const [handler, { execute }] = await Promise.all([spec.load(), import('./execute.js')]);
     await execute(handler, { args: command.args, flags: command.opts() });
   });
