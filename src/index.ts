@@ -2,25 +2,23 @@
 // A call that cannot run at all rejects with a `UserError`; the failure of an instance is part of the result.
 
 import { withClient } from './kube/session.js';
-import { compareTrees } from './reconcile/compare-trees.js';
-import { listInstances, renderInstances } from './reconcile/offline.js';
-import { runReconcile } from './reconcile/reconcile.js';
-import { runDiff } from './reconcile/run.js';
-import { validateTree } from './reconcile/validate.js';
 import type {
   CompareOptions,
   DiffOptions,
-  Listing,
   ReconcileOptions,
-  Rendering,
   RenderOptions,
-  Report,
   SelectOptions,
   ValidateOptions,
-  Validation,
-} from './results.js';
+} from './options.js';
+import { compareTrees } from './reconcile/offline/compare-trees.js';
+import { listInstances, renderInstances } from './reconcile/offline/render.js';
+import { validateTree } from './reconcile/offline/validate.js';
+import { runReconcile } from './reconcile/reconcile.js';
+import { runDiff } from './reconcile/run.js';
+import type { Listing, Rendering, Report, Validation } from './results.js';
 
 export { UserError } from './errors.js';
+export type * from './options.js';
 export type * from './results.js';
 
 /** The ids of the configured instances. Needs no cluster. */

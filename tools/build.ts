@@ -51,5 +51,6 @@ writeFileSync('dist/THIRD-PARTY-NOTICES.md', notices(metafile));
 execFileSync('node_modules/.bin/tsc', ['--project', 'tsconfig.types.json'], { stdio: 'inherit' });
 // The library's types reach no further than these.
 for (const name of readdirSync('dist/types')) {
-  if (!['index.d.ts', 'results.d.ts', 'errors.d.ts'].includes(name)) rmSync(`dist/types/${name}`, { recursive: true });
+  if (!['index.d.ts', 'options.d.ts', 'results.d.ts', 'errors.d.ts'].includes(name))
+    rmSync(`dist/types/${name}`, { recursive: true });
 }

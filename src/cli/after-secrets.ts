@@ -1,6 +1,7 @@
 import { UserError } from '../errors.js';
 import type { SessionOptions } from '../kube/session.js';
-import type { ReconcileOptions, Report } from '../results.js';
+import type { ReconcileOptions } from '../options.js';
+import type { Report } from '../results.js';
 import type { Invocation } from './define.js';
 import { outputOf } from './options.js';
 import { print } from './print/terminal.js';

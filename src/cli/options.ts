@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import { UserError } from '../errors.js';
 import type { SessionOptions } from '../kube/session.js';
-import type { ReconcileOptions, TreeOptions } from '../results.js';
+import type { ReconcileOptions, TreeOptions } from '../options.js';
 import type { Invocation } from './define.js';
 import { log } from './log.js';
 

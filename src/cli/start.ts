@@ -1,6 +1,6 @@
 import { Command, CommanderError } from 'commander';
 import packageJson from '../../package.json' with { type: 'json' };
-import { dropUnsetVariables } from './flags.js';
+import { dropUnsetVariables } from './specs/flags.js';
 
 export const COULD_NOT_RUN = 2;
 

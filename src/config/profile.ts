@@ -1,4 +1,4 @@
-import type { ProfileName } from '../results.js';
+import type { ProfileName } from '../options.js';
 import type { Dialect } from './problem.js';
 
 /** Everything in which the two profiles differ. There is one renderer, and it asks this. */

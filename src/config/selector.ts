@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import picomatch from 'picomatch/posix.js';
 import { UserError } from '../errors.js';
-import type { Shard } from '../results.js';
+import type { Shard } from '../options.js';
 import { didYouMean } from './schema/explain.js';
 
 interface Selectable {

@@ -1,7 +1,8 @@
 import { existsSync, lstatSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { UserError } from '../errors.js';
-import type { Problem, ProfileName } from '../results.js';
+import type { ProfileName } from '../options.js';
+import type { Problem } from '../results.js';
 import { Folder } from './folder.js';
 import { describePath, emptyMapping, type MappingNode, type Path } from './node.js';
 import { ConfigError, collecting, locate, problemAt } from './problem.js';

@@ -1,7 +1,8 @@
 import { existsSync } from 'node:fs';
 import { setImmediate } from 'node:timers/promises';
 import { UserError } from '../errors.js';
-import type { Problem, TreeOptions } from '../results.js';
+import type { TreeOptions } from '../options.js';
+import type { Problem } from '../results.js';
 import { currentVersion, Folder } from './folder.js';
 import type { InstanceLoader, InstanceType, Run } from './instance.js';
 import { child, textOf } from './node.js';

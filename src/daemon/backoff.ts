@@ -1,4 +1,4 @@
-import type { Change } from '../reconcile/step.js';
+import type { Change } from '../reconcile/plan/step.js';
 
 const FIRST_MS = 1000;
 const LONGEST_MS = 5 * 60_000;

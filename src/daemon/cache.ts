@@ -1,5 +1,5 @@
 import type { LiveObject } from '../kube/live.js';
-import { type Entry, liveOf, Snapshot } from '../reconcile/snapshot.js';
+import { type Entry, liveOf, Snapshot } from '../reconcile/read/snapshot.js';
 
 /** Versions are etcd's revisions. Where they aren't numbers, nothing counts as newer. */
 export function isNewer(version: string, than: string): boolean {

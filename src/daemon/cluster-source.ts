@@ -1,6 +1,6 @@
 import { messageOf } from '../errors.js';
 import type { KubeClient } from '../kube/client.js';
-import type { Source } from '../reconcile/read-cluster.js';
+import type { Source } from '../reconcile/read/cluster.js';
 import { pause, untilAborted } from '../timing.js';
 import type { Cache } from './cache.js';
 import { Informer } from './informer.js';

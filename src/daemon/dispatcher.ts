@@ -1,7 +1,7 @@
 import { serviceOf } from '../config/selector.js';
-import { limitBounces } from '../reconcile/limits.js';
-import type { PlanInput } from '../reconcile/plan.js';
-import { type Change, inOrder, isChange, type Plan, type Step } from '../reconcile/step.js';
+import { limitBounces } from '../reconcile/plan/limits.js';
+import type { PlanInput } from '../reconcile/plan/plan.js';
+import { type Change, inOrder, isChange, type Plan, type Step } from '../reconcile/plan/step.js';
 import { Backoff } from './backoff.js';
 
 export interface DispatcherHooks {

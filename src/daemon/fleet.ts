@@ -5,9 +5,9 @@ import type { Tree } from '../config/tree.js';
 import { LABEL } from '../format/label-keys.js';
 import { renderInstance } from '../format/render.js';
 import type { LiveObject } from '../kube/live.js';
-import { upkeepSteps } from '../reconcile/apply.js';
-import { collisions } from '../reconcile/collisions.js';
-import { Controls } from '../reconcile/controls.js';
+import type { PlanOptions } from '../options.js';
+import { upkeepSteps } from '../reconcile/apply/apply.js';
+import { collisions } from '../reconcile/plan/collisions.js';
 import {
   desiredIn,
   type PlanInput,
@@ -15,10 +15,11 @@ import {
   planService,
   planUpkeep,
   type RenderedService,
-} from '../reconcile/plan.js';
-import type { Snapshot } from '../reconcile/snapshot.js';
-import type { Step } from '../reconcile/step.js';
-import type { PlanOptions, Problem } from '../results.js';
+} from '../reconcile/plan/plan.js';
+import type { Step } from '../reconcile/plan/step.js';
+import { Controls } from '../reconcile/read/controls.js';
+import type { Snapshot } from '../reconcile/read/snapshot.js';
+import type { Problem } from '../results.js';
 
 const NAMESPACE_KINDS = new Set(['Namespace', 'RoleBinding', 'LimitRange']);
 

@@ -4,8 +4,8 @@ import type { KubeClient } from '../kube/client.js';
 import { textAt } from '../kube/live.js';
 import { RESOURCES, refTo } from '../kube/resources.js';
 import { WatchExpired, watch } from '../kube/watch.js';
-import type { Source } from '../reconcile/read-cluster.js';
-import { type Entry, entryOf, keyOf, liveOf } from '../reconcile/snapshot.js';
+import type { Source } from '../reconcile/read/cluster.js';
+import { type Entry, entryOf, keyOf, liveOf } from '../reconcile/read/snapshot.js';
 import { pause } from '../timing.js';
 import type { Cache } from './cache.js';
 

@@ -5,7 +5,7 @@ import { cap, safe } from '../format/names.js';
 import type { KubeClient } from '../kube/client.js';
 import { type ConnectOptions, connect } from '../kube/connect.js';
 import { refTo } from '../kube/resources.js';
-import type { Shard } from '../results.js';
+import type { Shard } from '../options.js';
 import { Election } from './lease.js';
 
 const POD_NAMESPACE = '/var/run/secrets/kubernetes.io/serviceaccount/namespace';

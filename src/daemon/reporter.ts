@@ -1,9 +1,9 @@
 import { serviceOf } from '../config/selector.js';
 import type { Metrics } from '../metrics/metrics.js';
-import { limitBounces } from '../reconcile/limits.js';
-import type { PlanInput } from '../reconcile/plan.js';
-import { reportStep } from '../reconcile/report.js';
-import { inOrder, isChange, type Step } from '../reconcile/step.js';
+import { limitBounces } from '../reconcile/plan/limits.js';
+import type { PlanInput } from '../reconcile/plan/plan.js';
+import { inOrder, isChange, type Step } from '../reconcile/plan/step.js';
+import { reportStep } from '../reconcile/report/report.js';
 import type { Action, InstanceReport, Problem } from '../results.js';
 
 export interface DaemonLog {

@@ -7,7 +7,8 @@ import { collecting, describeProblem } from '../config/problem.js';
 import { readService, type Service } from '../config/service.js';
 import { assertHasCluster, openRoot, readRun, serviceNames, type Tree, wasSwapped } from '../config/tree.js';
 import { UserError } from '../errors.js';
-import type { Problem, TreeOptions } from '../results.js';
+import type { TreeOptions } from '../options.js';
+import type { Problem } from '../results.js';
 
 const SUBFOLDERS = ['autotuned_defaults', 'secrets'];
 /** Breathing after each service would make every saved file wait for a turn of the event loop too many. */

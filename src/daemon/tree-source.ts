@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { chooseProfile } from '../config/settings.js';
 import { soaDirOf, type Tree } from '../config/tree.js';
-import type { TreeOptions } from '../results.js';
+import type { TreeOptions } from '../options.js';
 import { TreeCache } from './tree-cache.js';
 import { TreeWatch } from './tree-watch.js';
 

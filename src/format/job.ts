@@ -1,10 +1,10 @@
 import type { InstanceConfig } from '../config/instance.js';
-import { environment } from './env.js';
 import { ANNOTATION, APP_LABEL, JOB_TYPE_LABEL, LABEL } from './label-keys.js';
 import { workloadLabels } from './labels.js';
 import { appName, namespaceOf } from './names.js';
 import type { KubeObject, Labels, PodTemplate } from './objects.js';
-import { podTemplate } from './pod.js';
+import { environment } from './pod/env.js';
+import { podTemplate } from './pod/template.js';
 import { type SignatureOf, syncedCredentials } from './workload.js';
 
 export interface JobArguments {

@@ -7,7 +7,7 @@ import { pythonJson } from '../hash/python-json.js';
 import type { Problem } from '../results.js';
 import { ANNOTATION, SIGNALFX_QUERY_PREFIX } from './label-keys.js';
 import type { Labels, Metric } from './objects.js';
-import { inOutputOrder } from './order.js';
+import { inOutputOrder } from './pod/order.js';
 
 type Horizontal = NonNullable<InstanceKeys['horizontal_autoscaling']>;
 type MetricSettings = Exclude<ReturnType<Horizontal['get']>, number | undefined>;

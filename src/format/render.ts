@@ -2,12 +2,12 @@ import type { InstanceConfig, LoadedInstance } from '../config/instance.js';
 import { collecting, isError, withoutEchoes } from '../config/problem.js';
 import { autoscaler, type Override } from './autoscaler.js';
 import { disruptionBudget } from './bounce.js';
-import { unsyncedCredentials } from './credential-volumes.js';
+import { refusals } from './checks/refusals.js';
 import { ANNOTATION } from './label-keys.js';
 import { legacyWarnings } from './legacy-autoscaling.js';
 import { appName, namespaceOf, serviceAccountName } from './names.js';
 import type { Autoscaler, Desired, DisruptionBudget, Service, ServiceAccount, Workload } from './objects.js';
-import { refusals } from './refusals.js';
+import { unsyncedCredentials } from './pod/credential-volumes.js';
 import { service } from './service.js';
 import { workload } from './workload.js';
 

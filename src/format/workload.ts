@@ -3,14 +3,14 @@ import { keyError } from '../config/key-problem.js';
 import { paastaSha } from '../hash/paasta-sha.js';
 import { standaloneSha } from '../hash/standalone-sha.js';
 import { strategy } from './bounce.js';
-import { type CredentialVolume, credentialVolumes } from './credential-volumes.js';
-import { environment, type SecretReference, SOA_CONFIGS_SHA, ssmSecrets } from './env.js';
 import { configShaLabels, ownLabels, workloadLabels } from './labels.js';
 import { appName, namespaceOf } from './names.js';
 import type { PodTemplate, Workload } from './objects.js';
-import { podDefaults, podTemplate } from './pod.js';
+import { type CredentialVolume, credentialVolumes } from './pod/credential-volumes.js';
+import { environment, type SecretReference, SOA_CONFIGS_SHA, ssmSecrets } from './pod/env.js';
+import { podDefaults, podTemplate } from './pod/template.js';
+import { claimTemplates, volumeSecretNames } from './pod/volumes.js';
 import { replicasFor, workloadKind } from './scaling.js';
-import { claimTemplates, volumeSecretNames } from './volumes.js';
 
 /** The signature in a ConfigMap of the instance's namespace, if there is one. */
 export type SignatureOf = (configMapName: string) => string | undefined;

@@ -6,9 +6,10 @@ import type { KubeClient } from '../kube/client.js';
 import { parseLive } from '../kube/live.js';
 import { RESOURCES } from '../kube/resources.js';
 import { labelSelector } from '../kube/selector.js';
-import { type CarryOutOptions, carryOut } from '../reconcile/carry-out.js';
-import type { Step } from '../reconcile/step.js';
-import type { Report, SelectOptions, TreeOptions } from '../results.js';
+import type { SelectOptions, TreeOptions } from '../options.js';
+import { type CarryOutOptions, carryOut } from '../reconcile/apply/carry-out.js';
+import type { Step } from '../reconcile/plan/step.js';
+import type { Report } from '../results.js';
 import { JobWrapper } from '../wrappers/job.js';
 
 /** This cluster's one-off Jobs, oldest first. */

@@ -8,14 +8,15 @@ import { cap, labelValue, namespaceOf } from '../format/names.js';
 import { serviceAccount } from '../format/render.js';
 import type { KubeClient } from '../kube/client.js';
 import { refOf } from '../kube/resources.js';
-import { type CarryOutOptions, carryOut } from '../reconcile/carry-out.js';
-import { Controls } from '../reconcile/controls.js';
-import { readSelected } from '../reconcile/load.js';
-import { assertRightCluster } from '../reconcile/plan.js';
-import { missingFromNamespace, rivalRole, updateServiceAccount } from '../reconcile/prerequisites.js';
-import { InstanceReader } from '../reconcile/read-instances.js';
-import type { Change, Step } from '../reconcile/step.js';
-import type { Report, TreeOptions } from '../results.js';
+import type { TreeOptions } from '../options.js';
+import { type CarryOutOptions, carryOut } from '../reconcile/apply/carry-out.js';
+import { assertRightCluster } from '../reconcile/plan/plan.js';
+import { missingFromNamespace, rivalRole, updateServiceAccount } from '../reconcile/plan/prerequisites.js';
+import type { Change, Step } from '../reconcile/plan/step.js';
+import { Controls } from '../reconcile/read/controls.js';
+import { InstanceReader } from '../reconcile/read/instances.js';
+import { readSelected } from '../reconcile/read/tree.js';
+import type { Report } from '../results.js';
 import { Application } from '../wrappers/application.js';
 
 /** A Job's name becomes a label value, of at most 63 characters. */

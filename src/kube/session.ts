@@ -1,5 +1,5 @@
 import { UserError } from '../errors.js';
-import type { ConnectionOptions } from '../results.js';
+import type { ConnectionOptions } from '../options.js';
 import { LONGEST_TIMER_MS } from '../timing.js';
 import type { KubeClient } from './client.js';
 import { connect, type RequestEvent } from './connect.js';

@@ -1,6 +1,7 @@
 import { UserError } from '../errors.js';
 import { type SessionOptions, withClient } from '../kube/session.js';
-import type { ReconcileOptions, Report } from '../results.js';
+import type { ReconcileOptions } from '../options.js';
+import type { Report } from '../results.js';
 import { LONGEST_TIMER_MS } from '../timing.js';
 import { describeSpan } from '../values.js';
 import { reportPass } from './pass.js';

@@ -1,11 +1,12 @@
 import type { KubeClient } from '../kube/client.js';
-import type { PassOptions, ReconcileOptions, Report } from '../results.js';
+import type { PassOptions, ReconcileOptions } from '../options.js';
+import type { Report } from '../results.js';
 import { untilAborted } from '../timing.js';
-import { applyPlan } from './apply.js';
-import { rehearsePlan } from './dry-run.js';
-import { EventRecorder } from './events.js';
+import { applyPlan } from './apply/apply.js';
+import { rehearsePlan } from './apply/dry-run.js';
+import { EventRecorder } from './apply/events.js';
 import { applierFor, type Pass, planPass, reportPass } from './pass.js';
-import { isChange, type Step } from './step.js';
+import { isChange, type Step } from './plan/step.js';
 
 export interface PassObserver {
   onPlan?(pass: Pass): void;

@@ -5,8 +5,8 @@ import type { KubeClient } from '../kube/client.js';
 import { parseLive } from '../kube/live.js';
 import { RESOURCES } from '../kube/resources.js';
 import { fieldSelector } from '../kube/selector.js';
-import { readCluster, type Source, sourcesFor } from '../reconcile/read-cluster.js';
-import type { Snapshot } from '../reconcile/snapshot.js';
+import { readCluster, type Source, sourcesFor } from '../reconcile/read/cluster.js';
+import type { Snapshot } from '../reconcile/read/snapshot.js';
 import { refsOf } from './objects.js';
 import type { Use } from './uses.js';
 

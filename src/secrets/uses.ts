@@ -4,8 +4,8 @@ import { type InstanceConfig, type InstanceLoader, loadInstance, type Run } from
 import { collecting, isError } from '../config/problem.js';
 import { readService } from '../config/service.js';
 import { readInstanceFile } from '../config/service-files.js';
-import { environment, SHARED_SERVICE } from '../format/env.js';
 import { namespaceOf } from '../format/names.js';
+import { environment, SHARED_SERVICE } from '../format/pod/env.js';
 import type { Problem } from '../results.js';
 import { readSecretFile, secretsFolder, secretsIn } from './file.js';
 

@@ -6,9 +6,10 @@ import { ConfigError, collecting, describeProblem, withoutEchoes } from '../conf
 import { Selection } from '../config/selector.js';
 import { serviceNames } from '../config/tree.js';
 import { UserError } from '../errors.js';
-import { SHARED_SERVICE } from '../format/env.js';
-import type { NoChange } from '../reconcile/step.js';
-import type { Problem, Shard } from '../results.js';
+import { SHARED_SERVICE } from '../format/pod/env.js';
+import type { Shard } from '../options.js';
+import type { NoChange } from '../reconcile/plan/step.js';
+import type { Problem } from '../results.js';
 import { groupBy } from '../values.js';
 import { type Entry, entryFor, environmentOf, readSecretFile, secretPath, secretsFolder } from './file.js';
 import { everythingOf, extraUsesOf, type Use, usesOf } from './uses.js';

@@ -1,7 +1,7 @@
 import type { LoadedInstance } from '../config/instance.js';
 import { byCodePoint } from '../config/python.js';
 import { statusWord } from '../kube/pod-status.js';
-import type { Hold } from '../reconcile/controls.js';
+import type { Hold } from '../reconcile/read/controls.js';
 import { groupBy } from '../values.js';
 import { glanceAt, type InstanceState } from './glance.js';
 import { errorMessageOf, type Observation } from './observation.js';

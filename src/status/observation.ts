@@ -3,7 +3,7 @@ import type { InstanceConfig } from '../config/instance.js';
 import type { KubeEvent } from '../kube/events.js';
 import type { LiveObject } from '../kube/live.js';
 import type { Pod } from '../kube/pods.js';
-import type { Controls } from '../reconcile/controls.js';
+import type { Controls } from '../reconcile/read/controls.js';
 import type { WorkloadWrapper } from '../wrappers/workload.js';
 import type { MeshView } from './mesh/view.js';
 

@@ -2,9 +2,10 @@ import type { Folder } from '../config/folder.js';
 import type { InstanceConfig, LoadedInstance } from '../config/instance.js';
 import { describeProblem, isError } from '../config/problem.js';
 import { Selection } from '../config/selector.js';
-import { unmatched } from '../reconcile/load.js';
-import { listInstances } from '../reconcile/offline.js';
-import type { Problem, SelectOptions } from '../results.js';
+import type { SelectOptions } from '../options.js';
+import { listInstances } from '../reconcile/offline/render.js';
+import { unmatched } from '../reconcile/read/tree.js';
+import type { Problem } from '../results.js';
 import { OperationFailed } from './failure.js';
 
 export interface Selected {

@@ -1,4 +1,4 @@
-import { SOA_CONFIGS_SHA } from '../format/env.js';
+import { SOA_CONFIGS_SHA } from '../format/pod/env.js';
 import { at, isRecord } from '../values.js';
 import { normalForm, sameQuantity, significant, TEXT_MAPS } from './normal-form.js';
 

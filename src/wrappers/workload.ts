@@ -1,12 +1,12 @@
-import { DOCKER_IMAGE, INSTANCE_TYPE } from '../format/env.js';
 import { parseImage } from '../format/image.js';
 import { LABEL, REJECTED_SHA } from '../format/label-keys.js';
 import type { Labels, PodTemplate, Workload } from '../format/objects.js';
+import { DOCKER_IMAGE, INSTANCE_TYPE } from '../format/pod/env.js';
 import type { KubeClient } from '../kube/client.js';
 import { type LiveObject, listAt, numberAt, textAt } from '../kube/live.js';
 import { type PatchOperation, pointer } from '../kube/patch.js';
 import type { Write } from '../kube/write.js';
-import type { ProfileName } from '../results.js';
+import type { ProfileName } from '../options.js';
 import { at } from '../values.js';
 import { Application } from './application.js';
 import type { Difference } from './compare.js';

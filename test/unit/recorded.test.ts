@@ -7,8 +7,8 @@ import { namespaceObjects } from '../../src/format/namespace.js';
 import { objectsOf, renderInstance } from '../../src/format/render.js';
 import { replicasFor } from '../../src/format/scaling.js';
 import { render } from '../../src/index.js';
-import { Controls } from '../../src/reconcile/controls.js';
-import { entryOf, Snapshot } from '../../src/reconcile/snapshot.js';
+import { Controls } from '../../src/reconcile/read/controls.js';
+import { entryOf, Snapshot } from '../../src/reconcile/read/snapshot.js';
 import { cli, jsonLines } from '../support/cli.js';
 import { fleetNames, recordedFleet } from '../support/recorded.js';
 

@@ -6,7 +6,7 @@ import { parseEvent } from '../../src/kube/events.js';
 import { parseLive } from '../../src/kube/live.js';
 import { parsePod } from '../../src/kube/pods.js';
 import { RESOURCES } from '../../src/kube/resources.js';
-import { Controls } from '../../src/reconcile/controls.js';
+import { Controls } from '../../src/reconcile/read/controls.js';
 import { documentOf } from '../../src/status/documents/envelope.js';
 import { glanceAt } from '../../src/status/glance.js';
 import { parseEnvoy } from '../../src/status/mesh/envoy.js';

@@ -7,7 +7,7 @@ groups:
         expr: |
           absent(aldente_last_pass_timestamp_seconds)
         for: 15m
-        labels: {severity: critical}
+        labels: { severity: critical }
         annotations:
           summary: "Prometheus has no metrics from aldente."
 
@@ -15,7 +15,7 @@ groups:
         expr: |
           time() - max by (job, cluster, instance_type, command, shard) (aldente_last_pass_timestamp_seconds{command!="apply"}) > 30 * 60
         for: 5m
-        labels: {severity: critical}
+        labels: { severity: critical }
         annotations:
           summary: "No pass has ended for over 30 minutes."
 
@@ -23,7 +23,7 @@ groups:
         expr: |
           max by (job, cluster, instance_type, command, shard) (aldente_last_pass_result{result="error", command!="apply"}) == 1
         for: 15m
-        labels: {severity: critical}
+        labels: { severity: critical }
         annotations:
           summary: "Passes cannot run, so nothing is deployed."
 
@@ -31,7 +31,7 @@ groups:
         expr: |
           max by (job, cluster, instance_type, command, shard) (aldente_leader{command=""}) == 0
         for: 5m
-        labels: {severity: critical}
+        labels: { severity: critical }
         annotations:
           summary: "No daemon is the leader, so nothing is deployed."
 
@@ -39,7 +39,7 @@ groups:
         expr: |
           time() - max by (job, cluster, instance_type, command, shard) (aldente_last_success_timestamp_seconds{command!="apply"}) > 30 * 60
         for: 30m
-        labels: {severity: warning}
+        labels: { severity: warning }
         annotations:
           summary: "Passes have long ended with work left undone."
 
@@ -49,7 +49,7 @@ groups:
             aldente_instances{outcome=~"failed|blocked", command!="apply"}
           ) > 0
         for: 15m
-        labels: {severity: warning}
+        labels: { severity: warning }
         annotations:
           summary: "Instances that are {{ $labels.outcome }}: {{ $value }}."
 
@@ -61,7 +61,7 @@ groups:
             and ignoring (outcome) aldente_bounce_budget_used >= (aldente_bounce_budget_limit > 0)
           )
         for: 30m
-        labels: {severity: warning}
+        labels: { severity: warning }
         annotations:
           summary: "The bounce budget is full, and the deferred instances ({{ $value }}) are not getting fewer."
 
@@ -69,7 +69,7 @@ groups:
         expr: |
           max by (job, cluster, instance_type, command, shard) (aldente_drifted_instances{command!="apply"}) > 0
         for: 1h
-        labels: {severity: info}
+        labels: { severity: info }
         annotations:
           summary: "Instances whose pod template was edited by hand: {{ $value }}."
 
@@ -81,6 +81,6 @@ groups:
             rate(aldente_api_requests_total{command=""}[10m])
           ) > 0.1
         for: 15m
-        labels: {severity: warning}
+        labels: { severity: warning }
         annotations:
           summary: "Over a tenth of the daemon's API requests fail."

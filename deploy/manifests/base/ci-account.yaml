@@ -9,6 +9,6 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   name: aldente-ci
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: aldente-read}
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: aldente-read }
 subjects:
-  - {kind: ServiceAccount, namespace: aldente, name: aldente-ci}
+  - { kind: ServiceAccount, namespace: aldente, name: aldente-ci }

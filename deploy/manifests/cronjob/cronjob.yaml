@@ -14,7 +14,7 @@ spec:
       activeDeadlineSeconds: 900
       template:
         metadata:
-          labels: {app.kubernetes.io/name: aldente, app.kubernetes.io/component: reconcile}
+          labels: { app.kubernetes.io/name: aldente, app.kubernetes.io/component: reconcile }
         spec:
           restartPolicy: Never
           serviceAccountName: aldente
@@ -25,39 +25,39 @@ spec:
             runAsUser: 65533
             runAsGroup: 65533
             fsGroup: 65533
-            seccompProfile: {type: RuntimeDefault}
+            seccompProfile: { type: RuntimeDefault }
           initContainers:
             - name: git-clone
               image: registry.k8s.io/git-sync/git-sync:v4.4.2
               args: [--one-time]
               envFrom:
-                - configMapRef: {name: git-sync}
-                - secretRef: {name: git-credentials, optional: true}
+                - configMapRef: { name: git-sync }
+                - secretRef: { name: git-credentials, optional: true }
               volumeMounts:
-                - {name: tree, mountPath: /git}
-                - {name: git-home, mountPath: /tmp}
+                - { name: tree, mountPath: /git }
+                - { name: git-home, mountPath: /tmp }
               resources:
-                requests: {cpu: 10m, memory: 64Mi}
-                limits: {memory: 512Mi}
+                requests: { cpu: 10m, memory: 64Mi }
+                limits: { memory: 512Mi }
               securityContext:
                 allowPrivilegeEscalation: false
                 readOnlyRootFilesystem: true
-                capabilities: {drop: [ALL]}
+                capabilities: { drop: [ALL] }
           containers:
             - name: aldente
               image: registry.example.com/aldente:0.1.0
               args: [reconcile, --timeout=10m]
               envFrom:
-                - configMapRef: {name: aldente}
+                - configMapRef: { name: aldente }
               volumeMounts:
-                - {name: tree, mountPath: /git, readOnly: true}
+                - { name: tree, mountPath: /git, readOnly: true }
               resources:
-                requests: {cpu: 100m, memory: 256Mi}
-                limits: {memory: 1Gi}
+                requests: { cpu: 100m, memory: 256Mi }
+                limits: { memory: 1Gi }
               securityContext:
                 allowPrivilegeEscalation: false
                 readOnlyRootFilesystem: true
-                capabilities: {drop: [ALL]}
+                capabilities: { drop: [ALL] }
           volumes:
-            - {name: tree, emptyDir: {}}
-            - {name: git-home, emptyDir: {}}
+            - { name: tree, emptyDir: {} }
+            - { name: git-home, emptyDir: {} }

@@ -6,4 +6,4 @@ spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
   selector:
-    matchLabels: {app.kubernetes.io/name: aldente, app.kubernetes.io/component: daemon}
+    matchLabels: { app.kubernetes.io/name: aldente, app.kubernetes.io/component: daemon }

@@ -11,6 +11,6 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
   name: aldente-lease
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: aldente-lease}
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: aldente-lease }
 subjects:
-  - {kind: ServiceAccount, namespace: aldente, name: aldente}
+  - { kind: ServiceAccount, namespace: aldente, name: aldente }

@@ -15,6 +15,6 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   name: aldente-secrets
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: aldente-secrets}
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: aldente-secrets }
 subjects:
-  - {kind: ServiceAccount, namespace: aldente, name: aldente}
+  - { kind: ServiceAccount, namespace: aldente, name: aldente }

@@ -1,11 +1,11 @@
-import { addControlCommands } from '../control-commands.js';
 import { defineAll, withExamples } from '../define.js';
-import { apply, daemon, diff, init, list, reconcile, render, validate } from '../deploy-commands.js';
-import { addMeshCommands } from '../mesh-commands.js';
-import { addOperatorCommands } from '../operator-commands.js';
-import { addSecretCommands } from '../secret-commands.js';
+import { addControlCommands } from '../specs/controls.js';
+import { apply, daemon, diff, init, list, reconcile, render, validate } from '../specs/deploy.js';
+import { addMeshCommands } from '../specs/mesh.js';
+import { addOperatorCommands } from '../specs/operators.js';
+import { addSecretCommands } from '../specs/secrets.js';
+import { addStatusCommands } from '../specs/status.js';
 import { start } from '../start.js';
-import { addStatusCommands } from '../status-commands.js';
 
 const COMMANDS = { reconcile, apply, diff, render, validate, list, init, daemon };
 

@@ -1,6 +1,6 @@
 import { define } from '../define.js';
-import { commonFlags, PASS_EXIT } from '../deploy-commands.js';
-import { deleteFlags, metricsFlags, sharedClusterFlag } from '../flags.js';
+import { commonFlags, PASS_EXIT } from '../specs/deploy.js';
+import { deleteFlags, metricsFlags, sharedClusterFlag } from '../specs/flags.js';
 import { start } from '../start.js';
 
 await start('cleanup_kubernetes_jobs', (program) => {

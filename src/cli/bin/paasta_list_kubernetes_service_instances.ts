@@ -1,5 +1,5 @@
 import { define } from '../define.js';
-import { flag, outputFlags, treeFlags } from '../flags.js';
+import { flag, outputFlags, treeFlags } from '../specs/flags.js';
 import { start } from '../start.js';
 
 await start('paasta_list_kubernetes_service_instances', (program) => {

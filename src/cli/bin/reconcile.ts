@@ -1,5 +1,5 @@
 import { define } from '../define.js';
-import { reconcile } from '../deploy-commands.js';
+import { reconcile } from '../specs/deploy.js';
 import { start } from '../start.js';
 
 await start('reconcile', (program) => {

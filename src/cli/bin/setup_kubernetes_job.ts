@@ -1,6 +1,6 @@
 import { define } from '../define.js';
-import { commonFlags, PASS_EXIT } from '../deploy-commands.js';
-import { budgetFlag, concurrencyFlag, metricsFlags, rateLimitFlag, sharedClusterFlag } from '../flags.js';
+import { commonFlags, PASS_EXIT } from '../specs/deploy.js';
+import { budgetFlag, concurrencyFlag, metricsFlags, rateLimitFlag, sharedClusterFlag } from '../specs/flags.js';
 import { start } from '../start.js';
 
 await start('setup_kubernetes_job', (program) => {

@@ -9,7 +9,7 @@ import type { Handler, Invocation } from '../define.js';
 import { log } from '../log.js';
 import { duration, outputOf, parseFlags, sessionOptions, toggle, treeOptions } from '../options.js';
 import { logWarnings } from '../print/problems.js';
-import { aligned } from '../print/status-table.js';
+import { aligned } from '../print/table.js';
 import { json, print, printable } from '../print/terminal.js';
 import { printWrites } from '../print/writes.js';
 import { stopSignal } from '../signals.js';

@@ -18,7 +18,7 @@ import { log } from '../log.js';
 import { outputOf, parseFlags, sessionOptions, text, treeOptions } from '../options.js';
 import { meshLines, registrationLines } from '../print/mesh.js';
 import { exitOneIfFailed, printFrame } from '../print/status-output.js';
-import { errorLines } from '../print/status-table.js';
+import { errorLines } from '../print/table.js';
 import { colorsFor } from '../print/terminal.js';
 
 const KUBELET_TIMEOUT_MS = 10_000;

@@ -1,10 +1,11 @@
 import { UserError } from '../../errors.js';
 import type { SessionOptions } from '../../kube/session.js';
+import type { ReconcileOptions } from '../../options.js';
 import { type Pass, reportPass } from '../../reconcile/pass.js';
+import { isChange, type Step } from '../../reconcile/plan/step.js';
 import { runReconcile } from '../../reconcile/reconcile.js';
-import { reportStep } from '../../reconcile/report.js';
-import { isChange, type Step } from '../../reconcile/step.js';
-import type { ReconcileOptions, Report } from '../../results.js';
+import { reportStep } from '../../reconcile/report/report.js';
+import type { Report } from '../../results.js';
 import { afterSecrets } from '../after-secrets.js';
 import type { Handler, Invocation } from '../define.js';
 import { interactive, log } from '../log.js';

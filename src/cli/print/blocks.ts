@@ -1,5 +1,5 @@
 // A report, arranged for reading: whatever several instances have in common is said once.
-import { describeChange, shortKind } from '../../reconcile/changes.js';
+import { describeChange, shortKind } from '../../reconcile/report/changes.js';
 import { ACTIONS, type Action, type InstanceReport, type Report } from '../../results.js';
 import { count, groupBy } from '../../values.js';
 

@@ -3,7 +3,7 @@ import { type Backend, PROXY_TITLES } from '../../status/mesh/backends.js';
 import type { Registration } from '../../status/mesh/registrations.js';
 import type { ListedBackend, LocationView, MeshView } from '../../status/mesh/view.js';
 import { describeSpan } from '../../values.js';
-import { aligned, indented } from './status-table.js';
+import { aligned, indented } from './table.js';
 import { type Colors, printable } from './terminal.js';
 
 export function meshLines(mesh: MeshView, withBackends: boolean, colors: Colors): string[] {

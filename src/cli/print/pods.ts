@@ -6,7 +6,7 @@ import type { DeleteRequest, Deletion } from '../../status/pods/delete.js';
 import type { ContainerDescription, PodDescription } from '../../status/pods/description.js';
 import { ageOf, roughly } from '../../status/time.js';
 import { at } from '../../values.js';
-import { aligned, indented } from './status-table.js';
+import { aligned, indented } from './table.js';
 import { printable } from './terminal.js';
 
 export function podsAsText(pods: readonly Pod[], now: number): string[] {

@@ -1,6 +1,6 @@
 import { type Attention, type Fleet, type FleetRow, idOf } from '../../status/fleet.js';
 import { count } from '../../values.js';
-import { aligned, errorLines } from './status-table.js';
+import { aligned, errorLines } from './table.js';
 import { colorsFor, printable } from './terminal.js';
 
 const LOOKS: Record<Attention, readonly [mark: string, color: 'red' | 'cyan' | 'yellow' | 'reset']> = {

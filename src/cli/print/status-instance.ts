@@ -12,7 +12,7 @@ import { ageOf, roughly } from '../../status/time.js';
 import { type Version, versionNameOf } from '../../status/versions.js';
 import { groupBy } from '../../values.js';
 import { meshLines } from './mesh.js';
-import { aligned, errorLines, indented } from './status-table.js';
+import { aligned, errorLines, indented } from './table.js';
 import { type Colors, colorsFor, printable } from './terminal.js';
 
 interface View {

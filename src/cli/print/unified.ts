@@ -1,9 +1,9 @@
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
 import { dump } from 'js-yaml';
-import { SOA_CONFIGS_SHA } from '../../format/env.js';
 import { LABEL, YELP_LABEL } from '../../format/label-keys.js';
+import { SOA_CONFIGS_SHA } from '../../format/pod/env.js';
+import { isChange, type Step } from '../../reconcile/plan/step.js';
 import type { Diff } from '../../reconcile/run.js';
-import { isChange, type Step } from '../../reconcile/step.js';
 import { at } from '../../values.js';
 import { differences } from '../../wrappers/compare.js';
 import { normalForm } from '../../wrappers/normal-form.js';

@@ -1,12 +1,12 @@
 import { messageOf } from '../../errors.js';
 import { ConnectionError } from '../../kube/api-error.js';
 import type { KubeClient } from '../../kube/client.js';
-import type { ReconcileOptions } from '../../results.js';
+import type { ReconcileOptions } from '../../options.js';
 import { pause } from '../../timing.js';
-import { EventRecorder } from '../events.js';
-import { writesWorkload } from '../limits.js';
+import { EventRecorder } from '../apply/events.js';
+import { writesWorkload } from '../plan/limits.js';
+import { isChange, type Step } from '../plan/step.js';
 import { type Applied, applyOnce, type PassObserver } from '../run.js';
-import { isChange, type Step } from '../step.js';
 import { type RolloutProgress, RolloutWatcher } from './watcher.js';
 
 const FIRST_PAUSE_MS = 100;

@@ -7,10 +7,10 @@ import { Conflict, perform } from '../../kube/write.js';
 import { StatefulSetWrapper } from '../../wrappers/stateful-set.js';
 import type { WorkloadWrapper } from '../../wrappers/workload.js';
 import { WORKLOAD_KINDS, wrapWorkload } from '../../wrappers/wrap.js';
-import { DEFAULT_CONCURRENCY } from '../apply.js';
-import type { EventRecorder } from '../events.js';
-import { keyOf } from '../snapshot.js';
-import { instead, isChange, type Step } from '../step.js';
+import { DEFAULT_CONCURRENCY } from '../apply/apply.js';
+import type { EventRecorder } from '../apply/events.js';
+import { instead, isChange, type Step } from '../plan/step.js';
+import { keyOf } from '../read/snapshot.js';
 import { inspect } from './inspect.js';
 
 /** With more rollouts than this, their workloads are listed, and their pods looked at in turns. */

@@ -1,5 +1,5 @@
 import { codeVersion } from '../../format/image.js';
-import type { Hold } from '../../reconcile/controls.js';
+import type { Hold } from '../../reconcile/read/controls.js';
 import type { Observation } from '../observation.js';
 import { shortSha, versionName } from '../versions.js';
 import { type BounceDocument, bounceDocument } from './bounce.js';

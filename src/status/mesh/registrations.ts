@@ -7,7 +7,7 @@ import { parseKnownKeys } from '../../config/schema/parse.js';
 import type { SettingKeys } from '../../config/schema/setting-keys.js';
 import { UserError } from '../../errors.js';
 import { ANNOTATION, JOB_TYPE_LABEL, LABEL } from '../../format/label-keys.js';
-import { SIDECAR_NAME } from '../../format/sidecar.js';
+import { SIDECAR_NAME } from '../../format/pod/sidecar.js';
 import { type Pod, podRef } from '../../kube/pods.js';
 import { describeRef } from '../../kube/resources.js';
 import { jsonOf } from './download.js';

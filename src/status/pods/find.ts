@@ -6,7 +6,7 @@ import type { KubeClient } from '../../kube/client.js';
 import { listPods, type Pod, parsePod } from '../../kube/pods.js';
 import { refTo } from '../../kube/resources.js';
 import { fieldSelector } from '../../kube/selector.js';
-import type { TreeOptions } from '../../results.js';
+import type { TreeOptions } from '../../options.js';
 import { OperationFailed } from '../failure.js';
 import { configOf, selectInstances } from '../select.js';
 

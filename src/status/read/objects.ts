@@ -8,7 +8,7 @@ import { getLive, type LiveObject, parseLive } from '../../kube/live.js';
 import { listPods, type Pod } from '../../kube/pods.js';
 import { RESOURCES, refTo } from '../../kube/resources.js';
 import { labelSelector } from '../../kube/selector.js';
-import { Controls, controlsRef, OVERRIDES } from '../../reconcile/controls.js';
+import { Controls, controlsRef, OVERRIDES } from '../../reconcile/read/controls.js';
 import { at } from '../../values.js';
 import type { WorkloadWrapper } from '../../wrappers/workload.js';
 import { WORKLOAD_KINDS, wrapWorkload } from '../../wrappers/wrap.js';

@@ -1,0 +1,64 @@
+import type { Command, Option } from 'commander';
+import { type CommandSpec, defineAll, defineGroup } from '../define.js';
+import { commonFlags } from './deploy.js';
+import { flag } from './flags.js';
+
+const INSTANCE = { '<service.instance>': 'the instance' };
+const handlers = (): Promise<typeof import('../commands/controls.js')> => import('../commands/controls.js');
+
+function flags(...own: Option[]): Option[] {
+  return [...own, flag('--dry-run', 'check, and write nothing'), ...commonFlags('text', 'json')];
+}
+
+const lasting = (): Option => flag('--for <duration>', 'how long, such as 30m or 2h');
+const author = (): Option => flag('--by <name>', 'who (default: your user name)');
+
+const hold = (): CommandSpec => ({
+  summary: 'Stop all writes to an instance for a while',
+  details: 'Every plan shows who held it, why and for how long. It gives up its slot in the bounce budget.',
+  args: INSTANCE,
+  flags: flags(lasting().makeOptionMandatory(), flag('--reason <text>', 'why').makeOptionMandatory(), author()),
+  examples: ['aldente hold -c prod shop.web --for 2h --reason "debugging a leak"'],
+  load: async () => (await handlers()).hold,
+});
+
+const release = (): CommandSpec => ({
+  summary: 'End a hold, and let a config that was rolled back be tried again',
+  args: INSTANCE,
+  flags: flags(),
+  examples: ['aldente release -c prod shop.web'],
+  load: async () => (await handlers()).release,
+});
+
+const override = (): CommandSpec => ({
+  summary: "Replace an instance's autoscaling bounds for a while",
+  args: INSTANCE,
+  flags: flags(
+    flag('--min <count>', 'fewest replicas'),
+    flag('--max <count>', 'most replicas'),
+    lasting(),
+    flag('--clear', 'end the override now').conflicts(['min', 'max', 'for']),
+  ),
+  examples: ['aldente autoscaling override -c prod shop.web --min 20 --max 40 --for 3h'],
+  load: async () => (await handlers()).override,
+});
+
+const pause = (): CommandSpec => ({
+  summary: 'Pause autoscaling in the whole cluster for a while',
+  details: 'The next pass removes the HPAs. Replicas stay as they are.',
+  flags: flags(lasting().makeOptionMandatory(), flag('--reason <text>', 'why'), author()),
+  examples: ['aldente autoscaling pause -c prod --for 30m'],
+  load: async () => (await handlers()).pause,
+});
+
+const resume = (): CommandSpec => ({
+  summary: 'End the pause',
+  flags: flags(),
+  examples: ['aldente autoscaling resume -c prod'],
+  load: async () => (await handlers()).resume,
+});
+
+export function addControlCommands(program: Command): void {
+  defineAll(program, { hold, release });
+  defineGroup(program, 'autoscaling', 'Override or pause autoscaling', { override, pause, resume });
+}

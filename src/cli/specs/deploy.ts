@@ -1,0 +1,148 @@
+import type { Option } from 'commander';
+import type { CommandSpec } from '../define.js';
+import {
+  concurrencyFlag,
+  connectionFlags,
+  flag,
+  group,
+  metricsFlags,
+  outputFlags,
+  planFlags,
+  setting,
+  shardFlag,
+  treeFlags,
+} from './flags.js';
+import { syncSecretsFlags } from './secret-flags.js';
+
+export const SELECTORS = { '[selector...]': 'service, service.instance or a glob (default: all)' };
+export const PASS_EXIT = '0 all done or deliberately put off; 1 an instance failed or is blocked; 2 could not run';
+
+/** Every command takes these, so that one set of flags or variables serves them all. */
+export function commonFlags(...formats: [string, ...string[]]): Option[] {
+  return [...outputFlags(...formats), ...treeFlags(), ...connectionFlags()];
+}
+
+function signaturesFlag(): Option {
+  return flag('--signatures <file>', 'with no cluster: JSON from "<namespace>/<ConfigMap>" to a secret signature');
+}
+
+function passFlags(): Option[] {
+  return [
+    ...commonFlags('text', 'json', 'unified', 'markdown'),
+    ...planFlags(),
+    ...group(
+      'Writing',
+      flag('--dry-run', 'the same as "aldente diff"'),
+      concurrencyFlag(),
+      shardFlag(),
+      flag('--wait', 'wait for the rollouts (default --timeout: 10m), and work through deferred bounces'),
+      flag('--rollback', 'with --wait: put a failed rollout back, and leave that config alone from then on'),
+    ),
+    ...syncSecretsFlags(),
+    ...metricsFlags(),
+  ];
+}
+
+export const reconcile = (): CommandSpec => ({
+  summary: 'Make the cluster match the config, in one pass',
+  details: 'New code goes first. With no selector, instances that are no longer configured are deleted.',
+  args: SELECTORS,
+  flags: passFlags(),
+  exit: PASS_EXIT,
+  examples: ['aldente reconcile --cluster prod', "aldente reconcile -c prod --rate-limit 20 'shop*'"],
+  load: async () => (await import('../commands/reconcile.js')).reconcile,
+});
+
+export const apply = (): CommandSpec => ({
+  summary: 'Show the diff of named instances, then apply it',
+  details: 'Reads only what they need, so it is as quick in a large fleet as in a small one.',
+  args: { '<service.instance...>': 'the instances' },
+  flags: passFlags(),
+  exit: PASS_EXIT,
+  examples: ['aldente apply -c prod shop.web', 'aldente apply -c prod shop.web --wait --rollback --timeout 5m'],
+  load: async () => (await import('../commands/reconcile.js')).apply,
+});
+
+export const diff = (): CommandSpec => ({
+  summary: 'Show what a pass would do, field by field',
+  details: 'Writes nothing, and needs only get and list.',
+  args: SELECTORS,
+  flags: [
+    ...commonFlags('text', 'unified', 'json', 'markdown'),
+    ...group(
+      'Compare',
+      flag('--base <dir>', 'with this earlier version of the tree, and not with a cluster').conflicts('baseRef'),
+      flag('--base-ref <git-ref>', 'with the tree as of this commit, and not with a cluster'),
+      flag('--base-system-config <dir>', 'the system config that goes with the earlier tree'),
+      signaturesFlag(),
+      flag('--server-dry-run', 'also have the API server check each write, which needs the right to make it').conflicts(
+        ['base', 'baseRef'],
+      ),
+    ),
+    ...planFlags(),
+  ],
+  exit: '0 the same; 1 changes or drift; 2 an instance failed or is blocked, or any other error',
+  examples: ['aldente diff -c prod', 'aldente diff -c prod --base-ref origin/main -o markdown'],
+  load: async () => (await import('../commands/diff.js')).diff,
+});
+
+export const daemon = (): CommandSpec => ({
+  summary: 'Keep the cluster matching the config, for ever',
+  details: 'Watches the tree and the cluster, and plans again only the services that were touched.',
+  flags: [
+    ...commonFlags('text', 'json'),
+    ...planFlags().filter((option) => option.name() !== 'rate-limit'),
+    ...group(
+      'Daemon',
+      concurrencyFlag(),
+      shardFlag(),
+      setting('--resync <duration>', 'how often everything is read again').default('10m'),
+      setting('--listen <host:port>', 'for /metrics, /healthz and /readyz; port 0 picks one').default('127.0.0.1:9464'),
+      flag('--no-leader-election', 'write without holding a Lease'),
+      setting('--lease-namespace <name>', "default: the pod's own, or default outside a cluster"),
+      setting('--lease-duration <duration>', 'how long a standby waits for a leader that has died').default('15s'),
+    ),
+    ...syncSecretsFlags(),
+  ],
+  exit: '0 stopped by a signal; 2 could not start',
+  examples: ['aldente daemon -c prod --max-bouncing 10% --listen :9464'],
+  load: async () => (await import('../commands/daemon.js')).daemon,
+});
+
+export const render = (): CommandSpec => ({
+  summary: 'Print the Kubernetes objects, with no cluster',
+  args: SELECTORS,
+  flags: [signaturesFlag(), ...commonFlags('yaml', 'json', 'jsonl')],
+  exit: '0 rendered; 1 an instance failed; 2 could not run',
+  examples: ['aldente render -c prod shop.web'],
+  load: async () => (await import('../commands/render.js')).render,
+});
+
+export const list = (): CommandSpec => ({
+  summary: 'List the configured instances',
+  args: SELECTORS,
+  flags: commonFlags('text', 'json'),
+  exit: '0 listed; 1 a file could not be read, so some may be missing; 2 could not run',
+  examples: ['aldente list -c prod'],
+  load: async () => (await import('../commands/list.js')).list,
+});
+
+export const validate = (): CommandSpec => ({
+  summary: 'Report every problem in the config, with no cluster',
+  details: 'Without --cluster, checks the files of all clusters.',
+  args: SELECTORS,
+  flags: [flag('--strict', 'fail on warnings too'), signaturesFlag(), ...commonFlags('text', 'json')],
+  exit: '0 valid; 1 errors or unknown keys; 2 could not run',
+  examples: ['aldente validate', 'aldente validate -c prod --strict'],
+  load: async () => (await import('../commands/validate.js')).validate,
+});
+
+export const init = (): CommandSpec => ({
+  summary: 'Write a starter config tree',
+  details: 'It never overwrites a file.',
+  args: { '[dir]': 'where (default: --soa-dir, else ./services)' },
+  flags: commonFlags('text', 'json'),
+  exit: '0 written; 1 a file is in the way; 2 could not run',
+  examples: ['aldente init --cluster prod'],
+  load: async () => (await import('../commands/init.js')).init,
+});

@@ -1,0 +1,83 @@
+import type { Command, Option } from 'commander';
+import { type CommandSpec, defineGroup } from '../define.js';
+import { commonFlags, PASS_EXIT, SELECTORS } from './deploy.js';
+import { concurrencyFlag, deleteFlags, flag, sharedClusterFlag } from './flags.js';
+
+const resources = (): Promise<typeof import('../commands/resources.js')> => import('../commands/resources.js');
+const jobs = (): Promise<typeof import('../commands/jobs.js')> => import('../commands/jobs.js');
+const dryRun = (): Option => flag('--dry-run', 'show what would be written');
+const typeFlag = (): Option => flag('--type <name>', 'a file prefix or a Kind, if an instance is of several');
+
+const sync = (): CommandSpec => ({
+  summary: 'Make the custom resources match the config',
+  details: 'With no selector, those that are no longer configured are deleted.',
+  args: SELECTORS,
+  flags: [
+    dryRun(),
+    flag('--no-prune', 'delete nothing'),
+    ...deleteFlags(),
+    sharedClusterFlag(),
+    concurrencyFlag(),
+    ...commonFlags('text', 'json'),
+  ],
+  exit: PASS_EXIT,
+  examples: ['aldente resources sync -c prod'],
+  load: async () => (await resources()).sync,
+});
+
+const status = (): CommandSpec => ({
+  summary: 'Show what the operators report',
+  args: SELECTORS,
+  flags: [typeFlag(), ...commonFlags('text', 'json')],
+  examples: ['aldente resources status -c prod orders.enrich -o json'],
+  load: async () => (await resources()).status,
+});
+
+const request = (state: string) => (): CommandSpec => ({
+  summary: `Ask the operator to ${state} an instance`,
+  args: { '<service.instance>': 'the instance' },
+  flags: [typeFlag(), dryRun(), ...commonFlags('text', 'json')],
+  examples: [`aldente resources ${state} -c prod orders.enrich`],
+  load: async () => (await resources()).request(state),
+});
+
+const run = (): CommandSpec => ({
+  summary: "Run a one-off Job with an instance's image and config",
+  args: { '<service.instance>': 'the instance', '[command...]': "after --; default: the instance's own" },
+  flags: [
+    flag('--wait', "follow its log, and exit with its command's status"),
+    flag('--deadline <duration>', 'end it after this long').default('1h'),
+    flag('--ttl <duration>', 'remove it this long after it ends').default('1h'),
+    flag('--label <text>', 'its paasta.yelp.com/job_type').default('remote-run'),
+    flag('--keep-routable-ip', 'give it a routable IP if the instance has one'),
+    flag('--include-sidecars', 'run the mesh sidecar too, which keeps the pod until the deadline'),
+    dryRun(),
+    sharedClusterFlag(),
+    ...commonFlags('text', 'json'),
+  ],
+  exit: "0 started; 1 refused; 2 could not run. With --wait, the command's own, or 1 if it came to none",
+  examples: ['aldente job run -c prod shop.web --wait -- bin/migrate --yes'],
+  load: async () => (await jobs()).run,
+});
+
+const list = (): CommandSpec => ({
+  summary: 'List the one-off Jobs',
+  args: SELECTORS,
+  flags: commonFlags('text', 'json'),
+  examples: ['aldente job list -c prod'],
+  load: async () => (await jobs()).list,
+});
+
+const remove = (): CommandSpec => ({
+  summary: 'Delete one-off Jobs, and their pods',
+  args: { '<name...>': "a Job's name, or service.instance for all of its Jobs" },
+  flags: [dryRun(), ...commonFlags('text', 'json')],
+  examples: ['aldente job delete -c prod shop-web-3fa9c1'],
+  load: async () => (await jobs()).remove,
+});
+
+export function addOperatorCommands(program: Command): void {
+  const states = { start: request('start'), stop: request('stop'), restart: request('restart') };
+  defineGroup(program, 'resources', 'Manage instances that an operator runs', { sync, status, ...states });
+  defineGroup(program, 'job', 'Run, list and delete one-off Jobs', { run, list, delete: remove });
+}

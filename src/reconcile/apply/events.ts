@@ -1,0 +1,86 @@
+import PQueue from 'p-queue';
+import { messageOf } from '../../errors.js';
+import { ApiError } from '../../kube/api-error.js';
+import type { KubeClient } from '../../kube/client.js';
+import { numberAt, textAt } from '../../kube/live.js';
+import { type ObjectRef, refTo } from '../../kube/resources.js';
+import type { Write } from '../../kube/write.js';
+import type { Change } from '../plan/step.js';
+import { describeChange } from '../report/changes.js';
+import { reportStep } from '../report/report.js';
+
+const REASONS: Partial<Record<Change['action'], readonly [reason: string, opening: string]>> = {
+  create: ['Created', 'Created'],
+  'new-code': ['NewCode', 'Bounced for new code'],
+  'config-bounce': ['ConfigBounce', 'Bounced for a config change'],
+  drift: ['DriftRepaired', 'Bounced to undo an edit of the pod template'],
+};
+const LONGEST_MESSAGE = 1000;
+const AT_A_TIME = 4;
+
+/** Tells `kubectl describe` what we did and why. An event that can't be written fails nothing. */
+export class EventRecorder {
+  private readonly queue = new PQueue({ concurrency: AT_A_TIME });
+  private broken = false;
+
+  constructor(
+    private readonly client: KubeClient,
+    private readonly onWarning: ((message: string) => void) | undefined,
+  ) {}
+
+  onWrite(change: Change, { ref, verb }: Write, stored: unknown): void {
+    const words = REASONS[change.action];
+    if (!words || !change.desired || verb === 'delete' || ref.type !== change.target?.type) return;
+    const { changes, reason } = reportStep(change);
+    // Other values stay out of it: more people may read events than workloads.
+    const fields = changes
+      .filter(({ field }) => field !== '')
+      .map((field) => (field.field === 'image' ? describeChange(field) : field.field));
+    const why =
+      change.action === 'create'
+        ? (reason ?? 'It is in the config, and was not in the cluster.')
+        : (reason ?? fields.join(', '));
+    this.record(ref, stored, {
+      type: 'Normal',
+      reason: words[0],
+      message: `${words[1]} (${change.desired.configSha}): ${why}`,
+    });
+  }
+
+  record(
+    ref: ObjectRef,
+    stored: unknown,
+    event: { readonly type: string; readonly reason: string; readonly message: string },
+  ): void {
+    const { namespace, type } = ref;
+    const uid = textAt(stored, 'metadata', 'uid') ?? '';
+    // The same write always gives the same name, so a retry leaves one event.
+    const name = `${ref.name.slice(0, 200)}.${uid.slice(0, 8)}-${numberAt(stored, 'metadata', 'generation')}`;
+    const now = new Date().toISOString();
+    const body = {
+      ...event,
+      message: event.message.slice(0, LONGEST_MESSAGE),
+      metadata: { name, namespace },
+      involvedObject: { apiVersion: type.apiVersion, kind: type.kind, namespace, name: ref.name, uid },
+      source: { component: 'aldente' },
+      firstTimestamp: now,
+      lastTimestamp: now,
+      count: 1,
+    };
+    void this.queue.add(() => this.send(refTo('Event', namespace, name), body));
+  }
+
+  flush(): Promise<void> {
+    return this.queue.onIdle();
+  }
+
+  private async send(ref: ObjectRef, body: object): Promise<void> {
+    try {
+      if (!this.broken) await this.client.create(ref, body);
+    } catch (error) {
+      if (this.broken || (error instanceof ApiError && error.isConflict)) return;
+      this.broken = true;
+      this.onWarning?.(`No more events are recorded in this pass. ${messageOf(error)}`);
+    }
+  }
+}

@@ -1,0 +1,132 @@
+// Differences between objects, in the words that a reviewer would use.
+
+import { LABEL } from '../../format/label-keys.js';
+import { safe } from '../../format/names.js';
+import { DOCKER_IMAGE } from '../../format/pod/env.js';
+import { listAt } from '../../kube/live.js';
+import type { FieldChange } from '../../results.js';
+import { at, isRecord } from '../../values.js';
+import { type Difference, differences, type Segment } from '../../wrappers/compare.js';
+import type { Edit } from '../../wrappers/update.js';
+
+const NOUNS = new Map([
+  ['annotations', 'annotation'],
+  ['containers', 'container'],
+  ['env', 'env'],
+  ['initContainers', 'init container'],
+  ['labels', 'label'],
+  ['nodeSelector', 'node selector'],
+  ['ports', 'port'],
+  ['volumeClaimTemplates', 'volume claim'],
+  ['volumeMounts', 'mount'],
+  ['volumes', 'volume'],
+]);
+const UNSPOKEN = new Set(['spec', 'metadata', 'template', 'resources', 'storage']);
+const OBJECT_NAMES = new Map([
+  ['HorizontalPodAutoscaler', 'HPA'],
+  ['PodDisruptionBudget', 'PDB'],
+  ['Service', 'Service'],
+  ['ServiceAccount', 'ServiceAccount'],
+]);
+
+/** Fields that only repeat another one, and the field that they repeat. */
+const ECHOES: readonly (readonly [RegExp, RegExp])[] = [
+  [new RegExp(`^env (${DOCKER_IMAGE}|PAASTA_GIT_SHA)$|label ${LABEL.gitSha}$`), /^image$/],
+  [/^env PAASTA_RESOURCE_/, /^requests\./],
+  [/^env PAASTA_PORT$/, /^port /],
+  [/^env PAASTA_(IMAGE_VERSION|DEPLOY_GROUP)$/, /label paasta.yelp.com\/(image_version|deploy_group)$/],
+];
+const NOISE = new RegExp(`label (${LABEL.configSha}|yelp\\.com/paasta_\\w+)$`);
+
+export function changesIn({ ref, before, after }: Edit, instance: string): FieldChange[] {
+  const { kind } = ref.type;
+  if (before !== undefined && after !== undefined) return fieldChanges(kind, differences(before, after), instance);
+  const whole = {
+    kind,
+    field: '',
+    before: before === undefined ? null : ref.name,
+    after: after === undefined ? null : ref.name,
+  };
+  const [container] = listAt(after, 'spec', 'template', 'spec', 'containers');
+  const essentials = Object.entries({
+    image: at(container, 'image'),
+    replicas: container && at(after, 'spec', 'replicas'),
+  })
+    .filter(([, value]) => value !== undefined)
+    .map(([field, value]) => ({ kind, field, before: null, after: String(value) }));
+  return [whole, ...essentials];
+}
+
+export function shortKind(kind: string): string {
+  return OBJECT_NAMES.get(kind) ?? kind;
+}
+
+export function fieldChanges(kind: string, found: readonly Difference[], instance: string): FieldChange[] {
+  const object = OBJECT_NAMES.get(kind);
+  const all = found.map(({ path, before, after }): FieldChange => {
+    const field = fieldName(path, safe(instance));
+    return { kind, field: object ? `${object} ${field}` : field, before: show(before, path), after: show(after, path) };
+  });
+  const has = (test: (change: FieldChange) => boolean): boolean => all.some(test);
+  return all.filter(
+    ({ field, before, after }) =>
+      !NOISE.test(field) &&
+      !ECHOES.some(([echo, source]) => echo.test(field) && has((other) => source.test(other.field))) &&
+      !has((other) => `pod ${other.field}` === field && other.before === before && other.after === after),
+  );
+}
+
+export function describeChange({ field, before, after }: FieldChange): string {
+  if (before === null) return `${field}: added ${after}`;
+  return after === null ? `${field}: removed (was ${before})` : `${field}: ${before} → ${after}`;
+}
+
+export function describeDifferences(found: readonly Difference[]): string {
+  return found
+    .map(({ path, before, after }) => {
+      const field = path.map((segment) => (typeof segment === 'string' ? `.${segment}` : `[${segment.item}]`)).join('');
+      return describeChange({
+        kind: '',
+        field: field.slice(1).replace('.storage.requests', ''),
+        before: show(before, path),
+        after: show(after, path),
+      });
+    })
+    .join('; ');
+}
+
+function fieldName(path: readonly Segment[], mainContainer: string): string {
+  const words: string[] = path[1] === 'template' && path[2] === 'metadata' ? ['pod '] : [];
+  for (let index = 0; index < path.length; index++) {
+    const [segment, next] = [path[index], path[index + 1]];
+    if (typeof segment !== 'string') {
+      words.push(`${words.pop()?.replace(/\.$/, '') ?? ''}[${segment?.item}].`);
+      continue;
+    }
+    const noun = NOUNS.get(segment);
+    if (noun === undefined) {
+      const isEnvValue = path[index - 2] === 'env' && segment === 'value';
+      if (!isEnvValue && !(UNSPOKEN.has(segment) && next !== undefined)) words.push(`${segment}.`);
+    } else if (next === undefined) words.push(`${noun} order`);
+    else {
+      const name = typeof next === 'string' ? next : next.item;
+      const implied = segment === 'containers' && name === mainContainer && index + 2 < path.length;
+      if (!implied) words.push(typeof name === 'number' ? '' : `${noun} ${name} `);
+      index++;
+    }
+  }
+  return words.join('').replace(/[. ]$/, '');
+}
+
+function show(value: unknown, path: readonly Segment[]): string | null {
+  if (value === undefined) return null;
+  const secret = at(value, 'valueFrom', 'secretKeyRef', 'key') ?? at(value, 'secretKeyRef', 'key');
+  if (secret !== undefined) return `secret ${String(secret)}`;
+  if (path.at(-2) === 'env' && at(value, 'valueFrom') === undefined) return show(at(value, 'value') ?? '', []);
+  if (typeof value === 'string') return value === '' || value !== value.trim() ? JSON.stringify(value) : value;
+  const last = path.at(-1);
+  if (!isRecord(value) || typeof last !== 'object') return JSON.stringify(value);
+  if (path.at(-2) === 'containers') return String(value.image);
+  const details = Object.entries(value).filter(([key]) => key !== last.key);
+  return details.length > 0 ? JSON.stringify(Object.fromEntries(details)) : String(last.item);
+}
