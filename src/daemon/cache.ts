@@ -2,7 +2,7 @@ import type { LiveObject } from '../kube/live.js';
 import { type Entry, liveOf, Snapshot } from '../reconcile/read/snapshot.js';
 
 /** Versions are etcd's revisions. Where they aren't numbers, nothing counts as newer. */
-export function isNewer(version: string, than: string): boolean {
+function isNewer(version: string, than: string): boolean {
   return Number(version) > Number(than);
 }
 

@@ -16,7 +16,7 @@ export function statusWord(pod: Pod): string {
 }
 
 /** The first init container that has neither exited 0 nor, being a sidecar, started. */
-export function blockingInitContainer({ spec, status }: Pod): ContainerStatus | undefined {
+function blockingInitContainer({ spec, status }: Pod): ContainerStatus | undefined {
   const isSidecar = (name: string): boolean =>
     spec.initContainers.some((container) => container.name === name && container.restartPolicy === 'Always');
   return status.initContainerStatuses.find(

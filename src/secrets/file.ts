@@ -9,7 +9,7 @@ import * as t from '../config/schema/types.js';
 import { UserError } from '../errors.js';
 import type { Owner } from './providers/provider.js';
 
-export const SECRETS_FOLDER = 'secrets';
+const SECRETS_FOLDER = 'secrets';
 const DEFAULT_TRANSIT_KEY = 'paasta';
 
 const SecretFile = z.looseObject({

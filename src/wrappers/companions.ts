@@ -27,7 +27,7 @@ function names(labels: unknown, { service, instance }: Owner): boolean {
 }
 
 /** PaaSTA's PDBs and older HPAs have no labels, so they are known by what they point at. */
-export function belongsTo(live: LiveObject, owner: Owner): boolean {
+function belongsTo(live: LiveObject, owner: Owner): boolean {
   if (live.ownerReferences.length > 0) return false;
   if (live.labels[LABEL.service] !== undefined || live.type.kind === 'Service') return names(live.labels, owner);
   if (live.type.kind === 'PodDisruptionBudget') return names(at(live.spec, 'selector', 'matchLabels'), owner);

@@ -6,7 +6,7 @@ import type { Application } from '../../wrappers/application.js';
 import { combine, type Update } from '../../wrappers/update.js';
 import { type Change, instead, isChange, type Step } from './step.js';
 
-export const DEFAULT_KILL_THRESHOLD = 0.5;
+const DEFAULT_KILL_THRESHOLD = 0.5;
 
 /** What is known of a service's config. */
 export type Evidence = Pick<Service, 'problems' | 'isFile'> & {
