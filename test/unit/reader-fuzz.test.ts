@@ -105,6 +105,7 @@ describe('the parsers', () => {
       '500000 values',
     ],
     ['a long text used often', `a: &a ${'x'.repeat(1e6)}\nb: [${Array(100).fill('*a')}]`, '500000 values'],
+    ['a dense list', `a: [${'a,'.repeat(2e6)}]`, '500000 values'],
     ['an anchor that holds itself', 'a: &a [*a]', 'no complete anchor'],
   ])('refuse %s', (_, text, message) => {
     expect(() => parseMapping({ path: 'a.yaml', text, dialect: 'python' }, [])).toThrow(message);

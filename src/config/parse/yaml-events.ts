@@ -1,6 +1,6 @@
 import { type Event, parseEvents, YAMLException } from 'js-yaml';
 import { ConfigError, locate, type SourceFile } from '../problem.js';
-import { MAX_DEPTH, TOO_DEEP } from './limits.js';
+import { MAX_DEPTH, MAX_VALUES, TOO_DEEP, TOO_MANY_VALUES } from './limits.js';
 
 /** Each repair parses the file again; this bounds the characters parsed in all. */
 const REPAIR_BUDGET = 8_000_000;
@@ -11,6 +11,11 @@ const MAX_REPAIRS = 2000;
  * people close a bracket under its key. Indentation means nothing there, so such lines are indented and read again.
  */
 export function readEvents(original: SourceFile): { file: SourceFile; events: Event[] } {
+  // The parser holds an event for every value before any is counted, and `a,a,a` packs millions into a file.
+  const overfull =
+    original.text.length > MAX_VALUES && original.text.split(',', MAX_VALUES + 2).length > MAX_VALUES + 1;
+  if (overfull) throw ConfigError.at({ file: original, offset: 0 }, ...TOO_MANY_VALUES);
+
   const padding = new Map<number, number>();
   let file = original;
   let firstError: ConfigError | undefined;
