@@ -1,3 +1,4 @@
+import module from 'node:module';
 import type { Command, Option } from 'commander';
 
 /** What the command line gave: flags by their camel-case names, still unchecked. */
@@ -30,10 +31,15 @@ export function define(command: Command, spec: CommandSpec): Command {
   for (const option of spec.flags) command.addOption(option);
   if (spec.exit) command.addHelpText('after', `\nExit status: ${spec.exit}`);
   return withExamples(command, spec.examples).action(async () => {
-    (await import('./runtime.js')).tuneForShortRuns();
+    keepBytecode();
     const [handler, { execute }] = await Promise.all([spec.load(), import('./execute.js')]);
     await execute(handler, { args: command.args, flags: command.opts() });
   });
+}
+
+/** Compiling is a large part of a short run. Node 22.8 and later can keep it, and say nothing if they can't write. */
+function keepBytecode(): void {
+  if ('enableCompileCache' in module && typeof module.enableCompileCache === 'function') module.enableCompileCache();
 }
 
 export function defineAll(parent: Command, specs: Readonly<Record<string, () => CommandSpec>>): void {

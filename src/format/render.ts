@@ -38,7 +38,7 @@ export function renderInstance(loaded: LoadedInstance, facts: ClusterFacts): Ren
       problems.push(problem);
     return rendered;
   });
-  if (desired && !problems.some(isError)) return { ...loaded, problems, desired };
+  if (desired && !problems.some(isError)) return { desired, ...loaded, problems };
   const { id, service, instance } = loaded;
   return { id, service, instance, status: 'failed', problems: withoutEchoes(problems) };
 }

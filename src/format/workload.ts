@@ -29,7 +29,7 @@ export function workload(config: InstanceConfig, signatureOf: SignatureOf): { wo
   const shaLabels = configShaLabels(config, configSha);
   Object.assign(template.metadata.labels, shaLabels);
   const { name, labels } = draft.metadata;
-  const metadata = { name, namespace: namespaceOf(config), labels: { ...labels, ...shaLabels } };
+  const metadata = { name, namespace: namespaceOf(config), labels: Object.assign({}, labels, shaLabels) };
   return { workload: { ...draft, metadata }, configSha };
 }
 

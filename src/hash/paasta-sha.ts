@@ -42,7 +42,7 @@ export interface PaastaHashInput {
 }
 
 export function paastaSha({ workload, signatures, verbatim, forceBounce = '' }: PaastaHashInput): string {
-  const text = writeModel({ ...workload, paasta_secrets: signatures }, `V1${workload.kind}`, verbatim);
+  const text = writeModel({ paasta_secrets: signatures, ...workload }, `V1${workload.kind}`, verbatim);
   return `config${hash('md5', text + forceBounce).slice(0, 8)}`;
 }
 
@@ -53,9 +53,8 @@ function writeModel(value: unknown, model: string, verbatim: ReadonlySet<unknown
   const present: Field[] = [];
   for (const wire in value) {
     const field = value[wire] === undefined ? undefined : fields.get(wire);
-    if (field) present.push(field);
+    if (field) insertInOrder(present, field);
   }
-  present.sort((left, right) => left.at - right.at);
   let text = '';
   let done = 0;
   for (const { wire, type, at } of present) {
@@ -64,6 +63,13 @@ function writeModel(value: unknown, model: string, verbatim: ReadonlySet<unknown
     done = at + 'null'.length;
   }
   return text + empty.slice(done);
+}
+
+/** For a handful of fields, `sort` costs more to set up than to run. */
+function insertInOrder(fields: Field[], field: Field): void {
+  let index = fields.length;
+  for (let last = fields[index - 1]; last && last.at > field.at; last = fields[index - 1]) fields[index--] = last;
+  fields[index] = field;
 }
 
 function layoutOf(model: string): Layout {

@@ -105,7 +105,7 @@ export class KubeClient {
 
   private send(verb: string, ref: ObjectRef, request: HttpRequest): Promise<unknown> {
     const action = `${verb} ${describeRef(ref)}`;
-    return this.transport.send({ ...request, resource: ref.type.plural, action }, readBodyJson);
+    return this.transport.send({ resource: ref.type.plural, action, ...request }, readBodyJson);
   }
 }
 

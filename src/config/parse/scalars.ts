@@ -60,6 +60,7 @@ export function float(value: number, dialect: Dialect): Scalar {
 }
 
 export function readInteger(source: string): number | bigint | undefined {
+  if (/^[1-9]\d{0,14}$/.test(source)) return Number(source);
   const digits = source.replace(/^[-+]|_/g, '');
   if (digits === '0x' || digits === '0b' || digits.length > MAX_NUMBER_LENGTH) return undefined;
   const size = digits

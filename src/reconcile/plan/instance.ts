@@ -29,8 +29,8 @@ export function planInstance(desired: Desired, context: PlanContext): Step {
   const companions = updateCompanions(desired, cleared ? othersOnly(live, desired.config) : live, shared && !cleared);
   const account = updateServiceAccount(desired, context);
   const related: Change = {
-    ...about,
     action: 'related',
+    ...about,
     prerequisites: account.writes,
     writes: companions.writes,
     edits: [...account.edits, ...companions.edits],
@@ -85,6 +85,6 @@ function planUpdate(desired: Desired, related: Change, current: WorkloadWrapper,
   }
   if (own.writes.length + related.writes.length + related.prerequisites.length > 0) return change(own);
   const about = { id: related.id, target: related.target, desired };
-  if (drift.length === 0) return { ...about, action: 'unchanged' };
+  if (drift.length === 0) return { action: 'unchanged', ...about };
   return { ...about, action: 'drift', drift, reason: 'Its pod template was edited. --repair-drift puts it back.' };
 }
