@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isError } from '../config/problem.js';
 import { Selection, serviceOf } from '../config/selector.js';
 import { chooseProfile } from '../config/settings.js';
 import type { Tree } from '../config/tree.js';
@@ -170,15 +169,7 @@ export class Daemon {
     fleet.setTree(tree, changed);
     this.secrets.touch(changed);
     this.mustOffer = true;
-    const names = new Set(changed);
-    const services = tree.services.filter(({ name }) => names.has(name));
-    const problems = services.flatMap(({ problems, instances }) => [
-      ...problems,
-      ...instances.flatMap((instance) => instance.problems),
-    ]);
-    this.log.problems(
-      [...(changed.length > 0 ? tree.problems : []), ...problems].filter((problem) => !isError(problem)),
-    );
+    this.reporter.warnAbout(tree, changed);
   }
 
   private onListed(began: number, isFirst: boolean): void {

@@ -1,4 +1,3 @@
-import { isError } from '../config/problem.js';
 import { type Selection, serviceOf } from '../config/selector.js';
 import type { Service } from '../config/service.js';
 import type { Tree } from '../config/tree.js';
@@ -10,6 +9,7 @@ import { upkeepSteps } from '../reconcile/apply/apply.js';
 import { collisions } from '../reconcile/plan/collisions.js';
 import {
   desiredIn,
+  isSound,
   type PlanInput,
   planOrphans,
   planService,
@@ -105,9 +105,7 @@ export class Fleet {
     if (rendersAnew) this.findClashes(services);
 
     const { tree, snapshot, selection, options, notDrifted } = this;
-    const allRendered = services.every(
-      ({ problems, instances }) => !problems.some(isError) && instances.every(({ status }) => status !== 'failed'),
-    );
+    const allRendered = services.every(isSound);
     const input = { run: tree.run, snapshot, selection, options, controls, services, allRendered, notDrifted };
     let mayHaveOrphans = this.orphans.length > 0;
     for (const name of this.toPlan) {

@@ -1,4 +1,6 @@
+import { isError } from '../config/problem.js';
 import { serviceOf } from '../config/selector.js';
+import type { Tree } from '../config/tree.js';
 import type { Metrics } from '../metrics/metrics.js';
 import { limitBounces } from '../reconcile/plan/limits.js';
 import type { PlanInput } from '../reconcile/plan/plan.js';
@@ -30,6 +32,15 @@ export class Reporter {
 
   filesChanged(services: readonly string[], at: number): void {
     for (const service of services) this.changedAt.set(service, at);
+  }
+
+  /** Errors are left out: they show as the failure of instances. */
+  warnAbout(tree: Tree, changed: readonly string[]): void {
+    if (changed.length === 0) return;
+    const names = new Set(changed);
+    const services = tree.services.filter(({ name }) => names.has(name));
+    const sources = [tree, ...services, ...services.flatMap(({ instances }) => instances)];
+    this.log.problems(sources.flatMap(({ problems }) => problems).filter((problem) => !isError(problem)));
   }
 
   planned(steps: readonly Step[], admitted: readonly Step[], input: PlanInput): void {

@@ -1,4 +1,3 @@
-import { isError } from '../config/problem.js';
 import { Selection } from '../config/selector.js';
 import { chooseProfile } from '../config/settings.js';
 import type { Tree } from '../config/tree.js';
@@ -9,7 +8,7 @@ import type { Report } from '../results.js';
 import { Applier, type ApplierOptions } from './apply/applier.js';
 import { confirmDrift } from './apply/dry-run.js';
 import { planInstance } from './plan/instance.js';
-import { desiredIn, type PlanInput, plan, type RenderedService } from './plan/plan.js';
+import { desiredIn, isSound, type PlanInput, plan, type RenderedService } from './plan/plan.js';
 import type { Plan, Step } from './plan/step.js';
 import { readCluster, sourcesFor } from './read/cluster.js';
 import { Controls } from './read/controls.js';
@@ -56,10 +55,8 @@ export function passFrom(
   selection: Selection,
   options: PassOptions,
 ): Pass {
-  const sound = services.every(
-    ({ problems, instances }) => !problems.some(isError) && instances.every(({ status }) => status !== 'failed'),
-  );
-  const input = { run: tree.run, snapshot, controls, options, services, selection, allRendered: tree.whole && sound };
+  const allRendered = tree.whole && services.every(isSound);
+  const input = { run: tree.run, snapshot, controls, options, services, selection, allRendered };
   return { tree, input, plan: plan(input) };
 }
 

@@ -6,7 +6,7 @@ import { applyPlan } from './apply/apply.js';
 import { rehearsePlan } from './apply/dry-run.js';
 import { EventRecorder } from './apply/events.js';
 import { applierFor, type Pass, planPass, reportPass } from './pass.js';
-import { isChange, type Step } from './plan/step.js';
+import type { Step } from './plan/step.js';
 
 export interface PassObserver {
   onPlan?(pass: Pass): void;
@@ -48,6 +48,5 @@ export async function applyOnce(
   });
   const steps = await applyPlan(applier, pass.plan, { concurrency: options.concurrency, onStep: observer.onStep });
   await events.flush();
-  const cutShort = steps.some((step) => !isChange(step) && step.deferredBy === 'stop');
-  return { pass, steps, dryRun: false, stopped: cutShort ? applier.stopped : undefined };
+  return { pass, steps, dryRun: false, stopped: applier.whyCutShort(steps) };
 }

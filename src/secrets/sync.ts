@@ -6,7 +6,6 @@ import { UserError } from '../errors.js';
 import type { KubeClient } from '../kube/client.js';
 import type { TreeOptions } from '../options.js';
 import { applyPlan } from '../reconcile/apply/apply.js';
-import { isChange } from '../reconcile/plan/step.js';
 import { Snapshot } from '../reconcile/read/snapshot.js';
 import { report } from '../reconcile/report/report.js';
 import type { Report } from '../results.js';
@@ -41,8 +40,7 @@ export async function syncSecrets(client: KubeClient, options: SyncOptions): Pro
 
   const applier = new SecretApplier(client, { root, run, wanted: wanted.secrets }, options);
   const steps = await applyPlan(applier, plan, { concurrency: options.concurrency });
-  const cutShort = steps.some((step) => !isChange(step) && step.deferredBy === 'stop');
-  return report({ ...about, dryRun: false, stopped: cutShort ? applier.stopped : undefined }, steps);
+  return report({ ...about, dryRun: false, stopped: applier.whyCutShort(steps) }, steps);
 }
 
 function assertMatched(root: Folder, selectors: readonly string[]): void {

@@ -48,15 +48,10 @@ export function metadataOperations(
   live: Keyed,
   wanted: Readonly<Labels> = {},
 ): PatchOperation[] {
-  if (isAlready(live, wanted)) return [];
-  const removals = Object.keys(ourPart(live, wanted)).map((key) => [key, undefined] as const);
-  return keyOperations(['metadata', part], live, { ...Object.fromEntries(removals), ...wanted });
-}
-
-function isAlready(live: Keyed, wanted: Readonly<Labels>): boolean {
-  for (const key in wanted) if (live[key] !== wanted[key]) return false;
-  for (const key in live) if (!Object.hasOwn(wanted, key) && isOurKey(key, live)) return false;
-  return true;
+  const changes: [string, string | undefined][] = [];
+  for (const key in live) if (!Object.hasOwn(wanted, key) && isOurKey(key, live)) changes.push([key, undefined]);
+  for (const key in wanted) if (live[key] !== wanted[key]) changes.push([key, wanted[key]]);
+  return changes.length === 0 ? [] : keyOperations(['metadata', part], live, Object.fromEntries(changes));
 }
 
 export function sameObject(uid: string): PatchOperation {

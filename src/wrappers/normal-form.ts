@@ -55,8 +55,9 @@ export function significant(parent: string, field: string, value: unknown): unkn
 export function sameQuantity(parent: string, field: string, left: unknown, right: unknown): boolean {
   const isTarget = field === 'tolerance' || (parent === 'target' && (field === 'value' || field === 'averageValue'));
   if (!isTarget && !RESOURCE_MAPS.has(parent)) return false;
-  const [first, second] = [left, right].map((amount) => parseQuantity(amount, isTarget ? 9 : 3));
-  return first !== undefined && first === second;
+  const scale = isTarget ? 9 : 3;
+  const amount = parseQuantity(left, scale);
+  return amount !== undefined && amount === parseQuantity(right, scale);
 }
 
 /** A copy without anything that says nothing. */

@@ -46,6 +46,11 @@ export class Applier {
     return reason instanceof UserError ? reason.problem : 'The pass was interrupted';
   }
 
+  /** The same, but only if that has left something undone. */
+  whyCutShort(outcomes: readonly Step[]): string | undefined {
+    return outcomes.some((step) => !isChange(step) && step.deferredBy === 'stop') ? this.stopped : undefined;
+  }
+
   /** Gives `change` itself if it was made. `onWait` is told when only waiting is left for now. */
   async apply(change: Change, onWait?: () => void): Promise<Step> {
     const progress: Progress = { change, wrote: false, onWait };

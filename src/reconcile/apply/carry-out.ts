@@ -1,7 +1,7 @@
 import type { Run } from '../../config/instance.js';
 import type { KubeClient } from '../../kube/client.js';
 import type { Problem, Report } from '../../results.js';
-import { inOrder, isChange, type Step } from '../plan/step.js';
+import { inOrder, type Step } from '../plan/step.js';
 import { report } from '../report/report.js';
 import { Applier, type ApplierOptions } from './applier.js';
 import { type ApplyOptions, applyPlan } from './apply.js';
@@ -21,7 +21,7 @@ export async function carryOut(
   const { dryRun = false, problems = [] } = options;
   const applier = new Applier(client, { replan: async () => undefined, ...options });
   const steps = dryRun ? inOrder(planned) : await applyPlan(applier, { steps: inOrder(planned), upkeep: [] }, options);
-  const stopped = steps.some((step) => !isChange(step) && step.deferredBy === 'stop') ? applier.stopped : undefined;
+  const stopped = applier.whyCutShort(steps);
   return report(
     { cluster: run.cluster, profile: run.settings.profile.name, dryRun, stopped, problems, namespaceWrites: [] },
     steps,
