@@ -136,7 +136,7 @@ it('names the verb and the resource that RBAC withholds', async () => {
   expect(await images()).toBe('1111');
 });
 
-it('on SIGTERM finishes the write in flight, starts nothing new, and says what is left', async () => {
+it('on SIGTERM, even twice as `timeout` sends it, finishes the write in flight, starts nothing new, and says what is left', async () => {
   world.tree.service('shop', fleet(), '2');
   const proxy = await startProxy(cluster);
   const { child, output, done } = world.start(['reconcile', '--concurrency', '1', '-o', 'json'], {
@@ -146,6 +146,7 @@ it('on SIGTERM finishes the write in flight, starts nothing new, and says what i
     if (method !== 'PATCH') return undefined;
     child.kill('SIGTERM');
     await expect.poll(() => output.stderr).toContain('SIGTERM');
+    child.kill('SIGTERM');
     return undefined;
   };
 

@@ -32,10 +32,14 @@ function control(
   };
 }
 
+/** In whole seconds. */
+function timeAfter(ms: number): string {
+  return new Date(Math.ceil((Date.now() + ms) / 1000) * 1000).toISOString().replace('.000', '');
+}
+
 function holdFrom(invocation: Invocation): Hold {
   const flags = parseFlags(invocation, { for: lifetime, reason: text, by: text });
-  const until = new Date(Math.ceil((Date.now() + flags.for) / 1000) * 1000).toISOString().replace('.000', '');
-  return { by: flags.by ?? userName(), reason: flags.reason ?? '', until };
+  return { by: flags.by ?? userName(), reason: flags.reason ?? '', until: timeAfter(flags.for) };
 }
 
 export const hold = control(async (writer, invocation, id) => {
@@ -64,9 +68,9 @@ export const override = control(async (writer, invocation, id) => {
   }
   if (flags.for === undefined || (min ?? max) === undefined)
     throw new UserError('An override needs a bound and an end', 'Give --min or --max, and --for.');
-  const until = new Date(Date.now() + flags.for);
-  await writer.override(id, { min, max, until: until.getTime() });
-  return [`${id} has its override until ${until.toISOString()}. ${NEXT_PASS}`, { id, min, max, until }];
+  const until = timeAfter(flags.for);
+  await writer.override(id, { min, max, until: Date.parse(until) });
+  return [`${id} has its override until ${until}. ${NEXT_PASS}`, { id, min, max, until }];
 });
 
 export const pause = control(async (writer, invocation) => {
