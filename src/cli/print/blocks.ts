@@ -125,7 +125,7 @@ export function tally({ summary }: Pick<Report, 'summary'>): string {
   const parts = ACTIONS.flatMap((action) =>
     summary[action] ? count(summary[action], nameOf(action), nameOf(action)) : [],
   );
-  return parts.join(', ') || 'No instances';
+  return parts.join(', ') || 'nothing to do';
 }
 
 export function restartTotal({ restarts: { instances, pods } }: Report): string {
