@@ -27,17 +27,16 @@ let idleSeconds = Number.NaN;
 if (wants('idle', 'order', 'kubectl', 'large')) {
   await deployed(1000, async (stand) => {
     idleSeconds = await idle(stand);
-    if (wants('order')) await newCodeFirst(stand, idleSeconds);
+    if (wants('order')) await newCodeFirst(stand);
     if (wants('kubectl')) await kubectl(stand, idleSeconds);
   });
 }
 if (wants('failover')) await deployed(10, failover);
 if (wants('large')) {
-  const amongFew = await deployed(10, applyOne);
   await deployed(10_000, async (stand) => {
     const [large = 0] = await inTurns(3, { 'Nothing to do, 10,000: `reconcile`': () => stand.aldente('reconcile') });
     figure('Nothing to do at 10,000, over 1,000', large / idleSeconds, ' times', 'At most 11');
-    figure('`apply` among 10,000, over among 10', (await applyOne(stand)) / amongFew, ' times', 'At most 1.25');
+    await deployed(10, (small) => applyOne(small, stand));
     await daemonAtScale(stand);
   });
 }

@@ -10,6 +10,7 @@ import { isWorkloadWrite, type Sample, Stand } from './stand.js';
 
 const SLOW_RUNS = 3;
 const RUNS = 7;
+const QUICK_RUNS = 21;
 
 /** Namespaces first, so that the rest can be sent in this order. */
 async function objectsOf(stand: Stand): Promise<object[]> {
@@ -22,7 +23,7 @@ async function objectsOf(stand: Stand): Promise<object[]> {
 
 export async function help(): Promise<void> {
   await Stand.with(10, async (stand) => {
-    const [empty = 0, own = 0] = await inTurns(21, {
+    const [empty = 0, own = 0] = await inTurns(QUICK_RUNS, {
       '`node -e 0`': () => stand.time(process.execPath, ['-e', '0']),
       '`aldente --help`': () => stand.time(process.execPath, ['dist/aldente.js', '--help']),
     });
@@ -58,10 +59,12 @@ export async function idle(stand: Stand): Promise<number> {
   return own;
 }
 
-export async function newCodeFirst(stand: Stand, idleSeconds: number): Promise<void> {
+export async function newCodeFirst(stand: Stand): Promise<void> {
   const { fleet } = stand;
   const last = fleet.services.at(-1) ?? '';
-  const samples = await repeat(SLOW_RUNS, (run) => {
+  const idleSeconds: number[] = [];
+  const samples = await repeat(RUNS, async (run) => {
+    idleSeconds.push((await stand.aldente('reconcile')).seconds);
     for (const service of fleet.services) fleet.configure(service, `level${run}`);
     fleet.release(last, `v${run}`);
     return stand.aldente('reconcile');
@@ -73,12 +76,8 @@ export async function newCodeFirst(stand: Stand, idleSeconds: number): Promise<v
       throw new Error('New code was not written first');
     return ((first[0]?.at ?? Number.NaN) - startedAt) / 1000;
   });
-  figure(
-    "That service's writes come first, and start after",
-    median(delays),
-    ' s',
-    `An idle pass (${idleSeconds.toPrecision(3)} s)`,
-  );
+  const ratio = median(delays) / median(idleSeconds);
+  figure("Time until that service's writes, which are the first, over an idle pass", ratio, ' times', 'At most 1');
 }
 
 /** Last of all: kubectl becomes a field manager of every object, which makes every list longer. */
@@ -95,12 +94,17 @@ export async function kubectl(stand: Stand, idleSeconds: number): Promise<void> 
   figure('`kubectl diff`, over an idle pass', diff / idleSeconds, ' times', 'At least 10');
 }
 
-/** Gives its seconds. */
-export async function applyOne(stand: Stand): Promise<number> {
-  const samples = await repeat(RUNS, (run) => {
-    stand.fleet.release('svc0001', `apply${run}`);
+export async function applyOne(small: Stand, large: Stand): Promise<void> {
+  let version = 0;
+  const apply = (stand: Stand) => (): Promise<Sample> => {
+    stand.fleet.release('svc0001', `apply${version++}`);
     return stand.aldente('apply', 'svc0001.main');
+  };
+  const [few = 0, many = 0] = await inTurns(QUICK_RUNS, {
+    '`apply` of one instance among 10': apply(small),
+    '`apply` of one instance among 10,000': apply(large),
   });
-  await stand.aldente('reconcile', 'svc0001');
-  return row(`\`apply\` of one instance among ${stand.fleet.size.toLocaleString('en')}`, samples);
+  figure('`apply` among 10,000, over among 10', many / few, ' times', 'At most 1.25');
+  // The service's other instances have new code too.
+  await large.aldente('reconcile', 'svc0001');
 }

@@ -36,17 +36,8 @@ export class Stand {
     this.fleet = new Fleet(cluster.dir, size);
     const { server, ca, token } = cluster;
     writeFileSync(this.path('access.json'), JSON.stringify({ server, ca, token }));
-    const peak = JSON.stringify(this.path('peak'));
-    writeFileSync(
-      this.path('peak.cjs'),
-      `process.on('exit', () => require('fs').writeFileSync(${peak}, String(process.resourceUsage().maxRSS)));`,
-    );
-    buildSync({
-      entryPoints: ['bench/bare-client.ts'],
-      outfile: this.path('bare-client.mjs'),
-      format: 'esm',
-      platform: 'node',
-    });
+    buildSync({ entryPoints: ['bench/bare-client.ts'], outfile: this.path('bare-client.mjs'), format: 'esm' });
+    buildSync({ entryPoints: ['bench/peak-memory.ts'], outfile: this.path('peak.cjs'), format: 'cjs' });
   }
 
   static async with<T>(size: number, use: (stand: Stand) => Promise<T>): Promise<T> {
@@ -75,7 +66,8 @@ export class Stand {
   }
 
   start(command: string, args: readonly string[], stderr: 'ignore' | 'pipe' = 'ignore'): ChildProcess {
-    const env = { PATH: process.env.PATH, HOME: this.cluster.dir, KUBECONFIG: this.cluster.kubeconfig };
+    const { dir, kubeconfig } = this.cluster;
+    const env = { PATH: process.env.PATH, HOME: dir, KUBECONFIG: kubeconfig, PEAK_FILE: this.path('peak') };
     return spawn(command, args, { env, stdio: ['ignore', 'ignore', stderr] });
   }
 
