@@ -173,10 +173,10 @@ describe('diff --base-ref', () => {
     const tree = new TestTree('paasta')
       .service('shop', { web: {} })
       .service('blog', { web: {} })
-      .write('../shared.yaml', { mem: 64 });
-    symlinkSync('../../shared.yaml', tree.path('shop/service.yaml'));
+      .write('../common.yaml', { mem: 64 });
+    symlinkSync('../../common.yaml', tree.path('shop/service.yaml'));
     const git = committed(tree);
-    tree.write('../shared.yaml', { mem: 128 }).system({ pdb_max_unavailable: 1 });
+    tree.write('../common.yaml', { mem: 128 }).system({ pdb_max_unavailable: 1 });
     const status = git('status', '--porcelain');
 
     const { json } = await cli(['diff', ...tree.flags, '--base-ref', 'HEAD', '-o', 'json']);
