@@ -15,6 +15,7 @@ import { assertRightCluster } from '../reconcile/plan/plan.js';
 import type { Change, Step } from '../reconcile/plan/step.js';
 import { keyOf } from '../reconcile/read/snapshot.js';
 import type { Report } from '../results.js';
+import { untilAborted } from '../timing.js';
 import { CustomResourceWrapper } from '../wrappers/custom-resource.js';
 import { activeKinds, type ResourceKind } from './kinds.js';
 import { configsIn, type KindState, ownedIn, planCleanUp, planKind, planResource, refFor } from './plan.js';
@@ -32,12 +33,13 @@ export async function syncResources(
   options: SelectOptions & PlanOptions & CarryOutOptions,
 ): Promise<Report> {
   const selection = new Selection(options.selectors ?? []);
-  const { run, problems, states } = await readConsistently(options, async (root) => {
+  const reading = readConsistently(options, async (root) => {
     const { run, problems } = readRun(root, options);
     assertMentionsCluster(root, run);
     const kinds = await activeKinds(client, run, problems);
     return { run, problems, states: await Promise.all(kinds.map((kind) => readKind(client, root, run, kind))) };
   });
+  const { run, problems, states } = await untilAborted(reading, options.signal);
   const services = states.flatMap((state) => state.services);
   const instances = services.flatMap((service) => service.instances);
   const [stray] = selection.unmatched(

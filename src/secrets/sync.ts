@@ -9,6 +9,7 @@ import { applyPlan } from '../reconcile/apply/apply.js';
 import { Snapshot } from '../reconcile/read/snapshot.js';
 import { report } from '../reconcile/report/report.js';
 import type { Report } from '../results.js';
+import { untilAborted } from '../timing.js';
 import { SecretApplier, type SecretApplierOptions } from './apply.js';
 import { planSecrets } from './plan.js';
 import { assertOwnCluster, readSecrets } from './read-cluster.js';
@@ -30,10 +31,11 @@ export async function syncSecrets(client: KubeClient, options: SyncOptions): Pro
   const wanted = await readWanted(root, run, options);
 
   const isNeeded = wanted.secrets.length > 0;
-  const [snapshot] = await Promise.all([
+  const reading = Promise.all([
     isNeeded ? readSecrets(client, run) : new Snapshot(),
     isNeeded && !options.sharedCluster && assertOwnCluster(client, run),
   ]);
+  const [snapshot] = await untilAborted(reading, options.signal);
   const plan = planSecrets(wanted, { run, snapshot });
   const about = { cluster: run.cluster, profile: run.settings.profile.name, problems, namespaceWrites: [] };
   if (options.dryRun) return report({ ...about, dryRun: true }, plan.steps);

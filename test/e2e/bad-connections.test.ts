@@ -4,6 +4,7 @@ import { actions, instanceIn } from '../support/cli.js';
 import { collectionPath, useDeployer } from '../support/deploy.js';
 import { isWrite } from '../support/kill.js';
 import { type Fault, startProxy } from '../support/proxy.js';
+import { seal } from '../support/secrets.js';
 
 const world = useDeployer();
 const { cluster } = world;
@@ -159,4 +160,20 @@ it('on SIGTERM, even twice as `timeout` sends it, finishes the write in flight, 
     'shop.d': 'deferred',
   });
   expect(await images()).toBe('2111');
+});
+
+it.each(['reconcile', 'secrets sync', 'resources sync'])('%s drops its reads on SIGTERM', async (command) => {
+  const kube_kind = { singular: 'Flink', plural: 'flinks' };
+  const kinds = [{ file_prefix: 'flink', group: 'yelp.com', version: 'v1', kube_kind }];
+  await seal(world.tree.write('aldente.yaml', { kubernetes_custom_resources: kinds }), 'shop', 'key', 'value');
+  const proxy = await startProxy(cluster);
+  const { child, done } = world.start(command.split(' '), { kubeconfig: proxy.kubeconfig });
+  proxy.rule = () => {
+    child.kill('SIGTERM');
+    return { type: 'hang' };
+  };
+
+  const { status, stderr } = await done;
+  expect(status).toBe(2);
+  expect(stderr).toContain('Stopped by SIGTERM');
 });
