@@ -1,4 +1,4 @@
-// Small helpers for JSON-like values.
+// Small helpers for JSON-like values and text.
 
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
@@ -41,4 +41,18 @@ export function describeSpan(ms: number): string {
     .slice(first, first < 0 ? undefined : first + 2)
     .filter((part, index) => index === 0 || !part.startsWith('0'))
     .join(' ');
+}
+
+/** `undefined` if it isn't JSON. The parser's own complaint would quote the text. */
+export function jsonOf(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+export function httpUrl(text: string): URL | undefined {
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  return url?.protocol === 'http:' || url?.protocol === 'https:' ? url : undefined;
 }

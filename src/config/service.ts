@@ -1,6 +1,6 @@
 import type { Problem } from '../results.js';
 import type { Folder } from './folder.js';
-import { type InstanceLoader, type LoadedInstance, loadInstance, type Run } from './instance.js';
+import { type InstanceConfig, type InstanceLoader, type LoadedInstance, loadInstance, type Run } from './instance.js';
 import type { Node } from './node.js';
 import { collecting, isError } from './problem.js';
 import { INERT_KEYS, instanceKeys } from './schema/instance-keys.js';
@@ -45,6 +45,30 @@ export function readService(
     return load(run, { service: name, instance, body, files });
   });
   return { name, instances, problems, strayKeys: new Set([...bodies.values()].flatMap(strayKeysOf)) };
+}
+
+/** Whether all of its files were read, and none of its instances failed. */
+export function isSound(service: {
+  readonly problems: readonly Problem[];
+  readonly instances: readonly { readonly status: string }[];
+}): boolean {
+  return !service.problems.some(isError) && service.instances.every(({ status }) => status !== 'failed');
+}
+
+/** Its `kubernetes` and `eks` instances that load. Errors go into `problems`. */
+export function configsOfBothTypes(
+  root: Folder,
+  name: string,
+  run: Omit<Run, 'type'>,
+  problems: Problem[],
+  load?: InstanceLoader,
+): InstanceConfig[] {
+  return (['kubernetes', 'eks'] as const).flatMap((type) => {
+    const service = readService(root, name, { ...run, type }, load);
+    if (!service) return [];
+    problems.push(...[service, ...service.instances].flatMap((read) => read.problems).filter(isError));
+    return service.instances.flatMap((loaded) => (loaded.status === 'ok' ? loaded.config : []));
+  });
 }
 
 function strayKeysOf(body: Node): string[] {

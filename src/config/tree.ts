@@ -81,6 +81,13 @@ export function assertHasCluster(root: Folder, { type, cluster }: Run, services:
   throw new EmptyTree(problem, `Check --cluster and --soa-dir. ${describeClusters(root, type)}`);
 }
 
+/** With a mistyped cluster, a sync would do nothing and succeed, or delete everything. */
+export function assertMentionsCluster(root: Folder, { cluster }: Run): void {
+  const files = serviceNames(root).flatMap((name) => collecting([], () => root.folder(name))?.names ?? []);
+  if (files.some((file) => file.endsWith(`-${cluster}.yaml`))) return;
+  throw new EmptyTree(`No service in ${root.path} has a file for cluster ${cluster}`, 'Check --cluster and --soa-dir.');
+}
+
 /** The old version is removed after a swap, and a half-removed service looks like one with no instances. */
 export function wasSwapped(root: Folder): boolean {
   return !existsSync(root.path) || currentVersion(root.path) !== root.realPath;

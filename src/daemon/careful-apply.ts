@@ -1,7 +1,6 @@
 // The cache may be stale. A patch tests what it was planned from, but some things no patch can test.
-import { isError } from '../config/problem.js';
 import { serviceOf } from '../config/selector.js';
-import { readService } from '../config/service.js';
+import { isSound, readService } from '../config/service.js';
 import { openRoot } from '../config/tree.js';
 import type { KubeClient } from '../kube/client.js';
 import { type ObjectRef, RESOURCES, refTo } from '../kube/resources.js';
@@ -91,9 +90,7 @@ async function deletionStands(
     return isChange(fresh) && fresh.action === change.action;
   }
   const service = readService(openRoot(treeOptions), name, input.run);
-  const doubtful =
-    service?.problems.some(isError) ||
-    service?.instances.some(({ id, status }) => id === change.id || status === 'failed');
+  const doubtful = service && (!isSound(service) || service.instances.some(({ id }) => id === change.id));
   if (doubtful) onStaleFiles(name);
   return !doubtful;
 }

@@ -1,5 +1,5 @@
 import { type Selection, serviceOf } from '../config/selector.js';
-import type { Service } from '../config/service.js';
+import { isSound, type Service } from '../config/service.js';
 import type { Tree } from '../config/tree.js';
 import { LABEL } from '../format/label-keys.js';
 import { renderInstance } from '../format/render.js';
@@ -9,7 +9,6 @@ import { upkeepSteps } from '../reconcile/apply/apply.js';
 import { collisions } from '../reconcile/plan/collisions.js';
 import {
   desiredIn,
-  isSound,
   type PlanInput,
   planOrphans,
   planService,

@@ -6,6 +6,7 @@ import { getLive, type LiveObject, numberAt, textAt } from '../kube/live.js';
 import type { ObjectRef } from '../kube/resources.js';
 import { Conflict, perform } from '../kube/write.js';
 import { pause } from '../timing.js';
+import { sameVersion } from '../wrappers/metadata.js';
 
 const STANDBY_POLL_MS = 500;
 const RENEW_SHARE = 1 / 5;
@@ -99,11 +100,10 @@ export class Election {
   private write(live: LiveObject | undefined, spec: object): Promise<unknown> {
     const ref = this.options.lease;
     if (!live) return perform(this.client, { verb: 'create', ref, body: { metadata: { name: ref.name }, spec } });
-    const unchanged = { op: 'test', path: '/metadata/resourceVersion', value: live.resourceVersion } as const;
     return perform(this.client, {
       verb: 'patch',
       ref,
-      operations: [unchanged, { op: 'add', path: '/spec', value: spec }],
+      operations: [sameVersion(live.resourceVersion), { op: 'add', path: '/spec', value: spec }],
     });
   }
 

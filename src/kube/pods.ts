@@ -146,3 +146,8 @@ export function followLog(
   const action = `follow the log of ${describeRef(podRef(pod))}`;
   return client.lines({ path, headers: { accept: 'application/json, */*' }, resource: 'pods/log', action }, signal);
 }
+
+/** Init containers first. */
+export function allContainers({ status }: Pod): ContainerStatus[] {
+  return [...status.initContainerStatuses, ...status.containerStatuses];
+}

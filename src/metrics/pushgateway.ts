@@ -1,5 +1,6 @@
 import { unescape as percentDecode } from 'node:querystring';
 import { codeOf, messageOf, UserError } from '../errors.js';
+import { httpUrl } from '../values.js';
 import { CONTENT_TYPE } from './metrics.js';
 
 const TIMEOUT_MS = 5000;
@@ -30,9 +31,9 @@ export async function push(address: string, group: Readonly<Record<string, strin
 }
 
 function parseAddress(address: string): URL {
-  const url = URL.canParse(address) ? new URL(address) : undefined;
+  const url = httpUrl(address);
   // An @ after the host means that part of a password was taken for the host.
-  if (url && /^https?:$/.test(url.protocol) && !`${url.pathname}${url.search}${url.hash}`.includes('@')) return url;
+  if (url && !`${url.pathname}${url.search}${url.hash}`.includes('@')) return url;
   throw new UserError(
     'Could not push the metrics: --pushgateway is not an http or https URL',
     'Write it like http://pushgateway:9091, and percent-encode a password.',

@@ -1,4 +1,5 @@
 import { Selection } from '../config/selector.js';
+import { isSound } from '../config/service.js';
 import { chooseProfile } from '../config/settings.js';
 import type { Tree } from '../config/tree.js';
 import type { Desired } from '../format/objects.js';
@@ -8,7 +9,7 @@ import type { Report } from '../results.js';
 import { Applier, type ApplierOptions } from './apply/applier.js';
 import { confirmDrift } from './apply/dry-run.js';
 import { planInstance } from './plan/instance.js';
-import { desiredIn, isSound, type PlanInput, plan, type RenderedService } from './plan/plan.js';
+import { desiredIn, type PlanInput, plan, type RenderedService } from './plan/plan.js';
 import type { Plan, Step } from './plan/step.js';
 import { readCluster, sourcesFor } from './read/cluster.js';
 import { Controls } from './read/controls.js';

@@ -1,9 +1,9 @@
 import type { Folder } from '../config/folder.js';
 import type { Run } from '../config/instance.js';
-import { collecting, isError } from '../config/problem.js';
+import { isError } from '../config/problem.js';
 import { readResourceService } from '../config/resources.js';
 import { noMatch, Selection } from '../config/selector.js';
-import { EmptyTree, readConsistently, readRun, serviceNames } from '../config/tree.js';
+import { assertMentionsCluster, readConsistently, readRun, serviceNames } from '../config/tree.js';
 import { namespaceObjects } from '../format/namespace.js';
 import type { KubeClient } from '../kube/client.js';
 import { getLive, parseLive } from '../kube/live.js';
@@ -90,11 +90,4 @@ async function readKind(client: KubeClient, root: Folder, run: Run, kind: Resour
     services: serviceNames(root).map((name) => readResourceService(root, name, run, kind.settings)),
     prerequisites: needed.filter((_, index) => found[index] === undefined),
   };
-}
-
-/** A tree with no file at all for this cluster is a mistake, and no wish to delete everything. */
-function assertMentionsCluster(root: Folder, { cluster }: Run): void {
-  const files = serviceNames(root).flatMap((name) => collecting([], () => root.folder(name))?.names ?? []);
-  if (files.some((file) => file.endsWith(`-${cluster}.yaml`))) return;
-  throw new EmptyTree(`No service in ${root.path} has a file for cluster ${cluster}`, 'Check --cluster and --soa-dir.');
 }

@@ -1,4 +1,5 @@
 // `<service>/secrets/<name>.json`. No message quotes the file: someone may have put a plain value in it.
+
 import { join } from 'node:path';
 import * as z from 'zod';
 import { type Folder, readText } from '../config/folder.js';
@@ -7,6 +8,7 @@ import { ConfigError } from '../config/problem.js';
 import { parseValue } from '../config/schema/parse.js';
 import * as t from '../config/schema/types.js';
 import { UserError } from '../errors.js';
+import { jsonOf } from '../values.js';
 import type { Owner } from './providers/provider.js';
 
 const SECRETS_FOLDER = 'secrets';
@@ -43,7 +45,7 @@ export function secretsIn(folder: Folder | undefined): string[] {
 export function readSecretFile(folder: Folder | undefined, name: string): SecretFile | undefined {
   const file = `${name}.json`;
   if (!folder?.has(file)) return undefined;
-  const parsed = SecretFile.safeParse(parseQuietly(readText(join(folder.realPath, file), folder.pathOf(file))));
+  const parsed = SecretFile.safeParse(jsonOf(readText(join(folder.realPath, file), folder.pathOf(file))));
   if (parsed.success) return parsed.data;
   const message = 'wanted JSON with a mapping "environments", and optionally a list "extra_namespaces"';
   throw ConfigError.at(folder.pathOf(file), message, 'Repair it, or remove it and set the secret again.');
@@ -63,12 +65,4 @@ export function ownerOf(root: Folder, service: string): Owner {
     return file?.entries.has('encryption_key') ? parseValue(t.string, file, 'encryption_key') : DEFAULT_TRANSIT_KEY;
   };
   return { service, transitKey };
-}
-
-function parseQuietly(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }

@@ -6,8 +6,8 @@ import { type PatchOperation, pointer } from '../kube/patch.js';
 import { type ObjectRef, RESOURCES, refTo } from '../kube/resources.js';
 import type { Write } from '../kube/write.js';
 import { Application } from '../wrappers/application.js';
-import { keyOperations, sameObject } from '../wrappers/metadata.js';
-import type { Update } from '../wrappers/update.js';
+import { keyOperations, sameObject, sameVersion } from '../wrappers/metadata.js';
+import { NO_UPDATE, type Update } from '../wrappers/update.js';
 import type { Use } from './uses.js';
 import type { WantedSecret } from './wanted.js';
 
@@ -42,7 +42,7 @@ export function writeSecret(wanted: WantedSecret, live: LiveObject | undefined, 
   if (!live) return Application.create(ref, emptySecret(wanted, isRotation ? mark : undefined));
   const operations: PatchOperation[] = [
     sameObject(live.uid),
-    { op: 'test', path: pointer('metadata', 'resourceVersion'), value: live.resourceVersion },
+    sameVersion(live.resourceVersion),
     ...keyOperations(['metadata', 'annotations'], live.annotations, mark),
   ];
   return { writes: [{ verb: 'patch', ref, operations }], edits: [] };
@@ -54,14 +54,9 @@ export function writeSignature(wanted: WantedSecret, live: LiveObject | undefine
   if (!live)
     return Application.create(ref, { apiVersion: 'v1', kind: 'ConfigMap', metadata: metadataOf(wanted, ref), data });
   const changes = keyOperations(['data'], live.data, data);
-  if (changes.length === 0) return { writes: [], edits: [] };
-  const unmoved: PatchOperation = {
-    op: 'test',
-    path: pointer('metadata', 'resourceVersion'),
-    value: live.resourceVersion,
-  };
+  if (changes.length === 0) return NO_UPDATE;
   return {
-    writes: [{ verb: 'patch', ref, operations: [sameObject(live.uid), unmoved, ...changes] }],
+    writes: [{ verb: 'patch', ref, operations: [sameObject(live.uid), sameVersion(live.resourceVersion), ...changes] }],
     edits: [{ ref, before: { signature: live.data.signature }, after: data }],
   };
 }

@@ -1,11 +1,13 @@
 // Which namespace needs which secret, by a service's instances.
+
 import type { Folder } from '../config/folder.js';
 import { type InstanceConfig, type InstanceLoader, loadInstance, type Run } from '../config/instance.js';
-import { collecting, isError } from '../config/problem.js';
-import { readService } from '../config/service.js';
+import { collecting } from '../config/problem.js';
+import { configsOfBothTypes } from '../config/service.js';
 import { readInstanceFile } from '../config/service-files.js';
 import { namespaceOf } from '../format/names.js';
 import { environment, SHARED_SERVICE } from '../format/pod/env.js';
+import { resourceNamespace } from '../format/resource.js';
 import type { Problem } from '../results.js';
 import { readSecretFile, secretsFolder, secretsIn } from './file.js';
 
@@ -23,7 +25,7 @@ const evenIfUndeployed: InstanceLoader = (run, written) => loadInstance(run, wri
 
 /** What goes wrong is added to `problems`, and the rest is still found. */
 export function usesOf(root: Folder, service: string, run: Run, problems: Problem[]): Use[] {
-  const named = instancesOf(root, service, run, problems).flatMap(
+  const named = configsOfBothTypes(root, service, run, problems, evenIfUndeployed).flatMap(
     (config) => collecting(problems, () => namedBy(config)) ?? [],
   );
   const opaque = opaqueNamespaces(root, service, run, problems);
@@ -44,15 +46,6 @@ export function extraUsesOf(root: Folder, owner: string, problems: Problem[]): U
   });
 }
 
-function instancesOf(root: Folder, name: string, run: Run, problems: Problem[]): InstanceConfig[] {
-  return (['kubernetes', 'eks'] as const).flatMap((type) => {
-    const service = readService(root, name, { ...run, type }, evenIfUndeployed);
-    if (!service) return [];
-    problems.push(...[service, ...service.instances].flatMap((read) => read.problems).filter(isError));
-    return service.instances.flatMap((instance) => (instance.status === 'ok' ? instance.config : []));
-  });
-}
-
 function namedBy(config: InstanceConfig): Use[] {
   const volumes = config.keys.secret_volumes.map(({ secret_name: name }) => ({ owner: config.service, name }));
   const about = { namespace: namespaceOf(config), neededBy: config.id };
@@ -61,9 +54,9 @@ function namedBy(config: InstanceConfig): Use[] {
 
 /** Where the service runs things whose configs are other programs' to read, and may use any secret. */
 function opaqueNamespaces(root: Folder, service: string, { cluster, settings }: Run, problems: Problem[]): string[] {
-  const operators = settings.keys.kubernetes_custom_resources.map(({ file_prefix, kube_kind }) => ({
-    prefix: file_prefix,
-    namespace: `paasta-${kube_kind.plural}`,
+  const operators = settings.keys.kubernetes_custom_resources.map((setting) => ({
+    prefix: setting.file_prefix,
+    namespace: resourceNamespace(setting),
   }));
   const kinds = [...operators, { prefix: 'tron', namespace: 'tron' }, { prefix: 'adhoc', namespace: 'paasta' }];
   const folder = collecting(problems, () => root.folder(service));

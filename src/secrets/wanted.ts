@@ -1,14 +1,15 @@
 // From the tree to the secrets that a sync is about, still encrypted.
+
 import { setImmediate } from 'node:timers/promises';
 import type { Folder } from '../config/folder.js';
 import type { Run } from '../config/instance.js';
-import { ConfigError, collecting, describeProblem, withoutEchoes } from '../config/problem.js';
+import { ConfigError, collecting, withoutEchoes } from '../config/problem.js';
 import { Selection } from '../config/selector.js';
-import { serviceNames } from '../config/tree.js';
-import { UserError } from '../errors.js';
+import { assertMentionsCluster, serviceNames } from '../config/tree.js';
 import { SHARED_SERVICE } from '../format/pod/env.js';
 import type { Shard } from '../options.js';
-import type { NoChange } from '../reconcile/plan/step.js';
+import { failure } from '../reconcile/plan/plan.js';
+import type { Step } from '../reconcile/plan/step.js';
 import type { Problem } from '../results.js';
 import { groupBy } from '../values.js';
 import { type Entry, entryFor, environmentOf, readSecretFile, secretPath, secretsFolder } from './file.js';
@@ -35,16 +36,16 @@ export interface WantedSecret extends Use, Entry {
 
 export interface Wanted {
   readonly secrets: readonly WantedSecret[];
-  readonly failures: readonly NoChange[];
+  readonly failures: readonly Step[];
 }
 
 export async function readWanted(root: Folder, run: Run, scope: Scope): Promise<Wanted> {
-  assertKnownCluster(root, run);
+  assertMentionsCluster(root, run);
   const environment = environmentOf(run);
   const selected = new Selection(scope.selectors ?? []);
   const shard = new Selection([], scope.shard);
   const uses: Use[] = [];
-  const failures: NoChange[] = [];
+  const failures: Step[] = [];
 
   for (const service of serviceNames(root).filter((name) => shard.mayInclude(name))) {
     // Naming _shared is for rotating a shared secret, wherever it is used.
@@ -54,7 +55,7 @@ export async function readWanted(root: Folder, run: Run, scope: Scope): Promise<
     uses.push(
       ...usesIn(root, service, run, scope, problems).filter(({ owner }) => isSelected || owner === SHARED_SERVICE),
     );
-    if (problems.length > 0) failures.push(failure(service, problems));
+    if (problems.length > 0) failures.push(failure(service, withoutEchoes(problems)));
     await setImmediate();
   }
 
@@ -65,7 +66,7 @@ export async function readWanted(root: Folder, run: Run, scope: Scope): Promise<
     const problems: Problem[] = [];
     const found = use && collecting(problems, () => readSecret(root, use, environment, run.cluster));
     if (found) secrets.push({ id, ...found });
-    if (problems.length > 0) failures.push(failure(id, problems));
+    if (problems.length > 0) failures.push(failure(id, withoutEchoes(problems)));
   }
   return { secrets, failures };
 }
@@ -91,17 +92,4 @@ function readSecret(
   const cause = file ? `it has no value for the environment ${environment}` : 'there is no such file';
   const fix = `Set it with "aldente secrets set -c ${cluster} ${owner} ${name}".`;
   throw ConfigError.at(path, `${neededBy} uses this secret, but ${cause}`, fix);
-}
-
-function failure(id: string, found: readonly Problem[]): NoChange {
-  const problems = withoutEchoes(found);
-  return { id, action: 'failed', problems, reason: problems.map(describeProblem).join('\n') };
-}
-
-/** Or a mistyped cluster would sync nothing, and succeed. */
-function assertKnownCluster(root: Folder, { cluster }: Run): void {
-  const hasFile = (service: string): boolean =>
-    collecting([], () => root.folder(service))?.names.some((name) => name.endsWith(`-${cluster}.yaml`)) ?? false;
-  if (serviceNames(root).some(hasFile)) return;
-  throw new UserError(`No service in ${root.path} has a file for cluster ${cluster}`, 'Check --cluster and --soa-dir.');
 }

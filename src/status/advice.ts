@@ -1,7 +1,7 @@
 // Why a replica is as it is, and what to try.
-import { type ContainerStatus, conditionOf, type Pod } from '../kube/pods.js';
+import { allContainers, type ContainerStatus, conditionOf, type Pod } from '../kube/pods.js';
 import { count } from '../values.js';
-import { allContainers, healthcheckOf, mainContainer } from './containers.js';
+import { healthcheckOf, mainContainer } from './containers.js';
 import type { Observation } from './observation.js';
 import { failsLiveness, type Replica } from './replicas.js';
 import { ageOf } from './time.js';

@@ -15,11 +15,6 @@ export function mainContainer({ spec, status }: Pod): ContainerStatus | undefine
   return status.containerStatuses.find(({ name }) => name === main?.name);
 }
 
-/** Init containers first. */
-export function allContainers({ status }: Pod): ContainerStatus[] {
-  return [...status.initContainerStatuses, ...status.containerStatuses];
-}
-
 export function restartedRecently({ restartCount, lastState: { terminated } }: ContainerStatus, now: number): boolean {
   const ended = terminated?.finishedAt ?? terminated?.startedAt;
   return restartCount > 0 && typeof ended === 'string' && isRecent(Date.parse(ended), now);

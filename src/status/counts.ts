@@ -32,5 +32,5 @@ export function deployStatus(workload: WorkloadWrapper, desired: number): Deploy
   if (ready !== desired) return 'Waiting';
   // Old and new pods can add up to the desired count in a bounce that is stuck.
   const allUpdated = workload.count('updatedReplicas') >= Math.max(desired, workload.count('replicas'));
-  return allUpdated && workload.count('observedGeneration') >= workload.live.generation ? 'Running' : 'Deploying';
+  return allUpdated && workload.isObserved ? 'Running' : 'Deploying';
 }

@@ -57,3 +57,8 @@ export function metadataOperations(
 export function sameObject(uid: string): PatchOperation {
   return { op: 'test', path: '/metadata/uid', value: uid };
 }
+
+/** Any write to the object since it was read makes the patch fail. */
+export function sameVersion(resourceVersion: string): PatchOperation {
+  return { op: 'test', path: '/metadata/resourceVersion', value: resourceVersion };
+}

@@ -6,13 +6,13 @@ import type { Pod } from '../../kube/pods.js';
 import { withClient } from '../../kube/session.js';
 import { meshPart } from '../../status/documents/mesh.js';
 import { OperationFailed } from '../../status/failure.js';
-import { httpUrl } from '../../status/mesh/download.js';
 import { observeMesh } from '../../status/mesh/instance.js';
 import { podsOfKubelet, podsOnNode } from '../../status/mesh/node-pods.js';
 import { type Registration, registrationsOf, smartstackIn } from '../../status/mesh/registrations.js';
 import { errorMessageOf } from '../../status/observation.js';
 import { configOf, selectInstances } from '../../status/select.js';
-import { count } from '../../values.js';
+import { LONGEST_TIMER_MS } from '../../timing.js';
+import { count, httpUrl } from '../../values.js';
 import type { Handler, Invocation } from '../define.js';
 import { log } from '../log.js';
 import { outputOf, parseFlags, sessionOptions, text, treeOptions } from '../options.js';
@@ -22,7 +22,6 @@ import { errorLines } from '../print/table.js';
 import { colorsFor } from '../print/terminal.js';
 
 const KUBELET_TIMEOUT_MS = 10_000;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 const nodeName = z.string().regex(/^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$/, "a node's name");
 

@@ -9,6 +9,7 @@ import { fleetOf } from '../../status/fleet.js';
 import { observeFleet } from '../../status/read/fleet.js';
 import { observeInstance } from '../../status/read/instance.js';
 import { configOf, selectInstances } from '../../status/select.js';
+import { LONGEST_TIMER_MS } from '../../timing.js';
 import { count } from '../../values.js';
 import type { Handler, Invocation } from '../define.js';
 import { duration, outputOf, parseFlags, sessionOptions, toggle, treeOptions } from '../options.js';
@@ -17,7 +18,6 @@ import { instanceAsText } from '../print/status-instance.js';
 import { exitOneIfFailed, type Frame, printFrame, Screen } from '../print/status-output.js';
 
 const SHORTEST_INTERVAL_MS = 100;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export const status: Handler = exitOneIfFailed(async (invocation) => {
   const { watch, interval = 2000 } = parseFlags(invocation, { watch: toggle, interval: duration.optional() });

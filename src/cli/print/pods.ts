@@ -1,7 +1,6 @@
 import { statusWord } from '../../kube/pod-status.js';
-import { type Pod, podRef } from '../../kube/pods.js';
+import { allContainers, type Pod, podRef } from '../../kube/pods.js';
 import { describeRef } from '../../kube/resources.js';
-import { allContainers } from '../../status/containers.js';
 import type { DeleteRequest, Deletion } from '../../status/pods/delete.js';
 import type { ContainerDescription, PodDescription } from '../../status/pods/description.js';
 import { ageOf, roughly } from '../../status/time.js';

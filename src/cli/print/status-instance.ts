@@ -1,9 +1,9 @@
 import { LABEL } from '../../format/label-keys.js';
 import { textAt } from '../../kube/live.js';
 import { statusWord } from '../../kube/pod-status.js';
-import type { Pod } from '../../kube/pods.js';
+import { allContainers, type Pod } from '../../kube/pods.js';
 import { adviceFor } from '../../status/advice.js';
-import { addressOf, allContainers, restartedRecently } from '../../status/containers.js';
+import { addressOf, restartedRecently } from '../../status/containers.js';
 import { autoscalingStatus, metricsOf } from '../../status/documents/autoscaling.js';
 import { glanceAt } from '../../status/glance.js';
 import { errorMessageOf, isMissed, type Missed, type Observation } from '../../status/observation.js';

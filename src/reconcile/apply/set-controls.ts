@@ -10,13 +10,13 @@ import { namespaceObjects } from '../../format/namespace.js';
 import { isAutoscaled } from '../../format/scaling.js';
 import type { KubeClient } from '../../kube/client.js';
 import { getLive } from '../../kube/live.js';
-import { type ObjectRef, RESOURCES } from '../../kube/resources.js';
+import type { ObjectRef } from '../../kube/resources.js';
 import { labelSelector } from '../../kube/selector.js';
 import { Conflict, create, perform } from '../../kube/write.js';
 import type { TreeOptions } from '../../options.js';
 import { keyOperations, sameObject } from '../../wrappers/metadata.js';
 import type { WorkloadWrapper } from '../../wrappers/workload.js';
-import { WORKLOAD_KINDS, wrapWorkload } from '../../wrappers/wrap.js';
+import { listWorkloads } from '../../wrappers/wrap.js';
 import { CONTROL_NAMESPACE, controlsRef, type Hold, holdKey, OVERRIDES, PAUSE_KEY } from '../read/controls.js';
 import { readSelected } from '../read/tree.js';
 
@@ -96,12 +96,7 @@ export class ControlWriter {
     if (!instance || rest.length > 0)
       throw new UserError(`${JSON.stringify(id)} is not one instance`, 'Write SERVICE.INSTANCE.');
     const query = { labelSelector: labelSelector(ownLabels({ service, instance })) };
-    const lists = WORKLOAD_KINDS.map((kind) =>
-      this.client.list(RESOURCES[kind], query, (item) => wrapWorkload(kind, item)),
-    );
-    return (await Promise.all(lists))
-      .flatMap(({ items }) => items)
-      .filter((copy) => copy.isManaged && copy.cluster === this.cluster);
+    return (await listWorkloads(this.client, query)).filter((copy) => copy.isManaged && copy.cluster === this.cluster);
   }
 
   /** Touches only this key, so that people who act at once lose nothing. Says whether it was there. */

@@ -1,5 +1,4 @@
-import { isError } from '../../config/problem.js';
-import type { Service } from '../../config/service.js';
+import { isSound, type Service } from '../../config/service.js';
 import type { PlanOptions } from '../../options.js';
 import { count, groupBy } from '../../values.js';
 import type { Application } from '../../wrappers/application.js';
@@ -62,7 +61,7 @@ function whyInDoubt(
   app: Application,
   service: Evidence | undefined,
 ): { action: 'skipped' | 'blocked'; reason: string } | undefined {
-  if (service?.problems.some(isError) || service?.instances.some(({ status }) => status === 'failed')) {
+  if (service && !isSound(service)) {
     return { action: 'skipped', reason: `Left running: the config of ${app.service} has errors.` };
   }
   if (service?.isFile)

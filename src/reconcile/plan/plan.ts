@@ -52,11 +52,6 @@ export function planUpkeep(steps: readonly Step[], context: PlanContext): Write[
   return [...inUse].flatMap((namespace) => missingFromNamespace(namespace, context));
 }
 
-/** Whether every instance that the service should have is known, and was rendered. */
-export function isSound({ problems, instances }: RenderedService): boolean {
-  return !problems.some(isError) && instances.every(({ status }) => status !== 'failed');
-}
-
 /** Without ids of four parts, which only repeat another instance. */
 export function desiredIn(services: readonly RenderedService[]): Desired[] {
   return services.flatMap(({ instances }) =>

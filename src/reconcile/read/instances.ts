@@ -6,13 +6,12 @@ import { ownLabels } from '../../format/labels.js';
 import { namespaceObjects } from '../../format/namespace.js';
 import type { Desired } from '../../format/objects.js';
 import { EMPTY_CLUSTER, renderInstance } from '../../format/render.js';
-import type { KubeClient, ListQuery } from '../../kube/client.js';
+import type { KubeClient } from '../../kube/client.js';
 import { type Kind, type Manifest, RESOURCES } from '../../kube/resources.js';
 import { labelSelector } from '../../kube/selector.js';
 import type { PlanOptions } from '../../options.js';
 import { COMPANION_KINDS } from '../../wrappers/companions.js';
-import type { WorkloadWrapper } from '../../wrappers/workload.js';
-import { WORKLOAD_KINDS, wrapWorkload } from '../../wrappers/wrap.js';
+import { listWorkloads, WORKLOAD_KINDS } from '../../wrappers/wrap.js';
 import type { Needs } from '../plan/prerequisites.js';
 import { sourcesFor } from './cluster.js';
 import { controlsRef, OVERRIDES } from './controls.js';
@@ -50,7 +49,7 @@ export class InstanceReader {
   async readObjects(desired: Desired): Promise<void> {
     const { config, namespace, name } = desired;
     // The server's cache is asked only where else the instance is. What is there is then read afresh.
-    const elsewhere = this.workloads({ labelSelector: labelSelector(ownLabels(config)), cached: true });
+    const elsewhere = listWorkloads(this.client, { labelSelector: labelSelector(ownLabels(config)), cached: true });
     await Promise.all([
       this.readNamesakes(namespace, name),
       this.readPrerequisites(desired),
@@ -63,16 +62,9 @@ export class InstanceReader {
     const ours = labelSelector({ [LABEL.cluster]: this.run.cluster });
     for (const selector of [ours, LABEL.cluster]) {
       if (this.snapshot.managedWorkloads().some(({ cluster }) => cluster === this.run.cluster)) return;
-      const sample = await this.workloads({ labelSelector: `${selector},${LABEL.configSha}`, first: 5 });
+      const sample = await listWorkloads(this.client, { labelSelector: `${selector},${LABEL.configSha}`, first: 5 });
       for (const workload of sample) if (!this.reads.has(keyOf(workload.ref))) this.snapshot.put(workload);
     }
-  }
-
-  private async workloads(query: ListQuery): Promise<WorkloadWrapper[]> {
-    const lists = WORKLOAD_KINDS.map((kind) =>
-      this.client.list(RESOURCES[kind], query, (item) => wrapWorkload(kind, item)),
-    );
-    return (await Promise.all(lists)).flatMap(({ items }) => items);
   }
 
   private readNamesakes(namespace: string | undefined, name: string): Promise<unknown> {

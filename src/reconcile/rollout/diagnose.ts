@@ -3,7 +3,7 @@ import { messageOf, UserError } from '../../errors.js';
 import type { KubeClient } from '../../kube/client.js';
 import { type KubeEvent, listEvents } from '../../kube/events.js';
 import { statusWord } from '../../kube/pod-status.js';
-import { type ContainerStatus, logTail, type Pod } from '../../kube/pods.js';
+import { allContainers, type ContainerStatus, logTail, type Pod } from '../../kube/pods.js';
 
 /** Waiting for these does no good. */
 const HOPELESS = new Set([
@@ -21,12 +21,8 @@ const CRASHES = 2;
 const EVENTS_SHOWN = 5;
 const LOG_LINES = 20;
 
-function containersOf({ status }: Pod): ContainerStatus[] {
-  return [...status.initContainerStatuses, ...status.containerStatuses];
-}
-
 function failingContainer(pod: Pod): ContainerStatus | undefined {
-  return containersOf(pod).find(
+  return allContainers(pod).find(
     ({ state, restartCount }) =>
       HOPELESS.has(state.waiting?.reason ?? '') || (restartCount >= CRASHES && Boolean(state.terminated?.exitCode)),
   );
@@ -43,10 +39,10 @@ async function warningsOf(client: KubeClient, { metadata }: Pod): Promise<KubeEv
 /** Whether the pod will never become ready as it is. */
 export async function isHopeless(client: KubeClient, pod: Pod): Promise<boolean> {
   if (failingContainer(pod)) return true;
-  const creating = containersOf(pod).some(({ state }) =>
+  const creating = allContainers(pod).some(({ state }) =>
     /^(ContainerCreating|PodInitializing)$/.test(state.waiting?.reason ?? ''),
   );
-  if (!creating || containersOf(pod).some(({ state }) => state.running)) return false;
+  if (!creating || allContainers(pod).some(({ state }) => state.running)) return false;
   // A Secret that is missing from a volume shows nowhere but in an event.
   return (await warningsOf(client, pod)).some(
     ({ reason, message }) => reason === 'FailedMount' && /secret .*not found|non-existent secret/.test(message),
@@ -54,7 +50,7 @@ export async function isHopeless(client: KubeClient, pod: Pod): Promise<boolean>
 }
 
 export async function explainPod(client: KubeClient, pod: Pod): Promise<string[]> {
-  const container = failingContainer(pod) ?? containersOf(pod).find(({ ready }) => !ready);
+  const container = failingContainer(pod) ?? allContainers(pod).find(({ ready }) => !ready);
   const exit = container?.state.terminated ?? container?.lastState.terminated;
   const unscheduled = pod.status.conditions.find(({ type, status }) => type === 'PodScheduled' && status === 'False');
   const message = container?.state.waiting?.message ?? pod.status.message ?? unscheduled?.message;

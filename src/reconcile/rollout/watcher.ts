@@ -2,11 +2,11 @@ import PQueue from 'p-queue';
 import { UserError } from '../../errors.js';
 import type { Desired } from '../../format/objects.js';
 import type { KubeClient } from '../../kube/client.js';
-import { RESOURCES, refOf } from '../../kube/resources.js';
+import { refOf } from '../../kube/resources.js';
 import { Conflict, perform } from '../../kube/write.js';
 import { StatefulSetWrapper } from '../../wrappers/stateful-set.js';
 import type { WorkloadWrapper } from '../../wrappers/workload.js';
-import { WORKLOAD_KINDS, wrapWorkload } from '../../wrappers/wrap.js';
+import { listWorkloads, wrapWorkload } from '../../wrappers/wrap.js';
 import { DEFAULT_CONCURRENCY } from '../apply/apply.js';
 import type { EventRecorder } from '../apply/events.js';
 import { instead, isChange, type Step } from '../plan/step.js';
@@ -79,12 +79,7 @@ export class RolloutWatcher {
         return item === undefined ? undefined : wrapWorkload(workload.kind, item);
       };
     }
-    const lists = WORKLOAD_KINDS.map((kind) =>
-      this.client.list(RESOURCES[kind], {}, (item) => wrapWorkload(kind, item)),
-    );
-    const all = new Map(
-      (await Promise.all(lists)).flatMap(({ items }) => items.map((live) => [keyOf(live.ref), live] as const)),
-    );
+    const all = new Map((await listWorkloads(this.client, {})).map((live) => [keyOf(live.ref), live]));
     return async ({ workload }) => all.get(keyOf(refOf(workload)));
   }
 

@@ -1,6 +1,6 @@
 import { codeOf, UserError } from '../../errors.js';
 import { LONGEST_TIMER_MS } from '../../timing.js';
-import { at } from '../../values.js';
+import { at, httpUrl } from '../../values.js';
 import { type Owner, type Provider, type ProviderOptions, readCredential } from './provider.js';
 
 const DEFAULT_TIMEOUT_MS = 10_000;
@@ -71,8 +71,8 @@ export class VaultProvider implements Provider {
 
 function addressOf({ env }: ProviderOptions): URL {
   const text = `${env.VAULT_ADDR?.replace(/\/$/, '') ?? ''}/`;
-  const url = URL.canParse(text) ? new URL(text) : undefined;
-  if (url && /^https?:$/.test(url.protocol) && !url.username && !url.password) return url;
+  const url = httpUrl(text);
+  if (url && !url.username && !url.password) return url;
   const problem = env.VAULT_ADDR ? 'VAULT_ADDR is not a plain http or https URL' : 'VAULT_ADDR is not set';
   throw new UserError(problem, 'Set it to an address such as https://vault.example.com:8200.');
 }

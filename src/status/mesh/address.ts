@@ -1,9 +1,10 @@
 // From the settings to the URL of a node's proxy.
+
 import { readFileSync } from 'node:fs';
 import { fillTemplate } from '../../config/python.js';
 import type { SettingKeys } from '../../config/schema/setting-keys.js';
 import { UserError } from '../../errors.js';
-import { httpUrl } from './download.js';
+import { httpUrl } from '../../values.js';
 import { labelFor } from './locations.js';
 
 export type Address = (host: string) => URL;

@@ -5,11 +5,6 @@ import { codeOf, messageOf, UserError } from '../../errors.js';
 
 const MOST_MEBIBYTES = 64;
 
-export function httpUrl(text: string): URL | undefined {
-  const url = URL.canParse(text) ? new URL(text) : undefined;
-  return url?.protocol === 'http:' || url?.protocol === 'https:' ? url : undefined;
-}
-
 /** Follows no redirect. An error has only the URL's host, as the rest may hold a password. */
 export async function download<T>(url: URL, timeoutMs: number, parse: (body: string) => T): Promise<T> {
   const signal = AbortSignal.timeout(Math.ceil(timeoutMs));
@@ -27,15 +22,6 @@ export async function download<T>(url: URL, timeoutMs: number, parse: (body: str
     return parse(body);
   } catch (error) {
     throw error instanceof UserError ? new UserError(`${url.host} ${error.problem}`) : error;
-  }
-}
-
-/** `undefined` if it isn't JSON. The parser's own complaint would quote the body. */
-export function jsonOf(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
   }
 }
 

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { UserError } from '../../errors.js';
+import { jsonOf } from '../../values.js';
 import type { Answer, EnvoyBackend } from './backends.js';
-import { jsonOf } from './download.js';
 
 // Envoy leaves out a field that has its type's default. A host on a Unix socket has no `socket_address`.
 const Host = z.object({

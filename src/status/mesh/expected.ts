@@ -2,7 +2,7 @@
 import type { Folder } from '../../config/folder.js';
 import type { InstanceConfig } from '../../config/instance.js';
 import { collecting, describeProblem, isError } from '../../config/problem.js';
-import { readService } from '../../config/service.js';
+import { configsOfBothTypes } from '../../config/service.js';
 import { isAutoscaled } from '../../format/scaling.js';
 import type { KubeClient } from '../../kube/client.js';
 import type { Problem } from '../../results.js';
@@ -18,12 +18,14 @@ export async function readExpected(
   registration: string,
 ): Promise<Pick<MeshReading, 'expected' | 'warnings'>> {
   const problems: Problem[] = [];
-  const members = instancesBeside(root, config, problems).filter(({ mesh }) =>
+  const { cluster, settings, soaConfigsSha, authenticating } = config;
+  const run = { cluster, settings, soaConfigsSha, authenticating };
+  const members = configsOfBothTypes(root, config.service, run, problems).filter(({ mesh }) =>
     mesh.registrations.includes(registration),
   );
   const parts = new Parts();
   const autoscaling = members.some((member) => collecting(problems, () => isAutoscaled(member)));
-  const request = { cluster: config.cluster, now: Date.now(), holds: false, autoscaling };
+  const request = { cluster, now: Date.now(), holds: false, autoscaling };
   const controls = await readControls(client, parts, request);
 
   const countOf = async (member: InstanceConfig): Promise<number> => {
@@ -39,15 +41,4 @@ export async function readExpected(
     expected: counts.reduce((sum: number, count = 0) => sum + count, 0),
     warnings: Array.from(causes, (cause) => `The expected count may be wrong: ${cause}`),
   };
-}
-
-/** The service's deployed instances in this cluster, of both types. */
-function instancesBeside(root: Folder, config: InstanceConfig, problems: Problem[]): InstanceConfig[] {
-  const { cluster, settings, soaConfigsSha, authenticating } = config;
-  return (['kubernetes', 'eks'] as const).flatMap((type) => {
-    const service = readService(root, config.service, { cluster, type, settings, soaConfigsSha, authenticating });
-    if (service === undefined) return [];
-    problems.push(...service.problems, ...service.instances.flatMap((loaded) => loaded.problems));
-    return service.instances.flatMap((loaded) => (loaded.status === 'ok' ? loaded.config : []));
-  });
 }

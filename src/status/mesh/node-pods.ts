@@ -1,11 +1,13 @@
 // A node's pods, from the API server or from its kubelet.
+
 import * as z from 'zod';
 import { UserError } from '../../errors.js';
 import type { KubeClient } from '../../kube/client.js';
 import { listPods, type Pod, parsePod } from '../../kube/pods.js';
 import { refTo } from '../../kube/resources.js';
+import { jsonOf } from '../../values.js';
 import { OperationFailed } from '../failure.js';
-import { download, jsonOf } from './download.js';
+import { download } from './download.js';
 
 const PodList = z.object({ kind: z.literal('PodList'), items: z.array(z.unknown()).nullish() });
 

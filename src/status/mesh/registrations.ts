@@ -1,4 +1,5 @@
 // What nerve should announce for a node's pods. A bad pod or registration costs only itself.
+
 import * as z from 'zod';
 import type { Folder } from '../../config/folder.js';
 import { child, type Node, textOf } from '../../config/node.js';
@@ -10,7 +11,7 @@ import { ANNOTATION, JOB_TYPE_LABEL, LABEL } from '../../format/label-keys.js';
 import { SIDECAR_NAME } from '../../format/pod/sidecar.js';
 import { type Pod, podRef } from '../../kube/pods.js';
 import { describeRef } from '../../kube/resources.js';
-import { jsonOf } from './download.js';
+import { jsonOf } from '../../values.js';
 
 interface Endpoint {
   readonly service_ip: string;

@@ -5,7 +5,7 @@ import type { KubeClient } from '../../kube/client.js';
 import { type Pod, parsePod, podRef } from '../../kube/pods.js';
 import { describeRef } from '../../kube/resources.js';
 import { at } from '../../values.js';
-import { keyOperations, sameObject } from '../../wrappers/metadata.js';
+import { keyOperations, sameObject, sameVersion } from '../../wrappers/metadata.js';
 import { OperationFailed } from '../failure.js';
 
 export interface AnnotationChange {
@@ -45,9 +45,10 @@ export async function annotatePod(
   const removals = Object.fromEntries(change.remove.map((key) => [key, undefined]));
   const operations = keyOperations(['metadata', 'annotations'], annotations, { ...change.set, ...removals });
   if (operations.length === 0) return pod;
-  const unchanged = { op: 'test', path: '/metadata/resourceVersion', value: resourceVersion } as const;
   try {
-    return parsePod(await client.patch(ref, [sameObject(uid), unchanged, ...operations], { dryRun }));
+    return parsePod(
+      await client.patch(ref, [sameObject(uid), sameVersion(resourceVersion), ...operations], { dryRun }),
+    );
   } catch (error) {
     if (!(error instanceof ApiError)) throw error;
     throw error.isConflict

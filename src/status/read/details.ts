@@ -5,9 +5,9 @@ import { ApiError } from '../../kube/api-error.js';
 import type { KubeClient } from '../../kube/client.js';
 import { listEvents } from '../../kube/events.js';
 import { getLive } from '../../kube/live.js';
-import { type ContainerStatus, logTail, type Pod } from '../../kube/pods.js';
+import { allContainers, type ContainerStatus, logTail, type Pod } from '../../kube/pods.js';
 import { refTo } from '../../kube/resources.js';
-import { allContainers, hasLogs, hasPreviousLogs } from '../containers.js';
+import { hasLogs, hasPreviousLogs } from '../containers.js';
 import type { ContainerLogs, Missed, PodDetails } from '../observation.js';
 import { PATIENCE_MS, type Parts, TimedOut, within } from './parts.js';
 

@@ -4,17 +4,11 @@ import { appName, namespaceOf } from '../../format/names.js';
 import { isAutoscaled } from '../../format/scaling.js';
 import type { KubeClient } from '../../kube/client.js';
 import { groupBy } from '../../values.js';
+import { listWorkloads } from '../../wrappers/wrap.js';
 import type { FleetObservation } from '../fleet.js';
 import type { Observation } from '../observation.js';
 import type { Selected } from '../select.js';
-import {
-  listManagedNamespaces,
-  listReplicas,
-  listRevisions,
-  listWorkloads,
-  readControls,
-  revisionKind,
-} from './objects.js';
+import { listManagedNamespaces, listReplicas, listRevisions, readControls, revisionKind } from './objects.js';
 import { Parts } from './parts.js';
 
 interface Placed {

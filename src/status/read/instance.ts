@@ -7,6 +7,7 @@ import { getLive } from '../../kube/live.js';
 import { refTo } from '../../kube/resources.js';
 import { labelSelector } from '../../kube/selector.js';
 import type { WorkloadWrapper } from '../../wrappers/workload.js';
+import { listWorkloads } from '../../wrappers/wrap.js';
 import { usesHpa } from '../documents/autoscaling.js';
 import type { DocumentName } from '../documents/envelope.js';
 import { type MeshRequest, readMesh } from '../mesh/read.js';
@@ -18,7 +19,6 @@ import {
   listManagedNamespaces,
   listReplicas,
   listRevisions,
-  listWorkloads,
   readControls,
   revisionKind,
 } from './objects.js';

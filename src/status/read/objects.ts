@@ -34,12 +34,6 @@ export async function getWorkload(client: KubeClient, config: InstanceConfig): P
   return null;
 }
 
-/** Deployments first. */
-export async function listWorkloads(client: KubeClient, scope: Scope): Promise<WorkloadWrapper[]> {
-  const lists = WORKLOAD_KINDS.map((kind) => client.list(RESOURCES[kind], scope, (item) => wrapWorkload(kind, item)));
-  return (await Promise.all(lists)).flatMap(({ items }) => items);
-}
-
 /** Without their pod templates, which are most of their size. */
 export async function listRevisions(client: KubeClient, kind: RevisionKind, scope: Scope): Promise<LiveObject[]> {
   const type = RESOURCES[kind];
