@@ -201,7 +201,7 @@ export class Daemon {
 
   private planAndOffer(fleet: FleetPlanner): void {
     this.mustPlan = false;
-    const { planned, input } = fleet.plan();
+    const { planned, unchanged, input } = fleet.plan();
     this.whyNotWriting = undefined;
     this.controlsExpireAt = input.controls.nextExpiry;
     this.cluster.extras.follow(fleet.sources, input);
@@ -210,11 +210,11 @@ export class Daemon {
       this.dispatcher.clear();
       return;
     }
-    this.reporter.planned(this.dispatcher.offer({ planned, input, sources: fleet.sources }));
+    this.reporter.planned(this.dispatcher.offer({ planned, input, sources: fleet.sources }), unchanged);
     void this.checkJobs(fleet, planned);
     if (!this.cluster.extras.haveBeenTried) return;
     this.reporter.warnAboutResources(resourceWarnings(fleet.sources, input.snapshot, input.selection));
-    if (this.mustCheckMembers) void this.checkMembers(fleet, planned, input);
+    if (this.mustCheckMembers) void this.checkMembers(fleet, [...planned, ...unchanged.flat()], input);
   }
 
   /** Nothing watches pods, so those of a Job are read when the Job changes, and every few seconds until it ends. */

@@ -1,6 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Target } from '../config/target.js';
-import { bundlesIn } from '../format/render.js';
 import type { ResourceKind } from '../format/resources.js';
 import { ConnectionError } from '../kube/api-error.js';
 import type { KubeClient } from '../kube/client.js';
@@ -9,6 +8,7 @@ import { getLive } from '../kube/live.js';
 import type { KindName } from '../kube/resources.js';
 import { groupKind } from '../kube/resources.js';
 import type { PlanInput } from '../reconcile/plan/context.js';
+import { appliedKindsIn } from '../reconcile/plan/inventory.js';
 import { definitionOf, whyInactive } from '../reconcile/plan/resources.js';
 import type { ListSource } from '../reconcile/read/lists.js';
 import {
@@ -87,7 +87,7 @@ export class ExtraLists {
       });
     }
     const listed = new Set(baseKinds(target, options).map(({ type }) => groupKind(type)));
-    for (const kind of memberKinds(bundlesIn(services), snapshot, target)) {
+    for (const kind of memberKinds(appliedKindsIn(services), snapshot, target)) {
       const resolve = (): Promise<ListSource> => memberList(kind, new Discovery(this.client), resourceTypes(sources));
       if (!listed.has(groupKind(kind))) wanted.set(`members ${groupKind(kind)}`, { kind, resolve });
     }

@@ -1,39 +1,46 @@
 import { Selection, serviceOf } from '../config/selector.js';
-import type { Service } from '../config/service.js';
-import type { ClusterFacts } from '../format/facts.js';
 import type { RenderedService } from '../format/render.js';
-import { renderService } from '../format/render.js';
 import type { ObjectRef } from '../kube/resources.js';
+import { groupKind, RESOURCES } from '../kube/resources.js';
 import type { PassOptions } from '../options.js';
 import { holdOn } from '../reconcile/admit/holds.js';
-import { aboutServices } from '../reconcile/input.js';
 import type { JobFinding } from '../reconcile/plan/before-deploy.js';
 import type { LiveChecks, PlanInput } from '../reconcile/plan/context.js';
+import { areKindsRecorded } from '../reconcile/plan/inventory.js';
 import { plan, planService } from '../reconcile/plan/plan.js';
 import { planSecrets, withPlannedSignatures } from '../reconcile/plan/secrets.js';
 import type { Change, Step } from '../reconcile/plan/step.js';
 import type { TreeIndex } from '../reconcile/plan/tree-index.js';
 import { recordingIndex } from '../reconcile/planning.js';
 import { Questions } from '../reconcile/questions.js';
-import { Controls, signatureRefs } from '../reconcile/read/controls.js';
+import { Controls } from '../reconcile/read/controls.js';
 import type { Reads, Snapshot } from '../reconcile/read/snapshot.js';
 import type { Sources } from '../reconcile/read/sources.js';
 import type { ZooKeeperPause } from '../reconcile/read/zookeeper.js';
+import { RenderCache } from './render-cache.js';
 
-interface Rendering {
-  readonly from: Service;
-  readonly rendered: RenderedService;
-
-  /** This says whether these facts give the answers that the service was rendered with. */
-  isCurrent(facts: ClusterFacts): boolean;
-}
-
+/** This is a plan, with all that it was made from. */
 interface Remembered {
   readonly inputs: readonly unknown[];
   readonly reads: Reads;
   readonly steps: readonly Step[];
-  readonly questions?: Questions<TreeIndex>;
 }
+
+interface ServicePlan extends Remembered {
+  readonly questions: Questions<TreeIndex>;
+  /** This says that there is nothing to do or to tell about the service. */
+  readonly isUnchanged: boolean;
+}
+
+export interface FleetPlan {
+  /** These are the steps before any guard, less those in `unchanged`. */
+  readonly planned: readonly Step[];
+  /** These are the steps of each service that is unchanged. No guard would alter them, or judge by them. */
+  readonly unchanged: readonly (readonly Step[])[];
+  readonly input: PlanInput;
+}
+
+const CONFIG_MAP_KEYS = `${groupKind(RESOURCES.ConfigMap)}/`;
 
 /**
  * This calls the planner, and remembers its results by service, so that a change costs only the services that it
@@ -44,10 +51,11 @@ export class FleetPlanner {
   editedMembers: LiveChecks['editedMembers'] = new Map();
   jobs: ReadonlyMap<string, JobFinding> = new Map();
   zooKeeper: ZooKeeperPause = {};
-  private renderings = new Map<string, Rendering>();
-  private plans = new Map<string, Remembered>();
+  private readonly renderings = new RenderCache();
+  /** This is what the facts of the last rendering came from, besides the ConfigMaps. */
+  private factInputs: readonly unknown[] | undefined;
+  private plans = new Map<string, ServicePlan>();
   private secrets: Remembered | undefined;
-  private about: ReturnType<typeof aboutServices> | undefined;
   private readonly selection: Selection;
 
   constructor(
@@ -59,113 +67,102 @@ export class FleetPlanner {
   }
 
   signaturesOf(service: string): ObjectRef[] {
-    return signatureRefs(this.renderings.get(service)?.rendered);
+    return this.renderings.signaturesOf(service);
   }
 
   /** This says whether a change that was planned a moment ago still agrees with the holds, overrides and signatures. */
   stillAllows({ id }: Change): boolean {
     const controls = new Controls(this.snapshot, this.sources.run, Date.now(), this.zooKeeper);
-    const facts = withPlannedSignatures(controls, this.secrets?.steps);
     return (
       !holdOn(id, { controls, snapshot: this.snapshot, target: this.sources.run }) &&
-      (this.renderings.get(serviceOf(id))?.isCurrent(facts) ?? true)
+      this.renderings.agreesWith(serviceOf(id), withPlannedSignatures(controls, this.secrets?.steps))
     );
   }
 
-  /** This gives the steps before any guard, and what they were planned from. */
-  plan(now: number = Date.now()): { planned: Step[]; input: PlanInput } {
-    const { snapshot, options, selection, notDrifted, editedMembers, jobs } = this;
-    const { run: target, resources } = this.sources;
-    const controls = new Controls(snapshot, target, now, this.zooKeeper);
-    const secrets = this.planSecrets();
-    const about = this.render(withPlannedSignatures(controls, secrets));
-    const input = {
-      target,
-      snapshot,
-      controls,
-      options,
-      selection,
-      secrets,
-      resources,
-      checks: { notDrifted, editedMembers, jobs },
-      ...about,
-    };
+  plan(now: number = Date.now()): FleetPlan {
+    this.forgetWhatRead(this.snapshot.takeChangedKeys());
+    const input = this.inputAt(now);
+    // Lost settings block every step, and a kind that the inventory lacks is recorded from the steps that have it.
+    const mayLeaveOut = input.target.hasSettings && areKindsRecorded(input);
+    const heldServices = new Set(input.controls.idsWithHolds.map(serviceOf));
 
-    const before = this.plans;
-    const plans = new Map<string, Remembered>();
+    const plans = new Map<string, ServicePlan>();
+    const unchanged: (readonly Step[])[] = [];
     const planned = plan(input, (name, service) => {
-      const inputs = [service, target.tree, about.allRendered, editedMembers, this.findingsAbout(service, input)];
-      const known = before.get(name);
-      const questions = new Questions(input.tree);
-      // A plan that depends on the pods of a Job is made again each time, since nothing watches those.
-      const isUsable =
-        known?.questions?.giveSameAnswers(input.tree) && !known.steps.some(({ examined }) => examined?.length);
-      const fresh = this.remember(isUsable ? known : undefined, inputs, () =>
-        planService(name, service, { ...input, tree: recordingIndex(questions) }),
-      );
-      const remembered = fresh === known ? known : { ...fresh, questions };
-      plans.set(name, remembered);
-      return remembered.steps;
+      const ofService = this.planService(name, service, input);
+      plans.set(name, ofService);
+      if (!mayLeaveOut || !ofService.isUnchanged || heldServices.has(name)) return ofService.steps;
+      unchanged.push(ofService.steps);
+      return [];
     });
     this.plans = plans;
-    return { planned, input };
+    return { planned, unchanged, input };
+  }
+
+  private forgetWhatRead(changed: ReadonlySet<string>): void {
+    for (const [name, { reads }] of this.plans) if (overlap(reads, changed)) this.plans.delete(name);
+    if (this.secrets && overlap(this.secrets.reads, changed)) this.secrets = undefined;
+    if ([...changed].some((key) => key.startsWith(CONFIG_MAP_KEYS))) this.factInputs = undefined;
+  }
+
+  private inputAt(now: number): PlanInput {
+    const { sources, snapshot, options, selection, notDrifted, editedMembers, jobs, zooKeeper } = this;
+    const { run: target, resources } = sources;
+    const controls = new Controls(snapshot, target, now, zooKeeper);
+    const secrets = this.planSecrets();
+    const factInputs = [secrets, zooKeeper, controls.nextExpiry];
+    const facts = withPlannedSignatures(controls, secrets);
+    const about = this.renderings.render(sources, facts, areSame(this.factInputs, factInputs));
+    this.factInputs = factInputs;
+    const checks = { notDrifted, editedMembers, jobs };
+    return { target, snapshot, controls, options, selection, secrets, resources, checks, ...about };
   }
 
   private planSecrets(): readonly Step[] | undefined {
     const { run: target, secrets } = this.sources;
-    this.secrets =
-      secrets &&
-      this.remember(this.secrets, [secrets], () => planSecrets(secrets, { target, snapshot: this.snapshot }));
+    if (!areSame(this.secrets?.inputs, [secrets]))
+      this.secrets =
+        secrets && this.remember([secrets], () => planSecrets(secrets, { target, snapshot: this.snapshot }));
     return this.secrets?.steps;
   }
 
-  private render(facts: ClusterFacts): ReturnType<typeof aboutServices> {
-    const before = this.renderings;
-    let hasChanged = before.size !== this.sources.services.length;
-    this.renderings = new Map();
-    for (const service of this.sources.services) {
-      const known = before.get(service.name);
-      const isCurrent = known?.from === service && known.isCurrent(facts);
-      this.renderings.set(service.name, isCurrent ? known : renderAndRecordReads(service, facts));
-      hasChanged ||= !isCurrent;
-    }
-    if (hasChanged || !this.about) {
-      this.about = aboutServices(
-        this.sources,
-        Array.from(this.renderings.values(), ({ rendered }) => rendered),
-      );
-    }
-    return this.about;
+  private planService(name: string, service: RenderedService | undefined, input: PlanInput): ServicePlan {
+    const inputs = [service, input.target.tree, input.allRendered, this.editedMembers, this.findings(service, input)];
+    const known = this.plans.get(name);
+    // A plan that depends on the pods of a Job is made again each time, since nothing watches those.
+    const isKept = known && (known.isUnchanged || !known.steps.some(({ examined }) => examined?.length));
+    if (isKept && areSame(known.inputs, inputs) && known.questions.giveSameAnswers(input.tree)) return known;
+
+    const questions = new Questions(input.tree);
+    const tree = recordingIndex(questions);
+    const made = this.remember(inputs, () => planService(name, service, { ...input, tree }));
+    return { ...made, questions, isUnchanged: made.steps.every(needsNothing) };
   }
 
   /** This gives what the plan of a service depends on, besides its files and the snapshot. */
-  private findingsAbout(service: RenderedService | undefined, { collisions }: PlanInput): string {
+  private findings(service: RenderedService | undefined, { collisions }: PlanInput): string {
     if (!service || collisions.size + this.notDrifted.size === 0) return '';
     return service.instances
       .map(({ id }) => `${collisions.get(id)?.message ?? ''}${this.notDrifted.has(id) ? id : ''}`)
       .join('');
   }
 
-  private remember(
-    known: Remembered | undefined,
-    inputs: readonly unknown[],
-    compute: () => readonly Step[],
-  ): Remembered {
-    if (known?.inputs.every((input, index) => input === inputs[index]) && this.snapshot.stillGives(known.reads))
-      return known;
+  private remember(inputs: readonly unknown[], compute: () => readonly Step[]): Remembered {
     const { value: steps, reads } = this.snapshot.record(compute);
     return { inputs, reads, steps };
   }
 }
 
-/** This renders a service, and notes each question that this asks of the cluster. */
-function renderAndRecordReads(service: Service, facts: ClusterFacts): Rendering {
-  const questions = new Questions(facts);
+function needsNothing({ type, warnings, examined }: Step): boolean {
+  return type === 'unchanged' && !warnings?.length && !examined?.length;
+}
 
-  const rendered = renderService(service, {
-    signature: (namespace, name) => questions.ask((from) => from.signature(namespace, name)),
-    override: (id) => questions.ask((from) => from.override(id)),
-    isAutoscalingPaused: () => questions.ask((from) => from.isAutoscalingPaused()),
-  });
-  return { from: service, rendered, isCurrent: (later) => questions.giveSameAnswers(later) };
+function areSame(known: readonly unknown[] | undefined, inputs: readonly unknown[]): boolean {
+  return known?.every((input, index) => input === inputs[index]) ?? false;
+}
+
+function overlap(left: ReadonlySet<string>, right: ReadonlySet<string>): boolean {
+  if (left.size > right.size) return overlap(right, left);
+  for (const key of left) if (right.has(key)) return true;
+  return false;
 }

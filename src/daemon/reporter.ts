@@ -10,6 +10,7 @@ import { changeIn, isChange, marksBlockedDelete, stepKey } from '../reconcile/pl
 import { isReported } from '../reconcile/report/pass-report.js';
 import { actionOf, reportOutcome, summarize } from '../reconcile/report/report.js';
 import type { Action, InstanceReport, Problem, Report } from '../results.js';
+import type { FleetPlan } from './fleet-planner.js';
 
 export interface DaemonLog {
   outcome(instance: InstanceReport): void;
@@ -31,7 +32,7 @@ export class Reporter {
   private warned = new Set<string>();
   private skippedKinds = '';
   private passStarted: number | undefined;
-  private latest: Admission | undefined;
+  private latest: (Admission & Pick<FleetPlan, 'unchanged'>) | undefined;
 
   constructor(
     private readonly metrics: Metrics,
@@ -57,8 +58,8 @@ export class Reporter {
     this.skippedKinds = described;
   }
 
-  planned(admission: Admission): void {
-    this.latest = admission;
+  planned(admission: Admission, unchanged: FleetPlan['unchanged']): void {
+    this.latest = { ...admission, unchanged };
     const wanted = admission.steps.filter((step) => changeIn(step));
     const keys = new Set(wanted.map(stepKey));
     for (const key of this.failures) if (!keys.has(key)) this.failures.delete(key);
@@ -118,8 +119,8 @@ export class Reporter {
   /** The gauges are worked out for a scrape, and not after every change. */
   updateGauges(): void {
     if (!this.latest) return;
-    const { budget } = this.latest;
-    const steps = this.latest.steps.filter(({ isPartial }) => !isPartial);
+    const { budget, unchanged } = this.latest;
+    const steps = [...this.latest.steps.filter(({ isPartial }) => !isPartial), ...unchanged.flat()];
     const actionFor = (step: Step): Action => (this.failures.has(stepKey(step)) ? 'failed' : actionOf(asPlanned(step)));
     const summaryOf = (wanted: Subject): Report['summary'] =>
       summarize(

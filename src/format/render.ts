@@ -80,7 +80,7 @@ function renderFrozen(config: InstanceConfig, facts: ClusterFacts, problems: Pro
 /** This leaves out ids of four parts, which only repeat another instance. */
 export function renderedIn(services: readonly RenderedService[]): Extract<RenderedInstance, { status: 'ok' }>[] {
   return services.flatMap(({ instances }) =>
-    instances.flatMap((instance) => (instance.status === 'ok' && instance.id === instance.bundle.id ? instance : [])),
+    instances.filter((instance) => instance.status === 'ok').filter(({ id, bundle }) => id === bundle.id),
   );
 }
 

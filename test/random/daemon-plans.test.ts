@@ -72,8 +72,13 @@ function daemonFor(scene: Scene, flags: Json) {
     mustReadAll = false;
     fleet ??= new FleetPlanner(sources, snapshot, options);
     fleet.sources = sources;
-    const { planned, input } = fleet.plan(scene.now);
-    return { planned, admission: admit(planned, input) };
+    const { planned, unchanged, input } = fleet.plan(scene.now);
+    const admission = admit(planned, input);
+    const leftOut = unchanged.flat();
+    return {
+      planned: [...planned, ...leftOut],
+      admission: { ...admission, steps: [...admission.steps, ...leftOut] },
+    };
   };
 }
 
@@ -85,12 +90,10 @@ function comparable(result: Pick<Pass, 'planned' | 'admission'> | UserError): Js
     JSON.parse(JSON.stringify(step, (key, value) => (key === 'orphan' ? Boolean(value) : value)));
   return {
     planned: Object.fromEntries(planned.map((step) => [stepKey(step), asData(step)])),
-    admitted: admission.steps.map((step) => [
-      stepKey(step),
-      step.type,
-      'cause' in step && step.cause,
-      'reason' in step && step.reason,
-    ]),
+    unchanged: new Set(admission.steps.filter(({ type }) => type === 'unchanged').map(stepKey)),
+    admitted: admission.steps
+      .filter(({ type }) => type !== 'unchanged')
+      .map((step) => [stepKey(step), step.type, 'cause' in step && step.cause, 'reason' in step && step.reason]),
     startable: admission.startable.map(stepKey),
     budget: admission.budget,
   };

@@ -119,7 +119,7 @@ function entryFor(
   if (steps.length < all.length || secrets?.failures.length || (service && !hasNoErrors(service))) return undefined;
 
   const ofSecrets = secrets?.secrets.flatMap((secret) => Object.values(refsOf(secret))) ?? [];
-  const objects = [...new Set([...planned.reads.keys(), ...[...planned.signatures, ...ofSecrets].map(keyOf)])];
+  const objects = [...new Set([...planned.reads, ...[...planned.signatures, ...ofSecrets].map(keyOf)])];
   const result = { name, problems: service && [...service.problems], steps };
   return {
     ...result,

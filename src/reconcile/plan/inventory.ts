@@ -1,6 +1,7 @@
 import { serviceOf } from '../../config/selector.js';
 import type { Target } from '../../config/target.js';
 import type { Bundle } from '../../format/bundle.js';
+import type { RenderedService } from '../../format/render.js';
 import { bundlesIn } from '../../format/render.js';
 import type { KindName } from '../../kube/resources.js';
 import { groupKind, keyOf } from '../../kube/resources.js';
@@ -32,10 +33,30 @@ export function recordedKinds(snapshot: Snapshot, target: Target): KindName[] {
 
 /** This gives the kinds that the bundles have members of, and that a pass lists only on demand. */
 export function appliedKinds(bundles: readonly Bundle[]): KindName[] {
-  const members = bundles.flatMap(appliedMembers);
-  return [
-    ...new Map(members.map(({ apiVersion, kind }) => [groupKind({ apiVersion, kind }), { apiVersion, kind }])).values(),
-  ];
+  return distinctKinds(bundles.flatMap(appliedMembers));
+}
+
+/** The daemon asks for these at every plan, so each service's are worked out once. */
+const kindsOfService = new WeakMap<RenderedService, KindName[]>();
+
+export function appliedKindsIn(services: readonly RenderedService[]): KindName[] {
+  const kinds: KindName[] = [];
+  for (const service of services) {
+    const known = kindsOfService.get(service) ?? appliedKinds(bundlesIn([service]));
+    kindsOfService.set(service, known);
+    kinds.push(...known);
+  }
+  return distinctKinds(kinds);
+}
+
+export function distinctKinds(kinds: readonly KindName[]): KindName[] {
+  const byGroupKind = new Map(kinds.map((each) => [groupKind(each), each]));
+  return Array.from(byGroupKind.values(), ({ apiVersion, kind }) => ({ apiVersion, kind }));
+}
+
+export function areKindsRecorded({ services = [], snapshot, target }: PlanInput): boolean {
+  const recorded = new Set(recordedKinds(snapshot, target).map(groupKind));
+  return appliedKindsIn(services).every((kind) => recorded.has(groupKind(kind)));
 }
 
 /** This records the kinds that come into use, and forgets those whose last member goes. */
@@ -63,7 +84,7 @@ export function recordKinds(bundles: readonly Bundle[], context: PlanContext): S
 function forgetKinds(recorded: readonly KindName[], steps: readonly Step[], input: PlanInput): Change[] {
   const { snapshot, target, services = [], allRendered } = input;
   if (recorded.length === 0 || !allRendered || !prunes(input)) return [];
-  const inUse = new Set(appliedKinds(bundlesIn(services)).map(groupKind));
+  const inUse = new Set(appliedKindsIn(services).map(groupKind));
   const deleters = new Map(
     steps
       .filter(isChange)

@@ -72,15 +72,20 @@ function planInstances(service: RenderedService, input: PlanInput): Step[] {
     });
 }
 
-function primariesIn({ snapshot, resources = [] }: PlanInput): Application[] {
-  const customResources = resources.flatMap(({ kind }) => liveResources(kind, snapshot));
-  return [...snapshot.managedWorkloads(), ...customResources.filter(({ isManaged }) => isManaged)];
+function* primariesIn({ snapshot, resources = [] }: PlanInput): Generator<Application> {
+  yield* snapshot.eachManagedWorkload();
+  for (const { kind } of resources) yield* liveResources(kind, snapshot).filter(({ isManaged }) => isManaged);
 }
 
 /** A wrong kubeconfig must not put one cluster's services or secrets into another. */
-export function assertRightCluster({ cluster }: Target, managed: readonly Application[]): void {
-  if (managed.length === 0 || managed.some((app) => app.cluster === cluster || app.cluster === undefined)) return;
-  const others = [...new Set(managed.map((app) => app.cluster))].sort().join(', ');
+export function assertRightCluster({ cluster }: Target, managed: Iterable<Application>): void {
+  const otherClusters = new Set<string>();
+  for (const app of managed) {
+    if (app.cluster === cluster || app.cluster === undefined) return;
+    otherClusters.add(app.cluster);
+  }
+  if (otherClusters.size === 0) return;
+  const others = [...otherClusters].sort().join(', ');
   throw new UserError(
     `This run is for cluster ${cluster}, but the managed workloads here are labelled for ${others}, and none for ${cluster}`,
     'Check --cluster and the kubeconfig. If they really share one Kubernetes cluster, give --shared-cluster.',

@@ -24,6 +24,7 @@ import { KINDS, refOf, rowOf } from '../../wrappers/kinds.js';
 import { refsOf } from '../../wrappers/secret.js';
 import { WorkloadWrapper } from '../../wrappers/workload.js';
 import { listWorkloads } from '../../wrappers/wrap.js';
+import { appliedKinds } from '../plan/inventory.js';
 import { locateMembers } from '../plan/members.js';
 import type { PodNeeds } from '../plan/prerequisites.js';
 import { definitionOf, whyInactive } from '../plan/resources.js';
@@ -105,7 +106,9 @@ export class ClusterReader {
   /** This lists the kinds that may have members, and that no base list covers. */
   async listMembers(bundles: readonly Bundle[], primaries: readonly KindName[]): Promise<void> {
     const listed = new Set(baseKinds(this.target, this.options).map(({ type }) => groupKind(type)));
-    const kinds = memberKinds(bundles, this.snapshot, this.target).filter((kind) => !listed.has(groupKind(kind)));
+    const kinds = memberKinds(appliedKinds(bundles), this.snapshot, this.target).filter(
+      (kind) => !listed.has(groupKind(kind)),
+    );
     await this.forEachKind(kinds, async (kind) => this.list(await memberList(kind, this.discovery, primaries)));
   }
 
@@ -197,10 +200,8 @@ export class ClusterReader {
     const selector = labelSelector(identityLabels(this.target, bundle));
     // In edition 2, an HPA, a PDB or a Service may have any name.
     const patched = this.target.edition === 2 ? KINDS.flatMap(({ type, patcher }) => (patcher ? type : [])) : [];
-    const kinds = new Map(
-      [...memberKinds([bundle], this.snapshot, this.target), ...patched].map((kind) => [groupKind(kind), kind]),
-    );
-    await this.forEachKind([...kinds.values()], async (kind) => {
+    const kinds = memberKinds([...appliedKinds([bundle]), ...patched], this.snapshot, this.target);
+    await this.forEachKind(kinds, async (kind) => {
       const { type, query } = await memberList(kind, this.discovery, patched);
       await this.list({ type, query: { ...query, labelSelector: selector } });
     });

@@ -74,8 +74,10 @@ export function inventoryRef(target: Target): ObjectRef {
   return refTo('ConfigMap', target.stateNamespace, `${stateName(target)}.inventory`);
 }
 
+const HOLD_PREFIX = 'hold.';
+
 export function holdKey(id: string): string {
-  return `hold.${id}`;
+  return HOLD_PREFIX + id;
 }
 
 const bound = z.int().min(0).nullish();
@@ -126,6 +128,12 @@ export class Controls implements ClusterFacts {
     return this.timed(holdKey(id), this.earlierHolds);
   }
 
+  /** These are the instances that may be held. Some of their holds may have run out. */
+  get idsWithHolds(): string[] {
+    const keys = [this.holds, this.earlierHolds].flatMap(keysOf);
+    return keys.filter((key) => key.startsWith(HOLD_PREFIX)).map((key) => key.slice(HOLD_PREFIX.length));
+  }
+
   /** This is our pause or ZooKeeper's, whichever ends later. */
   get pause(): Hold | undefined {
     const own = this.timed(PAUSE_KEY);
@@ -140,7 +148,6 @@ export class Controls implements ClusterFacts {
 
   /** This says when the next hold, override or pause runs out. */
   get nextExpiry(): number {
-    const keysOf = (data: unknown): string[] => (isRecord(data) ? Object.keys(data) : []);
     const ends = [
       this.zooKeeper.until ?? 0,
       ...[this.holds, this.earlierHolds].flatMap((data) =>
@@ -157,6 +164,10 @@ export class Controls implements ClusterFacts {
     const stored = parseEntry(at(from, key), StoredHold);
     return stored && Date.parse(stored.until) > this.now ? stored : undefined;
   }
+}
+
+function keysOf(data: unknown): string[] {
+  return isRecord(data) ? Object.keys(data) : [];
 }
 
 function parseEntry<T>(text: unknown, schema: z.ZodType<T>): T | undefined {

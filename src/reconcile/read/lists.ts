@@ -1,6 +1,5 @@
 import type { Target } from '../../config/target.js';
 import { UserError } from '../../errors.js';
-import type { Bundle } from '../../format/bundle.js';
 import { ALDENTE_LABEL, PAASTA_LABEL } from '../../format/label-keys.js';
 import type { ResourceKind } from '../../format/resources.js';
 import { ApiError } from '../../kube/api-error.js';
@@ -12,7 +11,7 @@ import { groupKind, RESOURCES } from '../../kube/resources.js';
 import type { PlanOptions } from '../../options.js';
 import { KINDS, rowOf } from '../../wrappers/kinds.js';
 import { workloadTypes } from '../../wrappers/wrap.js';
-import { appliedKinds, recordedKinds } from '../plan/inventory.js';
+import { distinctKinds, recordedKinds } from '../plan/inventory.js';
 import type { KindListing, Snapshot } from './snapshot.js';
 
 // The lists that make up a snapshot. A pass makes each once, and the daemon keeps each up to date.
@@ -82,9 +81,8 @@ export function resourceList({ type, namespace }: ResourceKind): ListSource {
 }
 
 /** This gives the kinds that may have members: those of the bundles, and those in the inventory. */
-export function memberKinds(bundles: readonly Bundle[], snapshot: Snapshot, target: Target): KindName[] {
-  const kinds = [...recordedKinds(snapshot, target), ...appliedKinds(bundles)];
-  return [...new Map(kinds.map((kind) => [groupKind(kind), kind])).values()];
+export function memberKinds(applied: readonly KindName[], snapshot: Snapshot, target: Target): KindName[] {
+  return distinctKinds([...recordedKinds(snapshot, target), ...applied]);
 }
 
 /**

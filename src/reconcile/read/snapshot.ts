@@ -19,8 +19,8 @@ export type SnapshotEntry = LiveObject | WorkloadWrapper;
 /** This says how the list of a kind went. `isUnserved` means that the API server has no such kind. */
 export type KindListing = { readonly type: ResourceType } | { readonly error: UserError; readonly isUnserved: boolean };
 
-/** These are the answers that a snapshot gave to some computation, by key. */
-export type Reads = ReadonlyMap<string, unknown>;
+/** These are the keys that a computation read from a snapshot. A key stands for an object, a service or a listing. */
+export type Reads = ReadonlySet<string>;
 
 /** This keeps what planning needs of a listed object. */
 export function entryOf(type: ResourceType, item: unknown, adopts = false): SnapshotEntry {
@@ -45,30 +45,32 @@ export class Snapshot {
   /** Managed workloads and labelled members, by service and then by instance id. */
   private readonly instances = new Map<string, Map<string, Set<SnapshotEntry>>>();
   private readonly listings = new Map<string, KindListing>();
-  /** Each of these tokens is replaced whenever an object of its service changes. */
-  private readonly serviceVersions = new Map<string, object>();
-  private reads: Map<string, unknown> | undefined;
+  private reads: Set<string> | undefined;
+  private changedKeys: Set<string> | undefined;
 
   put(entry: SnapshotEntry): void {
     const key = keyOf(liveOf(entry));
     this.unindex(this.entries.get(key));
     this.entries.set(key, entry);
+    this.changedKeys?.add(key);
     const owner = ownerOf(entry);
     if (!owner) return;
     const ofService = this.instances.get(owner.service) ?? new Map<string, Set<SnapshotEntry>>();
     this.instances.set(owner.service, ofService.set(owner.id, (ofService.get(owner.id) ?? new Set()).add(entry)));
-    this.serviceVersions.set(serviceKey(owner.service), {});
+    this.changedKeys?.add(serviceKey(owner.service));
   }
 
   remove(ref: ObjectRef): void {
-    this.unindex(this.entries.get(keyOf(ref)));
-    this.entries.delete(keyOf(ref));
+    const key = keyOf(ref);
+    this.unindex(this.entries.get(key));
+    if (this.entries.delete(key)) this.changedKeys?.add(key);
   }
 
   /** This records how the list of a kind went. `undefined` forgets the kind. */
   setListing(kind: KindName, listing: KindListing | undefined): void {
     if (listing) this.listings.set(groupKind(kind), listing);
     else this.listings.delete(groupKind(kind));
+    this.changedKeys?.add(groupKind(kind));
   }
 
   /** This gives `undefined` if the kind has not been listed, so that nothing is known of its objects. */
@@ -105,7 +107,7 @@ export class Snapshot {
   }
 
   instancesOf(service: string): string[] {
-    this.read(this.serviceVersions, serviceKey(service));
+    this.reads?.add(serviceKey(service));
     return [...(this.instances.get(service)?.keys() ?? [])];
   }
 
@@ -121,19 +123,20 @@ export class Snapshot {
   }
 
   managedWorkloads(): WorkloadWrapper[] {
-    const found: WorkloadWrapper[] = [];
+    return [...this.eachManagedWorkload()];
+  }
+
+  *eachManagedWorkload(): Generator<WorkloadWrapper> {
     for (const ofService of this.instances.values()) {
-      for (const entries of ofService.values())
-        for (const entry of entries) if (isManagedWorkload(entry)) found.push(entry);
+      for (const entries of ofService.values()) for (const entry of entries) if (isManagedWorkload(entry)) yield entry;
     }
-    return found;
   }
 
   /**
-   * This runs `compute`, and notes what it reads. It must not use the three methods that go through the whole snapshot.
+   * This runs `compute`, and notes what it reads. It must not use a method that goes through the whole snapshot.
    */
   record<T>(compute: () => T): { value: T; reads: Reads } {
-    const reads = new Map<string, unknown>();
+    const reads = new Set<string>();
     this.reads = reads;
     try {
       return { value: compute(), reads };
@@ -142,9 +145,9 @@ export class Snapshot {
     }
   }
 
-  /** This gives the objects among the answers. */
+  /** This gives the objects among the reads. */
   objectsIn(reads: Reads): LiveObject[] {
-    return [...reads.keys()].flatMap((key) => this.entries.get(key) ?? []).map(liveOf);
+    return [...reads].flatMap((key) => this.entries.get(key) ?? []).map(liveOf);
   }
 
   /**
@@ -164,22 +167,20 @@ export class Snapshot {
     return listing && 'type' in listing ? 'listed' : '';
   }
 
-  /** This says whether the snapshot would still give each of these answers. */
-  stillGives(reads: Reads): boolean {
-    for (const [key, answer] of reads) {
-      if ((this.entries.get(key) ?? this.serviceVersions.get(key) ?? this.listings.get(key)) !== answer) return false;
-    }
-    return true;
+  /** This gives the keys whose answers have changed since the last call. Nothing is noted before the first. */
+  takeChangedKeys(): ReadonlySet<string> {
+    const changed = this.changedKeys ?? new Set();
+    this.changedKeys = new Set();
+    return changed;
   }
 
   private read<T>(from: ReadonlyMap<string, T>, key: string): T | undefined {
-    const answer = from.get(key);
-    this.reads?.set(key, answer);
-    return answer;
+    this.reads?.add(key);
+    return from.get(key);
   }
 
   private entriesOf(id: string): SnapshotEntry[] {
-    this.read(this.serviceVersions, serviceKey(serviceOf(id)));
+    this.reads?.add(serviceKey(serviceOf(id)));
     return [...(this.instances.get(serviceOf(id))?.get(id) ?? [])];
   }
 
@@ -189,9 +190,8 @@ export class Snapshot {
     if (!entry || !owner || !ofService) return;
     ofService.get(owner.id)?.delete(entry);
     if (ofService.get(owner.id)?.size === 0) ofService.delete(owner.id);
-    if (ofService.size > 0) return void this.serviceVersions.set(serviceKey(owner.service), {});
-    this.instances.delete(owner.service);
-    this.serviceVersions.delete(serviceKey(owner.service));
+    if (ofService.size === 0) this.instances.delete(owner.service);
+    this.changedKeys?.add(serviceKey(owner.service));
   }
 }
 
