@@ -97,7 +97,7 @@ export interface ReconcileOptions extends Omit<PassOptions, 'serverDryRun'>, Con
 }
 
 export interface RenderOptions extends SelectOptions {
-  /** `<namespace>/<ConfigMap name>` → signature, in place of the cluster's. */
+  /** This maps `<namespace>/<ConfigMap name>` to a signature, which is used in place of the cluster's. */
   readonly signatures?: Readonly<Record<string, string>> | undefined;
 }
 
@@ -118,7 +118,7 @@ export interface CompareOptions extends RenderOptions, PlanOptions, SyncOptions 
   readonly baseSystemConfig?: string | undefined;
 }
 
-/** Give `image` or `tag`. With no `cluster` here or in the settings, it is for every cluster. */
+/** These options need `image` or `tag`. With no `cluster` here or in the settings, it is for every cluster. */
 export interface SetImageOptions extends TreeOptions {
   /** The selector is `service`, `service.instance` or a glob. */
   readonly selector: string;

@@ -76,7 +76,7 @@ export interface InstanceReport {
   /** This says how many restart. */
   readonly pods: number;
   readonly changes: readonly FieldChange[];
-  /** Hand edits of the pod template: `before` is live, and `after` is what the config says. */
+  /** These are the hand edits of the pod template: `before` is live, and `after` is what the config says. */
   readonly drift: readonly FieldChange[];
   /** A withheld change may still have some: the scaling that goes ahead, or the note of a blocked delete. */
   readonly writes: readonly WriteReport[];

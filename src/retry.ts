@@ -5,7 +5,10 @@ import { backoffMs } from './timing.js';
 
 /** These are the kinds of failure that another try may cure. */
 const POLICIES = {
-  /** 429, 5xx, resets and cut bodies. If a third of all tries fail, one request in five million runs out. */
+  /**
+   * These tries are for 429, 5xx, resets and cut bodies. If a third of all tries fail, one request in five million runs
+   * out.
+   */
   flaky: { tries: 14, firstDelayMs: 50 },
   /** The tries span 3 to 4 seconds, which is about as long as a restart takes. */
   unreachable: { tries: 5, firstDelayMs: 250 },

@@ -23,8 +23,8 @@ export function currentVersion(path: string): string {
 }
 
 /**
- * A folder, listed once. A file is absent only if the listing lacks it: one that is listed but can't be read is an
- * error, never an empty config.
+ * This is a folder that is listed once. A file is absent only if the listing lacks it: one that is listed but can't be
+ * read is an error, never an empty config.
  */
 export class Folder {
   private constructor(

@@ -1,6 +1,6 @@
 import { contentAt } from './disk.js';
 
-// What was read from the disk, so that it can be asked later whether those files have changed.
+// This notes what was read from the disk, so that it can be asked later whether those files have changed.
 
 let current: ReadLog | undefined;
 

@@ -32,7 +32,7 @@ export class Backoff {
     for (const key of this.tries.keys()) if (!keys.has(key)) this.tries.delete(key);
   }
 
-  /** The tries of the changes that are still wanted as they were. */
+  /** This gives the tries of the changes that are still wanted as they were. */
   current(planned: readonly Step[]): Tries[] {
     if (this.tries.size === 0) return [];
     const changes = planned

@@ -86,7 +86,7 @@ export class Dispatcher {
     return attempts;
   }
 
-  /** Also sets the alarm for a time that is still to come. */
+  /** This also sets the alarm for a time that is still to come. */
   private hasPassed(time: number | undefined, now: number): boolean {
     if (time === undefined || time <= now) return true;
     this.wakeAt = Math.min(this.wakeAt, time);

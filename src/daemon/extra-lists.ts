@@ -27,7 +27,7 @@ import type { InformerOptions } from './informer.js';
 import { Informer } from './informer.js';
 import type { WatchCache } from './watch-cache.js';
 
-// The lists that depend on the tree: Secrets, custom resources, and the kinds that have members.
+// This file keeps the lists that depend on the tree: Secrets, custom resources, and the kinds that have members.
 
 const RETRY_MS = 5000;
 

@@ -3,11 +3,11 @@ import { at, isRecord, jsonOf, listAt, textAt } from '../values.js';
 import { type Difference, differences, itemKey, type Segment } from './compare.js';
 import { POD_TEMPLATE } from './pod-shape.js';
 
-/** Field managers that write whole rendered templates: aldente, and PaaSTA under its two names. */
+/** These field managers write whole rendered templates: aldente, and PaaSTA under its two names. */
 const DEPLOYERS = /^(aldente|paasta|OpenAPI-Generator)$/;
 
 /**
- * What each other field manager owns in the pod template, in the `FieldsV1` form. Usually nobody owns anything.
+ * This is what each other field manager owns in the pod template, in the `FieldsV1` form. Usually nobody owns anything.
  * `undefined` if the object doesn't say.
  */
 export type ForeignFields = readonly unknown[] | undefined;

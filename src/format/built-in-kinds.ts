@@ -1,6 +1,7 @@
 import { didYouMean } from '../config/schema/explain.js';
 
-// The kinds that Kubernetes itself serves and that people write, so that a manifest can be checked with no cluster.
+// This file lists the kinds that Kubernetes itself serves and that people write, so that a manifest can be checked with
+// no cluster.
 
 /** The kinds are listed by `apiVersion`. A kind that ends in `*` belongs to no namespace. */
 const KINDS_BY_VERSION: Readonly<Record<string, string>> = {

@@ -2,8 +2,8 @@ const QUANTITY = /^([+-]?)(?=\.?\d)(\d*)(?:\.(\d*))?(?:([KMGTPE])i|([numkMGTPE])
 const DECIMAL_SUFFIXES = 'num kMGTPE';
 
 /**
- * A Kubernetes quantity in units of 10^-`scale`, rounded up as the API server does: to thousandths for a container's
- * resources, and to billionths elsewhere. It gives `undefined` for anything else.
+ * This gives a Kubernetes quantity in units of 10^-`scale`, rounded up as the API server does: to thousandths for a
+ * container's resources, and to billionths elsewhere. It gives `undefined` for anything else.
  */
 export function parseQuantity(value: unknown, scale: 3 | 9): bigint | undefined {
   const match = QUANTITY.exec(String(value).trim());

@@ -12,7 +12,7 @@ import { customResource, isEks, resourceNamespace } from './frozen/resource.js';
 import { identityOf, withTree } from './identity.js';
 import { appName } from './names.js';
 
-// Custom resources, from their services' files to bundles.
+// This file renders custom resources, from their services' files to bundles.
 
 export type RenderedResource =
   | Exclude<LoadedResource, { status: 'ok' }>

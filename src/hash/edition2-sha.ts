@@ -3,7 +3,7 @@ import stableStringify from 'fast-json-stable-stringify';
 
 // This file has the hashes of edition 2. Their form is frozen, since a change to it restarts every pod of every user.
 
-/** Sixteen hex digits of the SHA-256 of the value's JSON, with its keys sorted. */
+/** This gives sixteen hex digits of the SHA-256 of the value's JSON, with its keys sorted. */
 export function digest(value: unknown): string {
   return hash('sha256', stableStringify(value) ?? '').slice(0, 16);
 }

@@ -31,7 +31,7 @@ export interface Imported {
   readonly files: ReadonlyMap<string, string>;
   readonly instances: readonly { readonly id: string; readonly objects: readonly string[] }[];
   readonly manifests: readonly string[];
-  /** `namespace/name` of each Secret that stays where it is. */
+  /** This has the `namespace/name` of each Secret that stays where it is. */
   readonly secrets: readonly string[];
   readonly leftOut: readonly Note[];
   readonly warnings: readonly Note[];

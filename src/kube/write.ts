@@ -20,7 +20,7 @@ export type Write =
       readonly upsert?: boolean;
     }
   | { readonly verb: 'delete'; readonly ref: ObjectRef; readonly uid: string; readonly propagation: Propagation }
-  /** A dry run of a create, made before something is deleted to make room for it. */
+  /** This is a dry run of a create, which is made before something is deleted to make room for it. */
   | { readonly verb: 'dry-run-create'; readonly ref: ObjectRef; readonly body: object }
   /** This is a read: the object must still be the one that was planned for, with these labels and no owner. */
   | {

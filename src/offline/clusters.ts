@@ -8,7 +8,7 @@ import { UserError } from '../errors.js';
 import type { TreeOptions } from '../options.js';
 import { LABEL_NAME } from '../values.js';
 
-// Which clusters a tree has, for the commands that go over all of them.
+// This file says which clusters a tree has, for the commands that go over all of them.
 
 /** These are one cluster's files of one type. */
 export interface ClusterFiles {

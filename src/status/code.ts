@@ -8,7 +8,7 @@ import { currentReplicaSet } from '../reconcile/rollout/replica-sets.js';
 import { at, listAt, textAt } from '../values.js';
 import type { Observation } from './observation.js';
 
-// Which code and config a workload, a revision or a pod runs.
+// This file tells which code and config a workload, a revision or a pod runs.
 
 export const REVISION_LABEL = 'controller-revision-hash';
 

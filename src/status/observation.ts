@@ -38,7 +38,7 @@ export interface Observation {
   readonly workload: WorkloadWrapper | null | undefined;
   /** These are ReplicaSets, or the ControllerRevisions of an instance that has persistent volumes. */
   readonly revisions: readonly LiveObject[] | undefined;
-  /** Its replicas, or the pods of a CronJob's runs. */
+  /** These are its replicas, or the pods of a CronJob's runs. */
   readonly pods: readonly Pod[] | undefined;
   /** Only edition 2 has these: the Jobs of `before_deploy`, and a CronJob's runs. */
   readonly jobs?: readonly JobWrapper[] | undefined;
@@ -47,7 +47,7 @@ export interface Observation {
   /** `null` and `undefined` mean the same as they do for `workload`. */
   readonly hpa?: LiveObject | null | undefined;
   readonly details?: ReadonlyMap<Pod, PodDetails> | undefined;
-  /** Node name → the host's name, where they differ. */
+  /** This maps a Node's name to its host's name, where they differ. */
   readonly hostnames?: ReadonlyMap<string, string> | undefined;
   /** The mesh is absent for an instance outside it, and if no location could be found. */
   readonly mesh?: MeshView | undefined;

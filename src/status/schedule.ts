@@ -51,7 +51,7 @@ export function runsOf({ workload, jobs = [] }: Observation): JobWrapper[] {
   return runs.sort((left, right) => byCodePoint(orderOf(right), orderOf(left)));
 }
 
-/** The pods of the runs that haven't ended. One that can't start keeps every later run from starting. */
+/** This gives the pods of the runs that haven't ended. One that can't start keeps every later run from starting. */
 export function activePods(seen: Observation): Pod[] {
   const pods = runsOf(seen).flatMap((job) => (isUnfinished(job) ? podsOfJob(job.live, seen.pods ?? []) : []));
   return pods.filter((pod) => !hasEnded(pod));

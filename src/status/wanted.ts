@@ -18,7 +18,8 @@ import type { WorkloadWrapper } from '../wrappers/workload.js';
 import type { Code } from './code.js';
 import { tagOf } from './code.js';
 
-// What a config asks for, as far as status needs it. Nothing else in `status` reads an instance's keys, except the mesh.
+// This file says what a config asks for, as far as status needs it. Nothing else in `status` reads an instance's keys,
+// except the mesh.
 
 export interface Wanted {
   readonly config: InstanceConfig | Edition2Config;

@@ -35,7 +35,7 @@ export interface KindRow {
   readonly type: ResourceType;
   /** This is the name that a diff uses for the kind. */
   readonly shortName?: string;
-  /** The server's defaults and the keys of lists. Without a shape, objects are compared as they are. */
+  /** This has the server's defaults and the keys of lists. Without a shape, objects are compared as they are. */
   readonly shape?: Shape;
   /**
    * This is the list that every pass makes. A kind without one is listed only while a bundle or the inventory has it.

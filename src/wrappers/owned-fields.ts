@@ -108,7 +108,7 @@ export function ownedFieldsOf(live: LiveObject): OwnedFields {
   };
 }
 
-/** Patch operations, and the parts of the object that they are about. */
+/** These are patch operations, and the parts of the object that they are about. */
 export interface Changes {
   readonly operations: PatchOperation[];
   readonly before: Record<string, unknown>;

@@ -1,4 +1,5 @@
-// A secret's two objects, and the writes that make them. None of these holds a value until `withValue` adds it.
+// This file has a secret's two objects, and the writes that make them. None of these holds a value until `withValue`
+// adds it.
 
 import type { KubeObject, Labels, Metadata } from '../format/bundle.js';
 import { withTree } from '../format/identity.js';

@@ -196,7 +196,7 @@ export function tallies(report: Report): string[] {
   ];
 }
 
-// What every format says of a cluster, in a diff of all of them.
+// This file has what every format says of a cluster, in a diff of all of them.
 
 export function clusterTitle({ cluster, eks, presence }: ClusterReport): string {
   return `${cluster}${eks ? ' (eks)' : ''}${presence === 'kept' ? '' : ` (${presence})`}`;

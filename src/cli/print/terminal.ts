@@ -19,7 +19,7 @@ function escaped(character: string): string {
   return `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
 }
 
-/** Text from a file or a cluster, made safe to show on one line of a terminal. */
+/** This makes text from a file or a cluster safe to show on one line of a terminal. */
 export function printable(text: string): string {
   return text.replace(UNPRINTABLE, (character) => ({ '\n': '\\n', '\t': '\\t' })[character] ?? escaped(character));
 }

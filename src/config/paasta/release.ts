@@ -19,7 +19,7 @@ export interface Release {
   /** As `deployments.json` has it. Rendering goes by the image instead. */
   readonly gitSha?: string;
   readonly imageVersion: string | undefined;
-  /** `start`, `stop`, or whatever else `deployments.json` says, which also means no replicas. */
+  /** This is `start`, `stop`, or whatever else `deployments.json` says, which also means no replicas. */
   readonly desiredState: string;
   readonly forceBounce: string | undefined;
 }

@@ -11,7 +11,8 @@ import { defaultSelector, kindOf, namespaceFor, selectorOf } from './features/id
 import { KeyScope } from './key-scope.js';
 import { keysOf } from './keys.js';
 
-// The selectors of a service's workloads, Services and PDBs. The pods of its Jobs and CronJobs must match none of them.
+// This file is about the selectors of a service's workloads, Services and PDBs. The pods of its Jobs and CronJobs must
+// match none of them.
 
 export function selectorsIn({ siblings, serviceManifests = [] }: Edition2Config): Labels[] {
   const ofManifests = serviceManifests

@@ -112,7 +112,7 @@ export const fileMode = t.from(
   ),
 );
 
-/** The main container, and then the sidecars of both sorts. */
+/** This gives the main container, and then the sidecars of both sorts. */
 export function runningContainers(pod: unknown): unknown[] {
   return [...listAt(pod, 'containers'), ...listAt(pod, 'initContainers').filter((init) => at(init, 'restartPolicy'))];
 }

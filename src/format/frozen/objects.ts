@@ -1,5 +1,5 @@
-// The objects that we render, as they are sent. client-node's types serve for the parts; the wholes are ours
-// because quantities go out as JSON numbers, and because these fields are always there.
+// This file has the types of the objects that we render, as they are sent. client-node's types serve for the parts; the
+// wholes are ours because quantities go out as JSON numbers, and because these fields are always there.
 
 import type {
   V1Container,

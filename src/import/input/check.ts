@@ -21,7 +21,10 @@ export const TEMPLATE = {
   fix: 'Render it first, as "helm template" or "envsubst" does.',
 };
 
-/** Helm's own names. Other text between double braces may be meant for the application, as in an alert's summary. */
+/**
+ * This matches only Helm's own names. Other text between double braces may be meant for the application, as in an
+ * alert's summary.
+ */
 const HELM_ACTION = /\{\{-?\s*(\$?\.(Values|Release|Chart)\b|include ")/;
 const PLACEHOLDER = /\{\{|\$[{(A-Z]/;
 

@@ -14,7 +14,7 @@ export interface ImportSelection {
   /** These are kept in the tree for reference, and are never applied. */
   readonly hooks: readonly KubeObject[];
   readonly leftOut: readonly Note[];
-  /** `namespace/name` of each Secret that was given, or that a pod or an Ingress refers to. */
+  /** This has the `namespace/name` of each Secret that was given, or that a pod or an Ingress refers to. */
   readonly secrets: readonly string[];
 }
 

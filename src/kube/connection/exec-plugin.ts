@@ -73,7 +73,7 @@ function outputOf(exec: ExecConfig, context: PluginContext): Promise<string> {
       KUBERNETES_EXEC_INFO: execInfo(exec, context, interactive),
     },
     stdio: [interactive ? 'inherit' : 'ignore', 'pipe', onTerminal ? 'inherit' : 'pipe'],
-    // A process group of its own, so that a wrapper script's children can be ended with it.
+    // The plugin gets a process group of its own, so that a wrapper script's children can be ended with it.
     detached: !onTerminal && process.platform !== 'win32',
   });
   if (child.stderr) relay(child.stderr.setEncoding('utf8'), exec, context);

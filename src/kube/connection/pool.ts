@@ -17,7 +17,7 @@ export interface HttpRequest {
 // Idle sockets are dropped before a load balancer, typically at 60 s, forgets them.
 const AGENT_OPTIONS = { keepAlive: true, timeout: 45_000 };
 
-/** Keep-alive connections to one server. They all end with `lifetime`. */
+/** This holds the keep-alive connections to one server. They all end with `lifetime`. */
 export class Pool {
   static async open(endpoint: Endpoint, lifetime: AbortSignal): Promise<Pool> {
     const secure = endpoint.server.startsWith('https:');

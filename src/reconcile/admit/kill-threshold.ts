@@ -15,8 +15,8 @@ const DEFAULT_KILL_THRESHOLD = 0.5;
 const FIX = 'Check the tree, and give --force if this is meant.';
 
 /**
- * Judges instances, manifests and custom resources apart. A blocked delete is marked on its objects before anything is created,
- * or the creates would bring its share under the threshold for the next pass.
+ * This judges instances, manifests and custom resources apart. A blocked delete is marked on its objects before
+ * anything is created, or the creates would bring its share under the threshold for the next pass.
  */
 export const enforceKillThreshold: Guard = (steps, context) => {
   if (context.options.force) return steps;
@@ -111,8 +111,8 @@ function countLive(group: Group, context: AdmitContext): number {
 }
 
 /**
- * The instances that are configured, and that an earlier pass would have deleted but for the threshold. That pass may
- * have been another tree's, so they don't make that tree's instances a smaller share.
+ * This counts the instances that are configured, and that an earlier pass would have deleted but for the threshold.
+ * That pass may have been another tree's, so they don't make that tree's instances a smaller share.
  */
 function countRestored(toDelete: readonly Change[], group: Group, context: AdmitContext): number {
   if (group !== 'instance') return 0;

@@ -30,7 +30,7 @@ import { describeDifferences } from '../report/changes.js';
 // An admission webhook or policy may store something other than what we sent. Sending it again would change nothing.
 
 export interface Rewrites {
-  /** A sentence about the rewrites that no earlier pass has reported. */
+  /** This is a sentence about the rewrites that no earlier pass has reported. */
   readonly warning: string | undefined;
   /** This write notes the rewrites on the object, so that later passes leave them alone. */
   readonly note: Write | undefined;

@@ -16,7 +16,7 @@ import { needingSecrets } from './secrets.js';
 import type { Change, Step } from './step.js';
 import { invalid } from './step.js';
 
-// Custom resources whose spec is an instance's YAML.
+// This file plans the custom resources whose spec is an instance's YAML.
 
 export function planResources({ kind, services }: KindResources, input: PlanInput): Step[] {
   const { selection, snapshot } = input;

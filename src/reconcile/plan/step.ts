@@ -19,7 +19,7 @@ import type { Update } from '../../wrappers/update.js';
  */
 export type Subject = 'instance' | 'secret' | 'resource' | 'cluster';
 
-/** Hand edits of one object. `before` is live, and `after` is what the config says. */
+/** These are the hand edits of one object. `before` is live, and `after` is what the config says. */
 export interface Drift {
   readonly kind: string;
   readonly differences: readonly Difference[];
@@ -28,7 +28,7 @@ export interface Drift {
 export interface About {
   readonly subject: Subject;
   readonly id: string;
-  /** The workload, or whatever other object the step is chiefly about. */
+  /** This is the workload, or whatever other object the step is chiefly about. */
   readonly target?: ObjectRef | undefined;
   /** This is what the config asks for. A step that only deletes has none. */
   readonly bundle?: Bundle | undefined;

@@ -36,8 +36,8 @@ function isSignature({ namespace, name }: LiveObject): boolean {
 }
 
 /**
- * Reads objects of one kind in full, and leaves out those that have gone since they were listed. `listed` is how many
- * that list had. It uses only lists, so it needs no right that the first list did not.
+ * This reads objects of one kind in full, and leaves out those that have gone since they were listed. `listed` is how
+ * many that list had. It uses only lists, so it needs no right that the first list did not.
  */
 export async function readContent(
   client: KubeClient,
@@ -70,7 +70,10 @@ export async function readContent(
   return [...found.values()];
 }
 
-/** Label selectors that cover the objects which have a service's label. `isMost` makes them cover every service. */
+/**
+ * This gives label selectors that cover the objects which have a service's label. `isMost` makes them cover every
+ * service.
+ */
 function selectorsFor(wanted: readonly LiveObject[], isMost: boolean): string[] {
   // Config files have an instance's label, and may be large.
   const exclusion = wanted[0]?.type.kind === 'ConfigMap' ? `,!${ALDENTE_LABEL.instance}` : '';

@@ -14,7 +14,7 @@ import { workloadTypes } from '../../wrappers/wrap.js';
 import { distinctKinds, recordedKinds } from '../plan/inventory.js';
 import type { KindListing, Snapshot } from './snapshot.js';
 
-// The lists that make up a snapshot. A pass makes each once, and the daemon keeps each up to date.
+// This file has the lists that make up a snapshot. A pass makes each once, and the daemon keeps each up to date.
 
 export interface ListSource {
   readonly type: ResourceType;

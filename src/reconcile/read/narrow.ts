@@ -18,7 +18,8 @@ import { assertSameScope } from './scope.js';
 import type { ServiceSources } from './sources.js';
 import { joinSources, partsOf, readServiceSources } from './sources.js';
 
-// Reads for a pass that plans only some services: those of its shard, less those that the cache knows to be unchanged.
+// This file reads for a pass that plans only some services: those of its shard, less those that the cache knows to be
+// unchanged.
 
 export interface NarrowReading extends Reading {
   /** These are the services that are left out because nothing has changed, by name. */

@@ -21,7 +21,7 @@ import { readSecretFile, SHARED_SERVICE, secretsFolder, secretsIn } from '../../
 import type { TreeSecrets } from '../../secrets/wanted.js';
 import { readSecrets } from '../../secrets/wanted.js';
 
-// Which namespace needs which secret, going by a service's instances.
+// This file says which namespace needs which secret, going by a service's instances.
 
 /** If `namespace` names one of these, it gets every secret of the services. */
 const OPEN_NAMESPACES = ['paasta-spark', 'paasta-cassandraclusters'];

@@ -42,7 +42,7 @@ export function liveOf(entry: SnapshotEntry): LiveObject {
 /** This is the part of a cluster that a plan is made from. */
 export class Snapshot {
   private readonly entries = new Map<string, SnapshotEntry>();
-  /** Managed workloads and labelled members, by service and then by instance id. */
+  /** These are the managed workloads and labelled members, by service and then by instance id. */
   private readonly instances = new Map<string, Map<string, Set<SnapshotEntry>>>();
   private readonly listings = new Map<string, KindListing>();
   private reads: Set<string> | undefined;

@@ -26,7 +26,7 @@ export function zooKeeperOf({ profile, source }: Settings): string | undefined {
   return node && isSet(node) ? textOf(node) : undefined;
 }
 
-/** Never rejects, and takes at most 3 s. With no ZooKeeper in the settings it does nothing. */
+/** This never rejects, and takes at most 3 s. With no ZooKeeper in the settings it does nothing. */
 export async function readZooKeeperPause(settings: Settings, signal?: AbortSignal): Promise<ZooKeeperPause> {
   const connectionString = zooKeeperOf(settings);
   if (connectionString === undefined) return {};

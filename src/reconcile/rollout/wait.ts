@@ -24,7 +24,7 @@ export interface WaitObserver extends PassObserver {
   onRollouts?(rollouts: readonly RolloutProgress[]): void;
 }
 
-/** A pass, then its rollouts, and more passes while deferred work can go on. */
+/** This runs a pass, waits for its rollouts, and runs more passes while deferred work can go on. */
 export class WaitLoop {
   private readonly outcomes = new Map<string, Outcome>();
   private readonly events: EventRecorder;

@@ -50,7 +50,7 @@ export interface MeshReading {
   /** This counts the backends in all locations together. */
   readonly expected: number;
   readonly locations: readonly LocationReading[];
-  /** IP → host name, where reverse DNS has one. */
+  /** This maps each IP to its host name, where reverse DNS has one. */
   readonly hostnames: ReadonlyMap<string, string>;
   /** This says why `expected` may be wrong. */
   readonly warnings: readonly string[];

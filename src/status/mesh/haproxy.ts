@@ -20,7 +20,7 @@ const Row = z.object({
   lastchg: wholeOrBlank,
 });
 
-/** Synapse's names for a server: today's, then the older. */
+/** These match Synapse's names for a server: today's first, and then the older. */
 const SERVER_NAMES = [
   /^(?<host>.*)_(?<ip>[\da-f.:]{2,45}):(?<port>\d+)$/i,
   /^(?<ip>[\da-f.:]{2,45}):(?<port>\d+)_(?<host>.*)$/i,

@@ -10,7 +10,7 @@ export type NodeLabels = Readonly<Record<string, string>>;
 
 export interface Location {
   readonly name: string;
-  /** To be asked in this order. */
+  /** The hosts are asked in this order. */
   readonly hosts: readonly string[];
 }
 

@@ -1,4 +1,4 @@
-// One part of a status failing leaves the rest standing.
+// When one part of a status fails, the rest is still shown.
 
 import { UserError } from '../../errors.js';
 import { describeSpan } from '../../values.js';
@@ -35,7 +35,7 @@ export class Parts {
     }
   }
 
-  /** As `attempt`, and it also fails if it takes too long. */
+  /** This works like `attempt`, and it also fails if it takes too long. */
   timed<T>(what: string, reading: Promise<T>, ms = PART_TIMEOUT_MS.others): Promise<T | undefined> {
     return this.attempt(what, within(ms, what, reading));
   }

@@ -11,7 +11,8 @@ import { sameObject } from '../metadata.js';
 import type { Update } from '../update.js';
 import { refToLive } from '../update.js';
 
-// Members of the kinds that have no patcher. Server-side apply removes the fields that were dropped from the config.
+// This file writes the members of the kinds that have no patcher. Server-side apply removes the fields that were
+// dropped from the config.
 
 /** This gives the object as it is sent: in its place, with the instance's labels, and with a hash of all that. */
 export function withAppliedHash(object: KubeObject, ref: ObjectRef, labels: Labels): KubeObject {

@@ -9,7 +9,7 @@ import { checkObject } from './check-object.js';
 
 // This file says which key each part of a workload may have come from.
 
-/** Field → the short keys that render it. */
+/** This maps each field to the short keys that render it. */
 const WORKLOAD_FIELDS = {
   selector: ['selector'],
   minReadySeconds: ['bounce_health_params'],

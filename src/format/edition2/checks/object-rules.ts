@@ -18,7 +18,7 @@ import {
   unique,
 } from './rule.js';
 
-// What the API server refuses in a workload, a Service or an HPA, outside the pod.
+// This file says what the API server refuses in a workload, a Service or an HPA, outside the pod.
 
 const MAX_ANNOTATION_BYTES = 256 * 1024;
 

@@ -19,7 +19,7 @@ import { VARIABLE_CHECKS } from './variables.js';
 
 /** A StatefulSet's pods get a label of its name and a hash of 11 characters. */
 const LONGEST_STATEFUL_NAME = 52;
-/** Usual modes whose decimal form also looks like an octal one, such as 420 for 0644. */
+/** These are the usual modes whose decimal form also looks like an octal one, such as 420 for 0644. */
 const DECIMAL_MODES = [0o640, 0o644, 0o660, 0o664, 0o770, 0o775, 0o777];
 
 /**

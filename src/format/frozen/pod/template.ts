@@ -19,7 +19,7 @@ import { storage } from './volumes.js';
 /** This is the group `nobody`, so that a process that isn't root can read its role's token. */
 const AWS_TOKEN_GROUP = 65534;
 
-/** `pod_defaults` under the names that Kubernetes uses. */
+/** This gives `pod_defaults` under the names that Kubernetes uses. */
 export function podDefaults(settings: Settings): Record<string, Data> {
   const fields: Record<string, Data> = {};
   for (const [attribute, value] of settings.keys.pod_defaults ?? []) {

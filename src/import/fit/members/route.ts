@@ -29,7 +29,7 @@ interface Route {
   readonly paths: readonly unknown[];
   readonly backends: readonly { readonly name: unknown; readonly port: unknown }[];
   readonly secret?: unknown;
-  /** More keys for `ingress`. */
+  /** These are more keys for `ingress`. */
   readonly own: Fields;
 }
 
