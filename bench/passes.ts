@@ -120,7 +120,7 @@ export async function dashboards(plain: Stand, crowded: Stand): Promise<void> {
       [`${what}, 10 instances beside 300 ConfigMaps of 950 kB`]: () => run(crowded),
     });
     ratio(
-      `${what} beside those ConfigMaps, over the same without them: memory`,
+      `${what} beside 300 ConfigMaps of 950 kB, over the same without them: memory`,
       [beside, alone],
       ({ mebibytes }) => mebibytes,
     );
@@ -142,7 +142,7 @@ export async function newCodeFirst(stand: Stand): Promise<void> {
       throw new Error('New code was not written first');
     return ((first[0]?.at ?? Number.NaN) - startedAt) / 1000;
   });
-  figure("The time until that service's writes, which are the first", median(delays), ' s');
+  figure('Config change in 1,000, and new code in one service: the new code is written after', median(delays), ' s');
 }
 
 /** Helm and kubectl become field managers of every object, so each tool has a cluster of its own. */
