@@ -35,6 +35,7 @@ import { ZooKeeperSource } from './zookeeper-source.js';
 const TICK_MS = 1000;
 const EXAMINE_MS = 5000;
 const STALLED_MS = 5 * 60_000;
+const STARTING = 'Starting';
 
 export interface DaemonOptions extends ReconcileOptions, LeadershipOptions {
   readonly resyncMs: number;
@@ -59,7 +60,7 @@ export class Daemon {
   private readonly events = new PQueue({ concurrency: 1 });
   private fleet: FleetPlanner | undefined;
   /** This says why nothing may be written. */
-  private whyNotWriting: string | undefined = 'Starting';
+  private whyNotWriting: string | undefined = STARTING;
   private mustPlan = true;
   private mustCheckMembers = false;
   /** This says when the pods of the `before_deploy` Jobs are next looked at. */
@@ -202,6 +203,8 @@ export class Daemon {
   private planAndOffer(fleet: FleetPlanner): void {
     this.mustPlan = false;
     const { planned, unchanged, input } = fleet.plan();
+    if (this.whyNotWriting !== undefined && this.whyNotWriting !== STARTING)
+      this.log.info(`This has been mended: ${this.whyNotWriting}`);
     this.whyNotWriting = undefined;
     this.controlsExpireAt = input.controls.nextExpiry;
     this.cluster.extras.follow(fleet.sources, input);

@@ -153,8 +153,8 @@ export class FleetPlanner {
   }
 }
 
-function needsNothing({ type, warnings, examined }: Step): boolean {
-  return type === 'unchanged' && !warnings?.length && !examined?.length;
+function needsNothing({ type, warnings, drift, examined }: Step): boolean {
+  return type === 'unchanged' && !warnings?.length && !drift?.length && !examined?.length;
 }
 
 function areSame(known: readonly unknown[] | undefined, inputs: readonly unknown[]): boolean {

@@ -21,10 +21,12 @@ export interface DaemonLog {
   error(message: string): void;
 }
 
-/** This turns what the daemon plans and does into logs and metrics. A state that lasts is logged when it begins. */
+const LOGGED_WHEN_OVER: readonly Action[] = ['held', 'failed', 'blocked'];
+
+/** This turns what the daemon plans and does into logs and metrics. A state that lasts is logged only once. */
 export class Reporter {
   /** The states are keyed by step key. */
-  private states = new Map<string, Action>();
+  private states = new Map<string, { readonly id: string; readonly action: Action }>();
   private jobFailures = new Set<string>();
   private readonly failures = new Set<string>();
   /** This says when each service's files last changed. */
@@ -75,20 +77,28 @@ export class Reporter {
       const action = actionOf(outcome);
       const isPassing = step.type === 'withheld' && step.cause === 'not-listed';
       if (isChange(step) || action === 'unchanged' || isPassing || step.isPartial || !isReported(outcome)) continue;
-      this.states.set(stepKey(step), action);
+      this.states.set(stepKey(step), { id: step.id, action });
       // The log of a failed Job arrives a moment after its failure.
       const failure = step.type === 'withheld' && step.cause === 'before-deploy-failed' ? step.reason : undefined;
       if (failure) this.jobFailures.add(failure);
-      if (before.get(stepKey(step)) !== action || (failure && !loggedFailures.has(failure)))
+      if (before.get(stepKey(step))?.action !== action || (failure && !loggedFailures.has(failure)))
         this.log.outcome(reportOutcome(outcome));
+    }
+    // The end of a state that leads to a change is told by that change.
+    for (const [key, { id, action }] of before) {
+      const hasEnded = !this.states.has(key) && !keys.has(key);
+      if (hasEnded && LOGGED_WHEN_OVER.includes(action)) this.log.info(`${id}: no longer ${action}`);
     }
   }
 
   private warnOnce(steps: readonly Step[]): void {
     const before = this.warned;
-    this.warned = new Set(steps.flatMap(({ warnings = [] }) => warnings));
-    for (const { id, warnings } of steps)
-      if (warnings?.length) this.log.warnings({ id, warnings: warnings.filter((warning) => !before.has(warning)) });
+    this.warned = new Set();
+    for (const step of steps) {
+      const warnings = [...(step.warnings ?? []), ...driftWarnings(step)];
+      for (const warning of warnings) this.warned.add(warning);
+      this.log.warnings({ id: step.id, warnings: warnings.filter((warning) => !before.has(warning)) });
+    }
   }
 
   done(outcome: Outcome): void {
@@ -111,7 +121,8 @@ export class Reporter {
   passEnded(couldRun: boolean): void {
     if (this.passStarted === undefined) return;
     const troubled =
-      this.failures.size > 0 || [...this.states.values()].some((action) => action === 'failed' || action === 'blocked');
+      this.failures.size > 0 ||
+      [...this.states.values()].some(({ action }) => action === 'failed' || action === 'blocked');
     this.metrics.pass((performance.now() - this.passStarted) / 1000, couldRun ? (troubled ? 'failed' : 'ok') : 'error');
     this.passStarted = undefined;
   }
@@ -140,4 +151,8 @@ export class Reporter {
       drifted: steps.filter(({ drift }) => drift?.length).length,
     });
   }
+}
+
+function driftWarnings({ id, drift = [] }: Step): string[] {
+  return drift.map(({ kind }) => `Its ${kind} has been edited by hand. "aldente diff ${id}" shows how.`);
 }

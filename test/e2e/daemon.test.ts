@@ -131,6 +131,38 @@ describe('the daemon', () => {
   });
 });
 
+describe('its log', () => {
+  async function idleDaemon() {
+    world.tree.service('app', { web: {} });
+    await world.deploy();
+    return startDaemon(world, ALONE);
+  }
+
+  it('says when the hold of an unchanged instance ends', async () => {
+    const daemon = await idleDaemon();
+    await world.cli(['hold', 'app.web', '--for', '1h', '--reason', 'x'], { kubeconfig: cluster.kubeconfig });
+    await expect.poll(() => daemon.did('held')).toEqual(['app.web']);
+    await world.cli(['release', 'app.web'], { kubeconfig: cluster.kubeconfig });
+    await expect.poll(() => daemon.output.stderr).toContain('app.web: no longer held');
+  });
+
+  it('says when a tree can be read again', async () => {
+    const daemon = await idleDaemon();
+    world.tree.remove('app');
+    await expect.poll(() => daemon.output.stderr).toContain('Nothing is written until this is mended');
+    world.tree.service('app', { web: {} });
+    await expect.poll(() => daemon.output.stderr).toContain('This has been mended');
+  });
+
+  it('names an instance that has drifted, and counts it', async () => {
+    const daemon = await idleDaemon();
+    const edit = { op: 'replace', path: '/spec/template/spec/containers/0/image', value: 'other:9' };
+    await cluster.api('PATCH', pathOf('deployments', 'app.web'), [edit]);
+    await expect.poll(() => daemon.output.stderr).toContain('app.web: Its Deployment has been edited by hand');
+    expect(await daemon.metric('aldente_drifted_instances')).toBe(1);
+  });
+});
+
 describe('with a stale cache', () => {
   it('a watch that stays open and silent is repaired by the resync', async () => {
     world.tree.service('app', { web: {} });
