@@ -77,11 +77,11 @@ export function readRun(root: Folder, options: TreeOptions): { run: Run; problem
   const target = targetOf(value.settings, options);
   if (!target) {
     const named = [...(value.settings.edition2?.clusters.keys() ?? [])];
-    const known =
-      named.length > 0
-        ? `The tree has ${named.join(', ')}.`
-        : describeClusters(root, options.eks ? 'eks' : 'kubernetes');
-    throw new UserError('No cluster is named', `Give --cluster. ${known}`);
+    if (named.length > 0)
+      throw new UserError('No cluster is named', `Give --cluster. The tree has ${named.join(', ')}.`);
+    const type = options.eks ? 'eks' : 'kubernetes';
+    const hint = clustersOf(root, type).length === 0 ? editionHint(root) : undefined;
+    throw new UserError('No cluster is named', hint ?? `Give --cluster. ${describeClusters(root, type)}`);
   }
   return { run: { ...target, ...value, soaConfigsSha: readSoaConfigsSha(root, problems) }, problems, log };
 }

@@ -87,8 +87,9 @@ function troublesOf(seen: Observation): string[] {
   const { pod_refusal, past_progress_deadline, drift, before_deploy, schedule } = findingsOf(seen);
   const isDue = isScheduled(seen) ? !isStopped(seen) : desiredCount(seen) > 0;
   const awaitsJob = before_deploy !== undefined && before_deploy.state !== 'due';
+  const when = seen.controls.hold(wanted.config.id) ? ' once its hold has ended' : '';
   return [
-    workload === null && isDue && !awaitsJob && 'not in the cluster: "aldente reconcile" creates it',
+    workload === null && isDue && !awaitsJob && `not in the cluster: "aldente reconcile" creates it${when}`,
     before_deploy && isBlocking(before_deploy) && describeBeforeDeploy(before_deploy, wanted.config.id),
     schedule && describeFailedRun(schedule, now),
     workload?.rejectedSha && `rolled back from ${workload.rejectedSha}`,

@@ -117,6 +117,12 @@ it('puts problems first, in as many requests for a large fleet as for a small on
   ]);
 });
 
+it('says that a held instance is not created until its hold has ended', async () => {
+  world.tree.service('app', { web: {} });
+  await world.cli(['hold', 'app.web', '--for', '2h', '--reason', 'a leak']);
+  expect((await world.cli(['status'])).stdout).toContain('creates it once its hold has ended');
+});
+
 it('leaves the rest standing when a part is refused', async () => {
   await runningShop({ max_instances: 1 });
   const proxy = await startProxy(cluster, ({ path }) =>

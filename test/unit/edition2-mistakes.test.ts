@@ -5,6 +5,7 @@ import { edition2SettingKeys } from '../../src/config/edition2/settings.js';
 import { INERT_KEYS, instanceKeys } from '../../src/config/paasta/keys/instance.js';
 import { keysAt } from '../../src/config/schema/explain.js';
 import { settingKeys } from '../../src/config/schema/setting-keys.js';
+import { readTree } from '../../src/config/tree.js';
 import { edition2Keys } from '../../src/format/edition2/keys.js';
 import { REFUSED_BY_SERVER } from '../support/edition2-mistakes.js';
 import { edition2Tree, findings, SETTINGS, webTree } from '../support/edition2-tree.js';
@@ -197,6 +198,11 @@ describe('the two editions', () => {
   it('are told apart by the edition alone, and a missing one is named', async () => {
     expect(await findings(webTree('', { 'aldente.yaml': SETTINGS.replace('2', '2.0') }))).toEqual([]);
     await expect(findings(webTree('', { 'aldente.yaml': 'tree: acme' }))).rejects.toThrow('needs "edition: 2"');
+  });
+
+  it('are named as the fix when the settings of edition 2 are lost, and with them the cluster', async () => {
+    const { options } = webTree('').remove('aldente.yaml');
+    await expect(readTree({ ...options, cluster: undefined })).rejects.toThrow('needs "edition: 2" in aldente.yaml');
   });
 
   it('point from edition 1 to edition 2 for each new key', async () => {

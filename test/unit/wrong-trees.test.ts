@@ -54,6 +54,7 @@ tableInBothProfiles(
     'is forgotten when the instance is configured again': {
       next: (tree) => tree.service('shop', only('axy')),
       verdicts: { 'shop.a': 'scale', 'shop.b': 'kill-threshold' },
+      reasons: { 'shop.a': /the note of its blocked delete is removed/ },
       leaves: (live) => expect(marked(live)).toEqual(['shop-b']),
     },
     'is forgotten even if the bounce of that instance waits': {

@@ -4,7 +4,7 @@ import type { ObjectRef } from '../../kube/resources.js';
 import { keyOf, RESOURCES } from '../../kube/resources.js';
 import type { Write } from '../../kube/write.js';
 import type { AnnotationChanges } from '../../wrappers/annotations.js';
-import { annotationsOfConfigured, NOT_REJECTED, setAnnotations } from '../../wrappers/annotations.js';
+import { annotationsOfConfigured, DELETE_BLOCKED, NOT_REJECTED, setAnnotations } from '../../wrappers/annotations.js';
 import { CronJobWrapper } from '../../wrappers/cron-job.js';
 import { goesBeforePrimary, rowOf } from '../../wrappers/kinds.js';
 import { inTemplate } from '../../wrappers/pod-template.js';
@@ -100,9 +100,7 @@ export function planUpdate(
             ? 'scale'
             : 'related',
     restarts: bounce ? Math.max(Math.min(current.replicas, replicas ?? Infinity) - (control?.keptPods ?? 0), 0) : 0,
-    reason:
-      control?.description ??
-      (isAdopted ? `${current} is taken over${bounce ? ', and its pod template differs' : ' as it runs'}.` : undefined),
+    reason: control?.description ?? reasonFor(current, isAdopted, bounce),
     fallback:
       !isAdopted && (bounce || immutable.length > 0)
         ? planFallback({ bundle, related, current, replicas, isRejected }, context)
@@ -126,10 +124,15 @@ export function planUpdate(
   );
 }
 
+function reasonFor(current: WorkloadWrapper, isAdopted: boolean, bounce: boolean): string | undefined {
+  if (isAdopted) return `${current} is taken over${bounce ? ', and its pod template differs' : ' as it runs'}.`;
+  if (current.live.annotations[DELETE_BLOCKED] === undefined) return undefined;
+  return 'It is configured again, so the note of its blocked delete is removed.';
+}
+
 /**
  * The workload goes first, so that nothing else is touched if it is refused. But its config files come before it, and so
- * does the delete of its HPA in a stop:
- * an HPA beside a workload at 0 replicas means that someone else has scaled it down.
+ * does the delete of its HPA in a stop: an HPA beside a workload at 0 replicas means that someone else has scaled it down.
  */
 export function inWriteOrder(own: Update, members: Update, replicas?: number): Update {
   const { writes, edits } = combine(own, members);
