@@ -1,7 +1,6 @@
 import PQueue from 'p-queue';
 import type { Target } from '../../config/target.js';
 import { identityOf, otherTreeOf } from '../../format/identity.js';
-import { ALDENTE_LABEL, PAASTA_LABEL } from '../../format/label-keys.js';
 import type { KubeClient } from '../../kube/client.js';
 import type { ListQuery } from '../../kube/list.js';
 import type { LiveObject } from '../../kube/live.js';
@@ -9,6 +8,7 @@ import { keyOf } from '../../kube/resources.js';
 import { fieldSelector } from '../../kube/selector.js';
 import { textAt } from '../../values.js';
 import { rowOf } from '../../wrappers/kinds.js';
+import { contentQueries } from './content-queries.js';
 import { isStateConfigMap } from './controls.js';
 import type { SnapshotEntry } from './snapshot.js';
 import { entryOf, liveOf } from './snapshot.js';
@@ -17,7 +17,6 @@ import { entryOf, liveOf } from './snapshot.js';
 
 /** Up to this many objects of a kind are read one by one. More are listed by their services' labels. */
 const FEW = 20;
-const SERVICES_PER_LIST = 100;
 const READS_AT_ONCE = 16;
 
 /** This says whether a plan may need more of the object than the metadata that was listed. */
@@ -61,31 +60,12 @@ export async function readContent(
       queries.map((query) => () => client.list(first.type, query, keep)),
     );
 
-  if (wanted.length > FEW)
-    await read(selectorsFor(wanted, wanted.length * 2 > listed).map((selector) => ({ labelSelector: selector })));
+  if (wanted.length > FEW) await read(contentQueries(wanted, listed));
   const missing = wanted.filter((live) => !found.has(keyOf(live)));
   await read(
     missing.map(({ namespace, name }) => ({ namespace, fieldSelector: fieldSelector({ 'metadata.name': name }) })),
   );
   return [...found.values()];
-}
-
-/**
- * This gives label selectors that cover the objects which have a service's label. `isMost` makes them cover every
- * service.
- */
-function selectorsFor(wanted: readonly LiveObject[], isMost: boolean): string[] {
-  // Config files have an instance's label, and may be large.
-  const exclusion = wanted[0]?.type.kind === 'ConfigMap' ? `,!${ALDENTE_LABEL.instance}` : '';
-  return [PAASTA_LABEL.service, ALDENTE_LABEL.service].flatMap((key) => {
-    const services = [...new Set(wanted.flatMap(({ labels }) => labels[key] || []))];
-    if (isMost && services.length > SERVICES_PER_LIST) return `${key}${exclusion}`;
-    return Array.from(
-      { length: Math.ceil(services.length / SERVICES_PER_LIST) },
-      (_, index) =>
-        `${key} in (${services.slice(index * SERVICES_PER_LIST, (index + 1) * SERVICES_PER_LIST).join()})${exclusion}`,
-    );
-  });
 }
 
 /** This completes the entries of one list that lack content. */
