@@ -2,6 +2,7 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { buildSync } from 'esbuild';
 import { textAt } from '../src/values.js';
@@ -90,8 +91,10 @@ export class Stand {
 
   time(command: string, args: readonly string[]): Promise<Sample> {
     return this.sample(async () => {
-      const [status] = await once(this.start(command, args), 'exit');
-      if (status !== 0) throw new Error(`${command} ${args.join(' ')} ended with status ${status}`);
+      const child = this.start(command, args, 'pipe');
+      const [[status], log] = await Promise.all([once(child, 'exit'), child.stderr ? text(child.stderr) : '']);
+      if (status !== 0)
+        throw new Error(`${command} ${args.join(' ')} ended with status ${status}:\n${log.slice(-2000)}`);
     });
   }
 
