@@ -91,10 +91,11 @@ describe('refusals', () => {
     expect(undecodable.message).not.toContain('private-image');
   });
 
-  it.each([
+  it.for([
     ['Invalid', 422, 7],
     ['Forbidden', 403, 8],
-  ])("keeps an admission policy's reason when it answers %s", async (reason, status, replicas) => {
+  ])("keeps an admission policy's reason when it answers %s", async ([reason, status, replicas], { skip }) => {
+    skip(await cluster.isOlderThan(30), 'Admission policies need Kubernetes 1.30.');
     const metadata = { name: reason.toLowerCase() };
     const rule = { apiGroups: ['apps'], apiVersions: ['v1'], operations: ['UPDATE'], resources: ['deployments'] };
     const validation = { expression: `object.spec.replicas != ${replicas}`, message: 'unlucky number', reason };

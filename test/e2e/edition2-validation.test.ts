@@ -43,7 +43,8 @@ it('accepts every object of the tree that uses every key', async () => {
   expect(await Promise.all(objects.map(dryRun))).toHaveLength(16);
 });
 
-it.each(REFUSED_BY_SERVER)('refuses %s', async (keys) => {
+it.for(REFUSED_BY_SERVER)('refuses %s', async ([keys], { skip }) => {
+  skip(keys.includes('size: 0') && (await cluster.isOlderThan(34)), 'An older server may not check claim templates.');
   const objects = await objectsIn(webTree(keys).options);
   await expect(Promise.all(objects.map(dryRun))).rejects.toThrow(/is invalid/);
 });

@@ -192,7 +192,8 @@ test("writes nothing to another cluster's API server, or for a mistyped name", a
   expect(await cluster.get(DB)).toBeUndefined();
 });
 
-test('a refusal that quotes the Secret does not show its value, and leaves the signature alone', async () => {
+test('a refusal that quotes the Secret does not show its value, and leaves the signature alone', async ({ skip }) => {
+  skip(await cluster.isOlderThan(30), 'Admission policies need Kubernetes 1.30.');
   const policies = '/apis/admissionregistration.k8s.io/v1/validatingadmissionpolic';
   const resourceRules = [{ apiGroups: [''], apiVersions: ['v1'], operations: ['CREATE'], resources: ['secrets'] }];
   const validations = [

@@ -1,4 +1,4 @@
-import { describe, expect, it } from 'vitest';
+import { beforeEach, describe, expect, it } from 'vitest';
 import { diff, reconcile } from '../../src/index.js';
 import { cli } from '../support/cli.js';
 import { collectionPath, useDeployer } from '../support/deploy.js';
@@ -25,6 +25,10 @@ describe.each(fleetNames)('the recorded fleet %s', (name) => {
   const fleet = recordedFleet(name);
   const running = fleet.lines('expected.jsonl').filter(({ objects, apiRejects }) => objects && !apiRejects);
   const options = () => ({ ...fleet.online().options, kubeconfig: cluster.kubeconfig });
+
+  beforeEach(async ({ skip }) => {
+    skip(name === 'yaml-habits' && (await cluster.isOlderThan(32)), 'A variable named "10" needs Kubernetes 1.32.');
+  });
 
   it('is taken over from PaaSTA with no write to a workload, an HPA or a PDB', async () => {
     await postSignatures(fleet);
