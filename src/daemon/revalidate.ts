@@ -54,7 +54,7 @@ export async function revalidateAndApply(
   const onWrite = (made: Change, write: Write, stored: unknown): void => {
     events.onWrite(made, write, stored);
     context.deployLog.onWrite(made, write);
-    if (stored !== undefined) cache.put(entryOf(write.ref.type, stored));
+    if (stored !== undefined) cache.putAnswer(entryOf(write.ref.type, stored));
     const edited = new Map(fleet.editedMembers);
     if (edited.delete(keyOf(write.ref))) fleet.editedMembers = edited;
   };
@@ -78,7 +78,7 @@ async function factsAreFresh(
     const known = cache.snapshot.entry(ref);
     const askedAt = performance.now();
     const item = await client.get(ref);
-    if (item !== undefined) cache.put(entryOf(ref.type, item), askedAt);
+    if (item !== undefined) cache.putAnswer(entryOf(ref.type, item), askedAt);
     else if (known) cache.remove(liveOf(known), liveOf(known).resourceVersion);
     return cache.snapshot.entry(ref) === known;
   };

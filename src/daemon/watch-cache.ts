@@ -2,6 +2,15 @@ import type { LiveObject } from '../kube/live.js';
 import type { SnapshotEntry } from '../reconcile/read/snapshot.js';
 import { liveOf, Snapshot } from '../reconcile/read/snapshot.js';
 
+/** A removal is remembered for longer than an answer can take. */
+const REMEMBER_REMOVAL_MS = 10 * 60_000;
+
+interface Removal {
+  /** The object was gone as of this version. */
+  readonly asOf: string;
+  readonly heardAt: number;
+}
+
 /** Versions are etcd's revisions. Where they aren't numbers, nothing counts as newer. */
 function isNewer(version: string, than: string): boolean {
   return Number(version) > Number(than);
@@ -11,6 +20,8 @@ function isNewer(version: string, than: string): boolean {
 export class WatchCache {
   readonly snapshot = new Snapshot();
   private readonly storedAt = new WeakMap<SnapshotEntry, number>();
+  /** These are the recent removals by uid, the oldest first. */
+  private readonly removals = new Map<string, Removal>();
 
   constructor(private readonly onChange: (live: LiveObject) => void) {}
 
@@ -32,12 +43,34 @@ export class WatchCache {
     this.onChange(live);
   }
 
+  /**
+   * This takes the answer to a request about one object. The watch may have reported its deletion while the answer was
+   * on its way, and would not report it again.
+   */
+  putAnswer(entry: SnapshotEntry, askedAt = -Infinity): void {
+    const { uid, resourceVersion } = liveOf(entry);
+    const removal = this.removals.get(uid);
+    const isGone = removal !== undefined && removal.heardAt >= askedAt && isNewer(removal.asOf, resourceVersion);
+    if (!isGone) this.put(entry, askedAt);
+  }
+
   /** The object was gone as of that version. One that was made since then stays. */
   remove(live: LiveObject, asOf: string, askedAt = -Infinity): void {
     const known = this.snapshot.entry(live);
     if (!known || this.outdates(known, asOf, askedAt)) return;
     this.snapshot.remove(live);
+    this.rememberRemoval(liveOf(known).uid, asOf);
     this.onChange(liveOf(known));
+  }
+
+  private rememberRemoval(uid: string, asOf: string): void {
+    const now = performance.now();
+    for (const [oldUid, { heardAt }] of this.removals) {
+      if (now - heardAt < REMEMBER_REMOVAL_MS) break;
+      this.removals.delete(oldUid);
+    }
+    this.removals.delete(uid);
+    this.removals.set(uid, { asOf, heardAt: now });
   }
 
   private outdates(known: SnapshotEntry, version: string, askedAt: number): boolean {

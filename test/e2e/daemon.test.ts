@@ -188,6 +188,24 @@ describe('with a stale cache', () => {
     await expect.poll(() => versionOf('app.web')).toBe('1');
   });
 
+  it('a workload that is deleted before the answer to our write arrives is made again', async () => {
+    world.tree.service('app', { web: {} }).service('other', { web: {} });
+    await world.deploy();
+    const proxy = await startProxy(cluster);
+    const daemon = await startDaemon(world, ALONE, proxy.kubeconfig);
+    // One watch reports both deletes in order. Once the second is mended, the daemon has heard of the first.
+    const run = async () => {
+      for (const id of ['app.web', 'other.web']) await cluster.api('DELETE', pathOf('deployments', id));
+      await expect.poll(() => versionOf('other.web')).toBe('1');
+    };
+    proxy.rule = ({ method, path }) =>
+      method === 'PATCH' && path.includes('/deployments/app-web') ? { type: 'after-answer', run } : undefined;
+
+    world.tree.service('app', { web: {} }, '2');
+    await expect.poll(() => daemon.did('new-code')).toEqual(['app.web']);
+    await expect.poll(() => versionOf('app.web')).toBe('2');
+  });
+
   it("nothing is bounced back to an old secret, and nothing deleted that is now another cluster's", async () => {
     world.tree.service('app', { web: { env: { KEY: 'SECRET(key)' } } }).service('gone', { web: {} });
     await world.deploy();
