@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Target } from '../config/target.js';
+import { messageOf } from '../errors.js';
 import type { ResourceKind } from '../format/resources.js';
-import { ConnectionError } from '../kube/api-error.js';
 import type { KubeClient } from '../kube/client.js';
 import { Discovery } from '../kube/discovery.js';
 import { getLive } from '../kube/live.js';
@@ -14,6 +14,7 @@ import type { ListSource } from '../reconcile/read/lists.js';
 import {
   baseKinds,
   failedListing,
+  isRefusedList,
   memberKinds,
   memberList,
   resourceList,
@@ -126,7 +127,10 @@ export class ExtraLists {
         informer ??= listed;
         listing = source && { type: source.type };
       } catch (error) {
-        listing = error instanceof ConnectionError ? snapshot.listing(kind) : failedListing(kind, error);
+        if (signal.aborted) return;
+        // If the server could not be asked, what was known of the kind still holds.
+        listing = isRefusedList(error) ? failedListing(kind, error) : snapshot.listing(kind);
+        if (!isRefusedList(error)) this.options.onWarning(`${kind.kind} objects were not listed: ${messageOf(error)}`);
       }
       if (signal.aborted) return;
       if (!isDeepStrictEqual(listing, snapshot.listing(kind))) snapshot.setListing(kind, listing);

@@ -1,4 +1,4 @@
-import { cpSync, writeFileSync } from 'node:fs';
+import { cpSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { beforeEach, expect, onTestFinished, test } from 'vitest';
 import { runReconcile } from '../../src/reconcile/reconcile.js';
@@ -275,6 +275,28 @@ test("the daemon syncs, retries and rotates, with only the manifests' rights", a
   await seal(tree, '_shared', 'db', 'second-value');
   await expect.poll(() => shaOf('shop.web')).not.toBe(before);
   expect(await valueAt(shared)).toBe('second-value');
+  daemon.child.kill('SIGTERM');
+  expect((await daemon.done).status).toBe(0);
+});
+
+test('the daemon outlives a credential plugin that fails for a while, as it lists Secrets', async () => {
+  await shopWithDb();
+  const { tree } = world;
+  const outage = cluster.tempPath('outage');
+  // The credential has expired already, so each request runs the plugin again.
+  const status = { token: cluster.token, expirationTimestamp: '2001-01-01T00:00:00Z' };
+  const script = `[ ! -e '${outage}' ] && echo '${JSON.stringify({ kind: 'ExecCredential', status })}'`;
+  const exec = { command: '/bin/sh', args: ['-c', script], interactiveMode: 'Never' };
+  tree.write('../key', `${IDENTITY}\n`);
+  const flags = ['--sync-secrets', '--age-identity-file', tree.path('../key'), '--no-leader-election'];
+  const daemon = await startDaemon(world, [...flags, '--resync', '1s'], cluster.kubeconfigFor({ user: { exec } }));
+  await expect.poll(() => valueAt()).toBe('first-value');
+
+  writeFileSync(outage, '');
+  await expect.poll(() => daemon.output.stderr).toContain('Secret objects were not listed');
+  rmSync(outage);
+  await seal(tree, 'shop', 'db', 'second-value');
+  await expect.poll(() => valueAt()).toBe('second-value');
   daemon.child.kill('SIGTERM');
   expect((await daemon.done).status).toBe(0);
 });

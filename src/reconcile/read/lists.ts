@@ -110,9 +110,14 @@ class UnservedKind extends UserError {
   }
 }
 
+/** This says whether the error is the server's answer about a kind, and not a failure to ask it. */
+export function isRefusedList(error: unknown): error is ApiError | UnservedKind {
+  return error instanceof ApiError || error instanceof UnservedKind;
+}
+
 /** A kind that can't be listed fails only the instances that use it. Any other error is thrown on. */
 export function failedListing(kind: KindName, error: unknown): KindListing {
-  if (!(error instanceof ApiError || error instanceof UnservedKind)) throw error;
+  if (!isRefusedList(error)) throw error;
   const isUnserved = error instanceof UnservedKind || error.status === 404;
   return { error: isUnserved ? new UnservedKind(kind) : error, isUnserved };
 }
