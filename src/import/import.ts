@@ -3,7 +3,7 @@ import { UserError } from '../errors.js';
 import type { KubeObject } from '../format/bundle.js';
 import type { Problem } from '../results.js';
 import { adviceOn } from './advice.js';
-import { checkSources } from './input/check.js';
+import { checkSizes, checkSources } from './input/check.js';
 import { select, withNamespaces } from './input/select.js';
 import type { Note, Source } from './objects.js';
 import { describeObject, noteOn } from './objects.js';
@@ -51,15 +51,18 @@ export function planImport(given: readonly Source[], options: ImportOptions, pro
   const destination = openDestination(options, existing, tree);
   const kept = withoutProvided(selected.wanted, destination);
   if (kept.length === 0) throw nothingToImport(sources, selected.leftOut);
+  const [keptSet, hooks] = [new Set(kept), new Set(selected.hooks)];
+  const oversized = sources.filter(({ object }) => keptSet.has(object) || hooks.has(object)).flatMap(checkSizes);
+  if (oversized.length > 0) throw new ConfigError(oversized);
   checkRoom(
-    sources.filter(({ object }) => kept.includes(object)),
+    sources.filter(({ object }) => keptSet.has(object)),
     destination,
   );
 
   const warnings = guessedNamespaces(given, sources, options);
   const all = [...kept, ...selected.hooks];
   const groups = options.service === undefined ? groupIntoServices(all, tree) : new Map([[options.service, all]]);
-  const plans = planServices(groups, selected.hooks, destination, warnings);
+  const plans = planServices(groups, hooks, destination, warnings);
   const files = layOut(plans, destination);
   const inTheWay = fileInTheWay(options.dir, files);
   if (inTheWay !== undefined)

@@ -88,3 +88,16 @@ it('follows a migration, new pods, a restart and a broken connection, and shows 
   migration.write('unread');
   expect((await done).status).toBe(0);
 });
+
+it('shows a line of 20 MB whole', async () => {
+  const start = await startLogServer(cluster);
+  world.tree.service('shop', { web: { instances: 1 } });
+  await world.deploy();
+  const [pod] = await podsOnce(1);
+  const long = 'é🍝 text '.repeat(1_700_000);
+  await start(pod, long, 'next');
+
+  const { status, stdout } = await world.start(['logs', 'shop.web']).done;
+
+  expect([status, stdout === mark(pod, long) + mark(pod, 'next')]).toEqual([0, true]);
+});

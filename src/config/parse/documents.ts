@@ -14,13 +14,16 @@ export interface Manifest {
   readonly name: string;
 }
 
+/** `{{` where a key or a value starts. No part matches past its line, or blank lines would take quadratic time. */
+const TEMPLATE_ACTION = /(?<![^\n])(?:[^#"'\n]*?[:-][ \t])?[ \t]*\{\{/;
+
 /** This gives the objects in a file. Anything else in it is a `ConfigError`. */
 export function parseManifests(path: string, text: string, warnings: Problem[]): Manifest[] {
   const file = { path, text, dialect: 'kubectl' } as const;
-  const template = /^[^#"'\n]*?(?:^|:\s|-\s)\s*(\{\{)/m.exec(text);
   try {
     return parseYamlStream(file, warnings).flatMap(objectsIn);
   } catch (error) {
+    const template = TEMPLATE_ACTION.exec(text);
     if (!template || !(error instanceof ConfigError)) throw error;
     const place = { file, offset: template.index + template[0].length - 2 };
     throw ConfigError.at(

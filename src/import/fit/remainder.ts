@@ -1,6 +1,6 @@
 import { strategicMerge } from '../../format/edition2/strategic-merge.js';
 import type { Fields } from '../../values.js';
-import { at, isRecord, recordAt } from '../../values.js';
+import { at, groupBy, isRecord, recordAt } from '../../values.js';
 import { countValues, defined } from '../objects.js';
 import { isSame } from './meaning.js';
 
@@ -52,11 +52,9 @@ function ofItems(rendered: readonly unknown[], wanted: readonly unknown[]): Rema
   const key = ITEM_KEYS.find((name) => wanted.every((item) => at(item, name) !== undefined));
   if (key === undefined) return undefined;
   const identity = (item: unknown): Fields => defined({ [key]: at(item, key), protocol: at(item, 'protocol') });
+  const byIdentity = groupBy(rendered, (item) => JSON.stringify(identity(item)));
   const parts = wanted.map((item) => {
-    const { patch, undone } = remainderOf(
-      rendered.find((other) => isSame(identity(other), identity(item))),
-      item,
-    );
+    const { patch, undone } = remainderOf(byIdentity.get(JSON.stringify(identity(item)))?.[0], item);
     return { items: patch === undefined ? [] : [{ ...identity(item), ...recordAt(patch) }], undone };
   });
   return { patch: parts.flatMap(({ items }) => items), undone: parts.reduce((sum, { undone }) => sum + undone, 0) };

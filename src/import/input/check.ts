@@ -1,6 +1,6 @@
 import { checkFields } from '../../config/fields/check.js';
-import type { MappingNode, Node } from '../../config/node.js';
-import { nearest } from '../../config/node.js';
+import type { MappingNode, Node, Path } from '../../config/node.js';
+import { describePath, nearest } from '../../config/node.js';
 import { isError, locate, problemAt } from '../../config/problem.js';
 import { builtInKind, whyUnknown } from '../../format/built-in-kinds.js';
 import type { KubeObject } from '../../format/bundle.js';
@@ -10,7 +10,7 @@ import { checkObject, modelOf } from '../../format/edition2/checks/check-object.
 import { KeyScope } from '../../format/edition2/key-scope.js';
 import { checkName } from '../../format/edition2/types.js';
 import type { Problem } from '../../results.js';
-import { at, DNS_SUBDOMAIN, groupBy, listAt } from '../../values.js';
+import { at, count, DNS_SUBDOMAIN, groupBy, isRecord, listAt } from '../../values.js';
 import type { Source } from '../objects.js';
 import { describeObject, isFromServer, isKind, isWorkload } from '../objects.js';
 
@@ -28,6 +28,9 @@ export const TEMPLATE = {
 const HELM_ACTION = /\{\{-?\s*(\$?\.(Values|Release|Chart)\b|include ")/;
 const PLACEHOLDER = /\{\{|\$[{(A-Z]/;
 
+/** etcd's default limit for a request. */
+const MAX_VALUE_BYTES = 1.5 * 2 ** 20;
+
 /** The sources must have their namespaces already. */
 export function checkSources(sources: readonly Source[]): Problem[] {
   const repeats = [...groupBy(sources, ({ object }) => objectKey(object)).values()].flatMap(([first, ...others]) =>
@@ -39,6 +42,26 @@ export function checkSources(sources: readonly Source[]): Problem[] {
     }),
   );
   return [...sources.flatMap(({ object, node }) => (node ? checkSource(object, node) : [])), ...repeats];
+}
+
+/** Finds the values that no cluster could store. Such a value would also overflow the stack of the YAML writer. */
+export function checkSizes({ object, node }: Source): Problem[] {
+  return oversizedIn(object, []).map(({ path, bytes }) => {
+    const message = `${describePath(path)} of ${describeObject(object)} has ${count(bytes, 'byte')}, over the 1.5 MiB that a cluster stores for a whole object`;
+    const fix = 'Move that content to the image or a volume, or leave the object out of the input.';
+    return problemAt('error', node ? nearest(node, path) : describeObject(object), message, fix);
+  });
+}
+
+function oversizedIn(value: unknown, path: Path): { path: Path; bytes: number }[] {
+  if (Array.isArray(value)) return value.flatMap((item, index) => oversizedIn(item, [...path, index]));
+  if (isRecord(value))
+    return Object.entries(value).flatMap(([key, inner]) => [
+      ...oversizedIn(key, path),
+      ...oversizedIn(inner, [...path, key]),
+    ]);
+  const bytes = typeof value === 'string' ? Buffer.byteLength(value) : 0;
+  return bytes > MAX_VALUE_BYTES ? [{ path, bytes }] : [];
 }
 
 function checkSource(object: KubeObject, node: MappingNode): Problem[] {

@@ -32,13 +32,15 @@ export function withNamespaces(sources: readonly Source[], fallback: string): So
 }
 
 export function select(all: readonly KubeObject[]): ImportSelection {
-  const ours = all.filter((object) => !isClustersOwn(object, all));
+  const byName = new Map(all.map((object) => [describeObject(object), object]));
+  const claimMakers = new Map(all.flatMap((object) => claimStemsOf(object).map((stem) => [stem, object])));
+  const ours = all.filter((object) => !isClustersOwn(object, byName));
   const others = ours.filter((object) => !isKind(object, 'Secret'));
   const leftOut = others.flatMap((object) => {
-    const reason = whyLeftOut(object, all);
+    const reason = whyLeftOut(object, claimMakers);
     return reason ? noteOn(object, reason) : [];
   });
-  const kept = others.filter((object) => !whyLeftOut(object, all));
+  const kept = others.filter((object) => !whyLeftOut(object, claimMakers));
   const given = ours
     .filter((object) => isKind(object, 'Secret'))
     .map(({ metadata }) => `${metadata.namespace}/${metadata.name}`);
@@ -54,7 +56,7 @@ export function select(all: readonly KubeObject[]): ImportSelection {
 }
 
 /** Nobody wrote these, so nobody needs to be told that they are left out. */
-function isClustersOwn(object: KubeObject, all: readonly KubeObject[]): boolean {
+function isClustersOwn(object: KubeObject, byName: ReadonlyMap<string, KubeObject>): boolean {
   const { name, namespace } = object.metadata;
   if (isFromServer(object) && listAt(object, 'metadata', 'ownerReferences').length > 0) return true;
   switch (groupKind(object)) {
@@ -76,8 +78,8 @@ function isClustersOwn(object: KubeObject, all: readonly KubeObject[]): boolean 
     case 'EndpointSlice.discovery.k8s.io':
       return namespace === 'default' && name === 'kubernetes';
     case 'Endpoints': {
-      const service = all.find((other) => describeObject(other) === `Service ${namespace}/${name}`);
-      const isManaged = at(service, 'spec', 'selector') !== undefined || (service && isClustersOwn(service, all));
+      const service = byName.get(`Service ${namespace}/${name}`);
+      const isManaged = at(service, 'spec', 'selector') !== undefined || (service && isClustersOwn(service, byName));
       return isFromServer(object) && isManaged === true;
     }
     default:
@@ -85,7 +87,7 @@ function isClustersOwn(object: KubeObject, all: readonly KubeObject[]): boolean 
   }
 }
 
-function whyLeftOut(object: KubeObject, all: readonly KubeObject[]): string | undefined {
+function whyLeftOut(object: KubeObject, claimMakers: ReadonlyMap<string, KubeObject>): string | undefined {
   const [owner] = listAt(object, 'metadata', 'ownerReferences');
   if (owner) return `It belongs to ${textAt(owner, 'kind')} ${textAt(owner, 'name')}.`;
   if (!isFromServer(object)) return undefined;
@@ -94,18 +96,16 @@ function whyLeftOut(object: KubeObject, all: readonly KubeObject[]): string | un
   if (tree !== undefined) return `It belongs to the tree ${tree}.`;
   if (at(object, 'metadata', 'labels', PAASTA_LABEL.service) !== undefined)
     return 'PaaSTA or a tree of edition 1 deploys it.';
-  const statefulSet = isKind(object, 'PersistentVolumeClaim') && all.find((other) => makesClaim(other, object));
+  const stem = `${object.metadata.namespace}/${object.metadata.name.replace(/\d+$/, '')}`;
+  const statefulSet = isKind(object, 'PersistentVolumeClaim') && claimMakers.get(stem);
   return statefulSet ? `${describeObject(statefulSet)} makes it.` : undefined;
 }
 
 /** A StatefulSet's claims have no owner, and are known by their names. */
-function makesClaim(workload: KubeObject, { metadata: claim }: KubeObject): boolean {
-  return (
-    workload.metadata.namespace === claim.namespace &&
-    listAt(workload, 'spec', 'volumeClaimTemplates').some(
-      (template) =>
-        `${textAt(template, 'metadata', 'name')}-${workload.metadata.name}-` === claim.name.replace(/\d+$/, ''),
-    )
+function claimStemsOf(workload: KubeObject): string[] {
+  const { namespace, name } = workload.metadata;
+  return listAt(workload, 'spec', 'volumeClaimTemplates').map(
+    (template) => `${namespace}/${textAt(template, 'metadata', 'name')}-${name}-`,
   );
 }
 

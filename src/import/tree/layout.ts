@@ -49,14 +49,14 @@ function serviceFiles(plan: ImportedService, { run, root }: Destination): [strin
   const instanceFile =
     hasOthers || folder?.has('kubernetes.yaml') ? `kubernetes-${run.cluster}.yaml` : 'kubernetes.yaml';
   const objectFiles = (place: string, ending: string, objects: readonly KubeObject[]): [string, string][] => {
-    const stems: string[] = [];
+    const stems = new Set<string>();
     return objects.map((object) => {
       const { namespace, name } = object.metadata;
       const stem = firstFree(
         [`${name}-${object.kind}`, `${name}-${object.kind}-${namespace ?? ''}`].map((wish) => slug(wish, 100)),
         stems,
       );
-      stems.push(stem);
+      stems.add(stem);
       const isImplied = namespace === namespaceIn(context);
       const text = manifestText(isImplied ? replaced(recordAt(object), ['metadata', 'namespace'], undefined) : object);
       return [`${place}${hasOthers ? `/${run.cluster}` : ''}/${stem}${ending}`, text];

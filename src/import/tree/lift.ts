@@ -1,7 +1,7 @@
-import { isDeepStrictEqual } from 'node:util';
 import stableStringify from 'fast-json-stable-stringify';
 import type { Fields } from '../../values.js';
 import { at, groupBy, isRecord, unlessEmpty, without } from '../../values.js';
+import { inBatches } from '../batches.js';
 import type { Instance, InstanceContext } from '../fit/trial.js';
 import { bodyOf, isExact, mappingOf } from '../fit/trial.js';
 import { countValues, replaced } from '../objects.js';
@@ -13,6 +13,8 @@ export interface Placed {
   readonly instance: Instance;
   readonly context: InstanceContext;
 }
+
+type Candidate = [path: readonly string[], value: unknown];
 
 /** These say which instance it is, so a reader looks for them under its name. */
 const NEVER_SHARED =
@@ -46,13 +48,16 @@ export function sharedKeys(services: readonly (readonly Placed[])[]): Fields {
       [],
     ),
   );
-  const common = first.filter((one) => others.every((some) => some.some((other) => isDeepStrictEqual(one, other))));
+  const ofOthers = others.map((some) => new Set(some.map((one) => stableStringify(one))));
+  const common = first.filter((one) => ofOthers.every((some) => some.has(stableStringify(one))));
   let shared: Fields = {};
-  for (const [path, value] of common) {
-    const tried = replaced(shared, path, value);
+  const share = (batch: readonly Candidate[]): void => {
+    const tried = batch.reduce((fields, [path, value]) => replaced(fields, path, value), shared);
     if (sizeWith(tried) < sizeWith(shared) && under(tried).every(({ instance, context }) => isExact(instance, context)))
       shared = tried;
-  }
+    else if (batch.length > 1) for (const one of batch) share([one]);
+  };
+  for (const batch of inBatches(common)) share(batch);
   return shared;
 }
 
@@ -61,7 +66,7 @@ export function below(context: InstanceContext, shared: Fields): InstanceContext
 }
 
 /** This gives the commonest value of each key, if most of the instances have it and few would have to say null. */
-function candidates(values: readonly unknown[], path: readonly string[]): [readonly string[], unknown][] {
+function candidates(values: readonly unknown[], path: readonly string[]): Candidate[] {
   const present = values.filter((value) => value !== undefined);
   if ((path.length === 0 || DIVISIBLE.test(path.join('.'))) && present.every(isRecord)) {
     const fields = new Set(

@@ -1,4 +1,3 @@
-import { MANIFESTS } from '../../config/instance.js';
 import type { KubeObject } from '../../format/bundle.js';
 import { slug } from '../../format/edition2/types.js';
 import { APP_LABEL } from '../../format/label-keys.js';
@@ -21,32 +20,41 @@ function releasesOf({ metadata }: KubeObject): string[] {
  */
 export function groupIntoServices(objects: readonly KubeObject[], fallback: string): Map<string, KubeObject[]> {
   const workloads = objects.filter(isWorkload);
-  const prefixes = workloads.flatMap((workload) =>
-    releasesOf(workload).filter(
-      (release) => DNS_LABEL.test(release) && `${workload.metadata.name}-`.startsWith(`${release}-`),
+  const prefixes = new Set(
+    workloads.flatMap((workload) =>
+      releasesOf(workload).filter(
+        (release) => DNS_LABEL.test(release) && `${workload.metadata.name}-`.startsWith(`${release}-`),
+      ),
     ),
   );
   const releaseOf = (object: KubeObject): string | undefined =>
-    releasesOf(object).find((release) => prefixes.includes(release));
-  const byNamespace = (namespace = 'default'): string => {
-    const rest = workloads.filter((workload) => workload.metadata.namespace === namespace && !releaseOf(workload));
-    return (
-      commonPrefix(
-        rest.map(({ metadata }) => metadata.name),
-        namespace,
-      ) ?? (namespace === 'default' ? fallback : namespace)
-    );
-  };
+    releasesOf(object).find((release) => prefixes.has(release));
+  const inNamespace = groupBy(workloads, ({ metadata }) => metadata.namespace);
+  const stems = new Map(
+    Array.from(inNamespace, ([namespace = 'default', nearby]) => {
+      const rest = nearby.filter((workload) => !releaseOf(workload)).map(({ metadata }) => metadata.name);
+      return [namespace, commonPrefix(rest, namespace)];
+    }),
+  );
+  const byNamespace = (namespace = 'default'): string =>
+    stems.get(namespace) ?? (namespace === 'default' ? fallback : namespace);
   const ofWorkload = (workload: KubeObject): string => releaseOf(workload) ?? byNamespace(workload.metadata.namespace);
+  // Every workload is near an object that has no namespace.
+  const neighbours = new Map(
+    Array.from(new Map(inNamespace).set(undefined, workloads), ([namespace, nearby]) => [
+      namespace,
+      { services: new Set(nearby.map(ofWorkload)), byName: groupBy(nearby, ({ metadata }) => metadata.name) },
+    ]),
+  );
 
   return groupBy(objects, (object) => {
     if (isWorkload(object)) return ofWorkload(object);
     const namespace = object.kind === 'Namespace' ? object.metadata.name : object.metadata.namespace;
-    const nearby = workloads.filter(({ metadata }) => metadata.namespace === (namespace ?? metadata.namespace));
+    const nearby = neighbours.get(namespace);
     // The renderer leaves the replicas to a scaler only if that is in the workload's service.
-    const scaled = nearby.find(({ metadata }) => metadata.name === scaledBy(object));
+    const [scaled] = nearby?.byName.get(scaledBy(object) ?? '') ?? [];
     if (scaled) return ofWorkload(scaled);
-    const [only, other] = new Set(nearby.map(ofWorkload));
+    const [only, other] = nearby?.services ?? [];
     if (releaseOf(object) === undefined && only !== undefined && (other === undefined || !namespace)) return only;
     return releaseOf(object) ?? byNamespace(namespace);
   });
@@ -72,7 +80,7 @@ function commonPrefix(names: readonly string[], preferred: string): string | und
 /**
  * This gives a name that is not among `taken`. Where it can be, it is the one from which the workload's name follows.
  */
-export function instanceName(workload: KubeObject, service: string, taken: readonly string[]): string {
+export function instanceName(workload: KubeObject, service: string, taken: ReadonlySet<string>): string {
   const { name, namespace } = workload.metadata;
   const component = textAt(workload, 'metadata', 'labels', 'app.kubernetes.io/component');
   const stem = name.startsWith(`${service}-`) ? name.slice(service.length + 1) : name;
@@ -82,15 +90,15 @@ export function instanceName(workload: KubeObject, service: string, taken: reado
     `${stem}-${workload.kind === 'CronJob' ? 'cron' : namespace}`,
     `${stem}-${namespace}-${workload.kind}`,
   ];
-  return firstFree(wishes.map((wish) => slug(wish ?? '')).filter(Boolean), [...taken, MANIFESTS]);
+  return firstFree(wishes.map((wish) => slug(wish ?? '')).filter(Boolean), taken);
 }
 
 /** This gives the first of the wishes that is free, or else the last with a number. */
-export function firstFree(wishes: readonly string[], taken: readonly string[]): string {
-  const free = wishes.find((wish) => !taken.includes(wish));
+export function firstFree(wishes: readonly string[], taken: ReadonlySet<string>): string {
+  const free = wishes.find((wish) => !taken.has(wish));
   for (let number = 2; free === undefined; number++) {
     const numbered = `${wishes.at(-1)?.slice(0, 58)}-${number}`;
-    if (!taken.includes(numbered)) return numbered;
+    if (!taken.has(numbered)) return numbered;
   }
   return free;
 }

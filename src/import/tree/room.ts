@@ -5,6 +5,7 @@ import { objectsOf } from '../../format/bundle.js';
 import { objectKey } from '../../format/collisions.js';
 import { bundlesIn } from '../../format/render.js';
 import type { Problem } from '../../results.js';
+import { groupBy } from '../../values.js';
 import { isSame, meaningOf } from '../fit/meaning.js';
 import type { Source } from '../objects.js';
 import { describeObject, isFromServer, isKind } from '../objects.js';
@@ -15,15 +16,17 @@ import { objectsIn } from './verify.js';
 
 /** This leaves out a namespace that a pass makes anyway, and a namespace or an account that the tree has as it is. */
 export function withoutProvided(objects: readonly KubeObject[], { services }: Destination): KubeObject[] {
-  const existing = objectsIn(services)
-    .filter((object) => isKind(object, 'Namespace', 'ServiceAccount'))
-    .map(meaningOf);
+  const existing = groupBy(
+    objectsIn(services).filter((object) => isKind(object, 'Namespace', 'ServiceAccount')),
+    objectKey,
+  );
+  const used = new Set(objects.map(({ metadata }) => metadata.namespace));
   return objects.filter((object) => {
     if (!isKind(object, 'Namespace', 'ServiceAccount')) return true;
     const meaning = meaningOf(object);
     const isBareNamespace = object.kind === 'Namespace' && Object.keys(meaning.metadata).length === 1;
-    const isUsed = objects.some(({ metadata }) => metadata.namespace === object.metadata.name);
-    return !(isBareNamespace && (isUsed || isFromServer(object))) && !existing.some((other) => isSame(other, meaning));
+    if (isBareNamespace && (used.has(object.metadata.name) || isFromServer(object))) return false;
+    return !existing.get(objectKey(object))?.some((other) => isSame(meaningOf(other), meaning));
   });
 }
 

@@ -11,12 +11,12 @@ import type { Fields } from '../../values.js';
 import { recordAt, stringsAt } from '../../values.js';
 import { fitInstance } from '../fit/fit.js';
 import { isSame } from '../fit/meaning.js';
-import { relatedTo } from '../fit/members/related.js';
+import { indexRelated } from '../fit/members/related.js';
 import type { Instance, InstanceContext } from '../fit/trial.js';
 import { bodyOf, configOf, mappingOf, namespaceIn } from '../fit/trial.js';
 import { tidy } from '../input/tidy.js';
 import type { Note } from '../objects.js';
-import { defined, isFromServer, isKind, isWorkload, noteOn } from '../objects.js';
+import { defined, isFromServer, isKind, noteOn } from '../objects.js';
 import type { Destination } from './destination.js';
 import { below } from './lift.js';
 import { firstFree, instanceName } from './names.js';
@@ -35,7 +35,7 @@ export interface ImportedService {
 /** `groups` has the objects by service, and `hooks` are among them. A workload that can't be an instance is added to `warnings`. */
 export function planServices(
   groups: ReadonlyMap<string, readonly KubeObject[]>,
-  hooks: readonly KubeObject[],
+  hooks: ReadonlySet<KubeObject>,
   destination: Destination,
   warnings: Note[],
 ): ImportedService[] {
@@ -43,22 +43,24 @@ export function planServices(
   const wanted = emptyPlans.flatMap(({ manifests }) => manifests);
   const running = new Set([...groups.values()].flat().filter(isFromServer).map(objectKey));
   const absorbed = new Set<string>();
+  const relatedTo = indexRelated(wanted, (object) => !absorbed.has(objectKey(object)));
   const fitAll = (plan: ImportedService, ...kinds: string[]): ImportedService => {
     const instances = [...plan.instances];
     const existing = destination.services.find(({ name }) => name === plan.context.service)?.instances ?? [];
+    const taken = new Set([
+      MANIFESTS,
+      ...existing.map(({ instance }) => instance),
+      ...instances.map(({ name }) => name),
+    ]);
     for (const workload of plan.manifests.filter((object) => isKind(object, ...kinds))) {
-      const taken = [...existing.map(({ instance }) => instance), ...instances.map(({ name }) => name)];
-      // Instances may share a ServiceAccount, and nothing else.
-      const free = wanted.filter(
-        (object) => isWorkload(object) || object.kind === 'ServiceAccount' || !absorbed.has(objectKey(object)),
-      );
-      const related = relatedTo(workload, free, running.has(objectKey(workload)));
+      const related = relatedTo(workload, running.has(objectKey(workload)));
       const fitted = fitInstance(instanceName(workload, plan.context.service, taken), workload, related, plan.context);
       if ('reason' in fitted) {
         warnings.push(noteOn(workload, `It is in manifests/ and not an instance, since ${fitted.reason}.`));
         continue;
       }
       instances.push(fitted);
+      taken.add(fitted.name);
       for (const object of [workload, ...fitted.members]) absorbed.add(objectKey(object));
     }
     return { ...plan, instances };
@@ -69,7 +71,7 @@ export function planServices(
   });
 
   // A CronJob's labels depend on the selectors of the rest of its service, so CronJobs come last.
-  const services = [...groups.keys(), ...(destination.root?.names ?? [])];
+  const services = new Set([...groups.keys(), ...(destination.root?.names ?? [])]);
   return emptyPlans
     .map((plan) => fitAll(plan, 'Deployment.apps', 'StatefulSet.apps'))
     .map((plan) => withSiblings(withoutAbsorbed(plan)))
@@ -84,7 +86,7 @@ export function planServices(
  */
 function withCronJobsApart(
   plan: ImportedService,
-  services: string[],
+  services: Set<string>,
   destination: Destination,
   warnings: Note[],
 ): ImportedService[] {
@@ -95,10 +97,10 @@ function withCronJobsApart(
   });
   const apart = selected.map((cronJob) => {
     const service = firstFree([slug(cronJob.metadata.name), slug(`${cronJob.metadata.name}-cron`)], services);
-    services.push(service);
+    services.add(service);
     const why = `A selector in ${plan.context.service} matches its pods, and there they would lose that label.`;
     warnings.push(noteOn(cronJob, `${why} So it has the service ${service} to itself.`));
-    return emptyPlan(service, [cronJob], [], destination);
+    return emptyPlan(service, [cronJob], new Set(), destination);
   });
   return [{ ...plan, manifests: plan.manifests.filter((object) => !selected.includes(object)) }, ...apart];
 }
@@ -107,7 +109,7 @@ function withCronJobsApart(
 function emptyPlan(
   service: string,
   objects: readonly KubeObject[],
-  hooks: readonly KubeObject[],
+  hooks: ReadonlySet<KubeObject>,
   { run, root, services }: Destination,
 ): ImportedService {
   const folder = root?.folder(service);
@@ -130,8 +132,8 @@ function emptyPlan(
     context: below(context, defaults ?? {}),
     defaults,
     instances: [],
-    manifests: objects.filter((object) => !hooks.includes(object)).map(tidy),
-    hooks: objects.filter((object) => hooks.includes(object)).map(tidy),
+    manifests: objects.filter((object) => !hooks.has(object)).map(tidy),
+    hooks: objects.filter((object) => hooks.has(object)).map(tidy),
   };
 }
 

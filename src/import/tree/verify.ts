@@ -22,8 +22,8 @@ export function verify(
   { root, run, services }: Destination,
 ): void {
   const staged = withStagedTree(files, root, run.cluster, renderTreeServices);
-  const isStaged = ({ name }: RenderedService): boolean => staged.some((other) => other.name === name);
-  const before = services.filter(isStaged);
+  const stagedNames = new Set(staged.map(({ name }) => name));
+  const before = services.filter(({ name }) => stagedNames.has(name));
   const wanted = [
     ...objectsIn(before),
     ...plans.flatMap(({ instances, manifests }) => [

@@ -51,7 +51,7 @@ export function configText(fields: Fields, blockLevels: number): string {
 
 /** YAML would do without these quotes, and a reader would not. JSON goes in single quotes, which need no escapes. */
 function quote(node: Extract<YamlNode, { kind: 'scalar' }>, isInline: boolean): void {
-  if (/^[[{][ -&(-~]*"[ -&(-~]*$/.test(node.value)) node.style = SCALAR_STYLE.SINGLE_QUOTED;
+  if (/^[[{][ -&(-~]*$/.test(node.value) && node.value.includes('"')) node.style = SCALAR_STYLE.SINGLE_QUOTED;
   else if ((isInline ? /[\s:]/ : /^\d+:\S+$/).test(node.value)) node.style = SCALAR_STYLE.DOUBLE_QUOTED;
 }
 
@@ -74,5 +74,5 @@ function widthOf(node: YamlNode): number {
 }
 
 function heightOf(node: YamlNode): number {
-  return node.kind === 'scalar' ? 0 : 1 + Math.max(0, ...childrenOf(node).map(heightOf));
+  return node.kind === 'scalar' ? 0 : 1 + childrenOf(node).reduce((most, inner) => Math.max(most, heightOf(inner)), 0);
 }

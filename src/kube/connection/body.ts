@@ -47,7 +47,9 @@ export async function* readLines(response: IncomingMessage, signal: AbortSignal)
   let rest = '';
   try {
     for await (const chunk of addAbortSignal(signal, response).setEncoding('utf8')) {
-      const lines = `${rest}${chunk}`.split('\n');
+      // Only the new chunk is searched, so that a long line is not read again as each part of it arrives.
+      const lines = String(chunk).split('\n');
+      lines[0] = `${rest}${lines[0]}`;
       rest = lines.pop() ?? '';
       yield* lines;
     }

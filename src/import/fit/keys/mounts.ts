@@ -1,5 +1,6 @@
 import type { Fields } from '../../../values.js';
-import { at, listAt, numberAt, recordAt, textAt, unlessEmpty, without } from '../../../values.js';
+import { at, groupBy, listAt, numberAt, recordAt, textAt, unlessEmpty, without } from '../../../values.js';
+import { inBatches } from '../../batches.js';
 import { countValues, defined } from '../../objects.js';
 import { isSame } from '../meaning.js';
 import type { Proposal } from './proposal.js';
@@ -7,20 +8,17 @@ import type { Proposal } from './proposal.js';
 /** `pod` is the pod's `spec`. Mounts in `taken` have been said by another key. */
 export function proposeMounts(container: unknown, pod: unknown, taken: readonly unknown[]): Proposal[] {
   const mounts = listAt(container, 'volumeMounts').filter((mount) => !taken.includes(at(mount, 'mountPath')));
-  return mounts.map((mount) => {
+  const volumes = groupBy(listAt(pod, 'volumes'), (volume) => at(volume, 'name'));
+  const entryOf = (mount: unknown, isNamed: boolean): [string, unknown] => {
     const name = at(mount, 'name');
-    const source = sourceOf(listAt(pod, 'volumes').find((volume) => at(volume, 'name') === name));
+    const source = sourceOf(volumes.get(name)?.[0]);
     const how = defined({ sub_path: at(mount, 'subPath'), read_only: at(mount, 'readOnly') });
-    const entries = source
-      ? [
-          { ...source, ...how },
-          { ...source, name, ...how },
-        ]
-      : [{ name, ...how }];
-    return entries.map((entry) => ({
-      mounts: { [String(at(mount, 'mountPath'))]: isSame(entry, { scratch: true }) ? 'scratch' : entry },
-    }));
-  });
+    const entry = { ...source, ...(isNamed || !source ? { name } : {}), ...how };
+    return [String(at(mount, 'mountPath')), isSame(entry, { scratch: true }) ? 'scratch' : entry];
+  };
+  return inBatches(mounts).map((batch) =>
+    [false, true].map((isNamed) => ({ mounts: Object.fromEntries(batch.map((mount) => entryOf(mount, isNamed))) })),
+  );
 }
 
 /** This gives the volumes that no mount can describe. They are written under `pod`, and mounted by name. */

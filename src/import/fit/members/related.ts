@@ -1,9 +1,11 @@
+import stableStringify from 'fast-json-stable-stringify';
 import type { KubeObject } from '../../../format/bundle.js';
 import { templateIn } from '../../../format/bundle.js';
 import { selects } from '../../../format/edition2/types.js';
-import { at, stringsAt, textAt } from '../../../values.js';
+import { at, groupBy, stringsAt, textAt } from '../../../values.js';
 import { isKind } from '../../objects.js';
-import { isSame, meaningOf } from '../meaning.js';
+import { meaningOf } from '../meaning.js';
+import { backendOf } from './route.js';
 
 // This file finds the objects that may become keys of a workload's instance.
 
@@ -18,35 +20,72 @@ export interface Related {
   readonly isRunning: boolean;
 }
 
-/** `all` has the tidy objects of the import. */
-export function relatedTo(workload: KubeObject, all: readonly KubeObject[], isRunning: boolean): Related {
-  const nearby = all.filter(({ metadata }) => metadata.namespace === workload.metadata.namespace);
-  const ofKind = (...kinds: string[]): KubeObject[] =>
-    nearby.filter((object) => isKind(object, ...kinds)).map(meaningOf);
-  const servers = nearby.filter((object) => isKind(object, 'Deployment.apps', 'StatefulSet.apps', 'DaemonSet.apps'));
+/**
+ * Sorts the tidy objects of an import once, so that a workload's are found without a search. `isFree` says whether an
+ * object is still to be had.
+ */
+export function indexRelated(
+  all: readonly KubeObject[],
+  isFree: (object: KubeObject) => boolean,
+): (workload: KubeObject, isRunning: boolean) => Related {
+  const ofKind = (...kinds: string[]): KubeObject[] => all.filter((object) => isKind(object, ...kinds));
+  const selectedBy = indexByPodLabels(ofKind('Deployment.apps', 'StatefulSet.apps', 'DaemonSet.apps'));
   // A Service in front of several workloads must outlive each of them.
-  const leadsOnlyHere = (service: KubeObject): boolean => {
+  const services = groupBy(ofKind('Service'), (service) => {
+    const [only, another] = selectedBy(service);
+    return another ? undefined : only;
+  });
+  const routes = indexBy(ofKind('Ingress.networking.k8s.io', 'HTTPRoute.gateway.networking.k8s.io'), backendOf);
+  const scalers = indexBy(all, scaledBy);
+  const budgets = indexBy(ofKind('PodDisruptionBudget.policy').map(meaningOf), (pdb) => at(pdb, 'spec', 'selector'));
+  const accounts = indexBy(ofKind('ServiceAccount'), ({ metadata }) => metadata.name);
+
+  return (workload, isRunning) => {
+    const own = (services.get(workload) ?? []).filter(isFree);
+    const [scaler, another] = scalers(workload, workload.metadata.name).filter(isFree);
+    const accountName = at(templateIn(workload), 'spec', 'serviceAccountName');
+    return {
+      services: own.map(meaningOf),
+      routes: own
+        .flatMap(({ metadata }) => routes(workload, metadata.name))
+        .filter(isFree)
+        .map(meaningOf),
+      autoscaler: scaler?.kind === 'HorizontalPodAutoscaler' && !another ? meaningOf(scaler) : undefined,
+      budgets: budgets(workload, at(workload, 'spec', 'selector')).filter(isFree),
+      // Instances may share a ServiceAccount, and nothing else.
+      account: accountName === 'default' ? undefined : accounts(workload, accountName).map(meaningOf)[0],
+      isRunning,
+    };
+  };
+}
+
+/** Finds the objects that have a key, in the namespace of another. */
+function indexBy(
+  objects: readonly KubeObject[],
+  keyOf: (object: KubeObject) => unknown,
+): (beside: KubeObject, key: unknown) => KubeObject[] {
+  const groups = groupBy(objects, (object) => placed(object, keyOf(object)));
+  return (beside, key) => groups.get(placed(beside, key)) ?? [];
+}
+
+/** Finds the workloads whose pods a Service selects. Only those with its rarest label are looked at. */
+function indexByPodLabels(workloads: readonly KubeObject[]): (service: KubeObject) => KubeObject[] {
+  const labelled = workloads.flatMap((workload) => {
+    const labels = stringsAt(templateIn(workload), 'metadata', 'labels');
+    return Object.entries(labels).map((label) => ({ key: placed(workload, label), workload, labels }));
+  });
+  const byLabel = groupBy(labelled, ({ key }) => key);
+  return (service) => {
     const selector = stringsAt(service, 'spec', 'selector');
-    const selected = servers.filter((server) => selects(selector, stringsAt(templateIn(server), 'metadata', 'labels')));
-    return Object.keys(selector).length > 0 && selected.length === 1 && selected[0] === workload;
+    const [fewest = []] = Object.entries(selector)
+      .map((label) => byLabel.get(placed(service, label)) ?? [])
+      .sort((left, right) => left.length - right.length);
+    return fewest.filter(({ labels }) => selects(selector, labels)).map(({ workload }) => workload);
   };
-  const scalers = nearby.filter((object) => scaledBy(object) === workload.metadata.name);
-  const accountName = at(templateIn(workload), 'spec', 'serviceAccountName');
-  return {
-    services: ofKind('Service').filter(leadsOnlyHere),
-    routes: ofKind('Ingress.networking.k8s.io', 'HTTPRoute.gateway.networking.k8s.io'),
-    autoscaler:
-      scalers.length === 1
-        ? scalers.filter((object) => object.kind === 'HorizontalPodAutoscaler').map(meaningOf)[0]
-        : undefined,
-    budgets: ofKind('PodDisruptionBudget.policy').filter((budget) =>
-      isSame(at(budget, 'spec', 'selector'), at(workload, 'spec', 'selector')),
-    ),
-    account: ofKind('ServiceAccount').find(
-      ({ metadata }) => metadata.name === accountName && accountName !== 'default',
-    ),
-    isRunning,
-  };
+}
+
+function placed({ metadata }: KubeObject, key: unknown): string {
+  return stableStringify([metadata.namespace, key]);
 }
 
 /** This gives the name of the workload that an HPA or a KEDA ScaledObject scales. */

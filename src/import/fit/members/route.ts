@@ -9,7 +9,7 @@ import { isSame } from '../meaning.js';
  * This gives the keys that an `expose` needs for an Ingress or an HTTPRoute. There are none if it leads elsewhere too.
  */
 export function proposeRoute(route: KubeObject, service: KubeObject): Proposal {
-  const { hosts, paths, backends, secret, own } = route.kind === 'Ingress' ? ofIngress(route) : ofHttpRoute(route);
+  const { hosts, paths, backends, secret, own } = partsOf(route);
   const [backend] = backends;
   if (!backend || hosts.length === 0 || backends.some(({ name }) => name !== service.metadata.name)) return [];
   const { name, annotations } = route.metadata;
@@ -22,6 +22,15 @@ export function proposeRoute(route: KubeObject, service: KubeObject): Proposal {
       ingress: unlessEmpty(defined({ ...ingress, port })),
     }),
   );
+}
+
+/** The name of the first Service that an Ingress or an HTTPRoute leads to. */
+export function backendOf(route: KubeObject): unknown {
+  return partsOf(route).backends[0]?.name;
+}
+
+function partsOf(route: KubeObject): Route {
+  return route.kind === 'Ingress' ? ofIngress(route) : ofHttpRoute(route);
 }
 
 interface Route {
