@@ -1,6 +1,7 @@
 // This file reads single files and folders, with errors that name the cause.
 
-import { closeSync, constants, fstatSync, openSync, readdirSync, readFileSync } from 'node:fs';
+import { closeSync, constants, fstatSync, openSync, readdirSync, readFileSync, realpathSync } from 'node:fs';
+import { sep } from 'node:path';
 import { codeOf, messageOf } from '../errors.js';
 import { MAX_FILE_BYTES } from './parse/limits.js';
 import { ConfigError } from './problem.js';
@@ -44,18 +45,26 @@ export function unreadable(path: string, error: unknown): ConfigError {
   }
 }
 
+/** Asks `contentAt` whether a path leads into a folder, once links are followed. No path has a NUL. */
+export function whetherWithin(folder: string, path: string): string {
+  return `${folder}\0${path}`;
+}
+
 /**
- * This gives the bytes of a file as text, or for a path that ends in a slash the folder's listing. `undefined` if it
- * can't be read.
+ * The bytes of a file as text, the listing of a folder whose path ends in a slash, or the answer to `whetherWithin`.
+ * `undefined` if it can't be read.
  */
 export function contentAt(path: string): string | undefined {
+  const [folder = '', inner] = path.split('\0');
   try {
+    if (inner !== undefined) return String(realpathSync.native(inner).startsWith(realpathSync.native(folder) + sep));
     return path.endsWith('/') ? listingOf(readdirSync(path).sort()) : readBytes(path, path).toString('latin1');
   } catch {
     return undefined;
   }
 }
 
+/** Only what comes and goes during an edit or a swap is left out. A backup or a `.git` can decide what a folder means. */
 export function listingOf(names: readonly string[]): string {
-  return names.filter(isContent).join('/');
+  return names.filter((name) => !/^(\.\.|\.#)|^\..*\.(sw.|tmp)$/.test(name)).join('/');
 }

@@ -1,4 +1,4 @@
-import { contentAt } from './disk.js';
+import { contentAt, whetherWithin } from './disk.js';
 
 // This notes what was read from the disk, so that it can be asked later whether those files have changed.
 
@@ -25,6 +25,12 @@ export class ReadLog {
 
   static note(path: string, content: string | undefined): void {
     current?.contents.set(path, content);
+  }
+
+  /** A link may come to lead out of the folder, to the very same bytes. */
+  static noteWhetherWithin(folder: string, path: string): void {
+    const question = whetherWithin(folder, path);
+    current?.contents.set(question, contentAt(question));
   }
 
   /** This says whether everything still has the content that was read. */

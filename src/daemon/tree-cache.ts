@@ -1,6 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import type { Folder } from '../config/folder.js';
 import { textOf } from '../config/node.js';
+import { describeProblem, isError } from '../config/problem.js';
 import type { ReadLog } from '../config/read-log.js';
 import type { Run } from '../config/target.js';
 import { openRoot, readRun, serviceNames, wasSwapped } from '../config/tree.js';
@@ -69,11 +70,18 @@ export class TreeCache {
       const before = known.get(name);
       if (!names.has(name) && !before) continue;
       this.hooks.beforeReading(root, name);
-      if (sameSettings && before?.sources && names.has(name) && before.log.isCurrent()) {
+      const current = sameSettings && names.has(name) && before?.log.isCurrent() ? before.sources : undefined;
+      // A log lacks why a file was refused, such as its size, so what was refused is looked at again.
+      const isSettled = current && refusalsIn(current) === '';
+      const sources = isSettled
+        ? current
+        : names.has(name)
+          ? readServiceSources(root, name, run, this.options)
+          : undefined;
+      if (before && current && (isSettled || refusalsIn(sources) === refusalsIn(current))) {
         this.graceEnds.delete(before.log);
         continue;
       }
-      const sources = names.has(name) ? readServiceSources(root, name, run, this.options) : undefined;
       if (before && this.isInGrace(name, before.log)) {
         // A delete has a grace of its own, so a service with no instances left counts as gone at once.
         const earlier = before.sources ?? before.earlier;
@@ -103,6 +111,14 @@ export class TreeCache {
     this.hooks.readAgainIn(end - now + 1, name === SETTINGS ? undefined : name);
     return true;
   }
+}
+
+/** The errors in a service's files, as text. A plain file in the place of its folder counts as one. */
+function refusalsIn(sources: ServiceSources | undefined): string {
+  const { service, secrets } = sources ?? {};
+  const parts = [...(service ? [service, ...service.instances] : []), ...(secrets?.failures ?? [])];
+  const errors = parts.flatMap(({ problems }) => problems.filter(isError));
+  return service?.isFile ? 'a file' : errors.map(describeProblem).join('\n');
 }
 
 /** The tree's commit is left out, since it changes with every swap and changes nothing else. */

@@ -8,6 +8,7 @@ import type { Folder } from '../folder.js';
 import type { MappingNode, Node, ScalarNode } from '../node.js';
 import { child } from '../node.js';
 import { ConfigError, collectProblems } from '../problem.js';
+import { ReadLog } from '../read-log.js';
 import { didYouMean } from '../schema/explain.js';
 
 /** This is Kubernetes' limit for the data of a ConfigMap. */
@@ -65,6 +66,7 @@ function readMounted(service: Folder, written: ScalarNode): MountedFiles {
         suggestion ? `Did you mean ${suggestion}?` : 'Add it, or remove the mount.',
       );
     }
+    ReadLog.noteWhetherWithin(service.path, folder.pathOf(name));
     if (!service.contains(folder, name)) throw outside;
     return folder.folder(name);
   };
