@@ -2,7 +2,7 @@
 
 import type { AnyConfig } from '../config/instance.js';
 import { isFrozenConfig, isManifestsConfig } from '../config/instance.js';
-import { instanceOf, Selection, serviceOf } from '../config/selector.js';
+import { instanceOf, noMatch, Selection, serviceOf } from '../config/selector.js';
 import type { Settings } from '../config/settings.js';
 import { chooseProfile } from '../config/settings.js';
 import type { Target } from '../config/target.js';
@@ -13,20 +13,24 @@ import { hasPrimary } from '../format/bundle.js';
 import type { Override } from '../format/facts.js';
 import { EMPTY_CLUSTER } from '../format/facts.js';
 import { isAutoscaled } from '../format/frozen/scaling.js';
-import { identityLabels } from '../format/identity.js';
-import { ALDENTE_LABEL, paastaSelectorLabels } from '../format/label-keys.js';
+import { identityLabels, identityOf } from '../format/identity.js';
+import { ALDENTE_LABEL, PAASTA_LABEL, paastaSelectorLabels } from '../format/label-keys.js';
 import { namespaceObjects } from '../format/namespace.js';
 import type { RenderedInstance } from '../format/render.js';
 import { renderInstance } from '../format/render.js';
 import { resourceKinds } from '../format/resources.js';
 import type { KubeClient } from '../kube/client.js';
+import type { LiveObject } from '../kube/live.js';
 import { getLive, parseLive } from '../kube/live.js';
+import { pointer } from '../kube/patch.js';
 import type { ObjectRef } from '../kube/resources.js';
-import { RESOURCES } from '../kube/resources.js';
+import { keyOf, RESOURCES } from '../kube/resources.js';
 import { labelSelector } from '../kube/selector.js';
 import { Conflict, deleteWrite, perform } from '../kube/write.js';
+import { listInstances } from '../offline/render.js';
 import type { TreeOptions } from '../options.js';
 import {
+  Controls,
   controlsRef,
   earlierControlsRefs,
   type Hold,
@@ -38,7 +42,7 @@ import { readSelected } from '../reconcile/read/tree.js';
 import { assertInReach } from '../status/reach.js';
 import { selectInstances, whyOutside } from '../status/select.js';
 import { asStarted } from '../status/wanted.js';
-import { numberAt } from '../values.js';
+import { describeSpan, numberAt } from '../values.js';
 import { NOT_REJECTED, setAnnotations } from '../wrappers/annotations.js';
 import { JobWrapper } from '../wrappers/job.js';
 import { refOf } from '../wrappers/kinds.js';
@@ -49,12 +53,28 @@ import { findResources } from './resources.js';
 
 const ATTEMPTS = 10;
 
+export interface Released {
+  readonly id: string;
+  readonly held: boolean;
+  /** The sha of the config that was rolled back. */
+  readonly rejected: string | undefined;
+  /** The name of a failed Job of `before_deploy`. */
+  readonly failedJob: string | undefined;
+}
+
+/** Gives the id if the selectors are just one `SERVICE.INSTANCE`. */
+export function loneInstance([first, ...more]: readonly string[]): string | undefined {
+  return more.length === 0 && /^\w[\w-]*\.\w[\w-]*$/.test(first ?? '') ? first : undefined;
+}
+
 export class ControlWriter {
   private constructor(
     private readonly client: KubeClient,
     private readonly options: TreeOptions & {
       readonly dryRun?: boolean | undefined;
       readonly tree?: string | undefined;
+      /** A hold or a pause may take the place of a longer one. */
+      readonly force?: boolean | undefined;
     },
     private readonly target: Target,
     /** There are none if the tree could not be read. */
@@ -66,14 +86,18 @@ export class ControlWriter {
   }
 
   /** With `--cluster` it needs no tree, since an emergency is no time for a broken one to get in the way. */
-  static async open(client: KubeClient, options: ControlWriter['options'], id?: string): Promise<ControlWriter> {
+  static async open(
+    client: KubeClient,
+    options: ControlWriter['options'],
+    selectors: readonly string[],
+  ): Promise<ControlWriter> {
     const { cluster, tree } = options;
     try {
       const { run } = readRun(openRoot(options), options);
       return new ControlWriter(client, options, { ...run, tree: tree ?? run.tree }, run.settings);
     } catch (error) {
       if (!cluster || !(error instanceof UserError)) throw error;
-      const found = await treeInCluster(client, cluster, id, tree);
+      const found = await treeInCluster(client, cluster, new Selection(selectors), tree);
       // Only the settings say where a tree of edition 2 keeps its holds.
       if (found.isEdition2) throw error;
       return new ControlWriter(client, options, {
@@ -83,53 +107,53 @@ export class ControlWriter {
     }
   }
 
-  async hold(id: string, hold: Hold): Promise<void> {
-    const isLive = (await this.copiesOf(id)).length > 0 || (await this.isLiveResource(id));
-    if (!isLive) await this.assertConfigured(id);
-    await this.setKey(controlsRef(this.target), holdKey(id), hold);
+  /** Holds all of the selected instances or none, and gives their ids. */
+  async hold(selectors: readonly string[], hold: Hold): Promise<string[]> {
+    const ids = await this.holdable(selectors);
+    await this.setKeys(controlsRef(this.target), ids.map(holdKey), hold, (controls) => {
+      for (const id of ids) this.assertOutlasts(hold, controls.hold(id), `${id} is held`);
+    });
+    return ids;
   }
 
-  /** This ends a hold and forgets a rejected config. It says which of the two there were. */
-  async release(id: string): Promise<{ held: boolean; rejected: string | undefined; failedJob: string | undefined }> {
-    const copies = await this.copiesOf(id);
+  /** Ends holds, forgets rejected configs and deletes failed Jobs. Gives the instances that had any of those. */
+  async release(selectors: readonly string[]): Promise<Released[]> {
+    const selection = new Selection(selectors);
+    const copies = await this.copiesOf(selectors);
     const rolledBack = copies.filter(({ rejectedSha }) => rejectedSha);
+    const failedJobs = await this.failedJobsOf(selectors);
+    const isSelected = (id: string): boolean => selection.includes({ id, service: serviceOf(id) });
+    const withHolds = (await this.storedControls()).idsWithHolds.filter(isSelected);
+    // A slip in a selector would otherwise pass for "was not held".
+    if (!loneInstance(selectors)) await this.resolve(selectors, [...withHolds, ...idsOf(copies)]);
+
     for (const write of rolledBack.flatMap(({ live }) => setAnnotations(live, NOT_REJECTED).writes))
       await perform(this.client, write, this.options);
-    const refs = [
-      controlsRef(this.target),
-      ...((await this.hasEarlierCopy(id, copies)) ? earlierControlsRefs(this.target) : []),
-    ];
-    const held = await Promise.all(refs.map((ref) => this.setKey(ref, holdKey(id), undefined)));
-    return {
-      failedJob: await this.deleteFailedJobs(id),
-      held: held.includes(true),
-      rejected: rolledBack[0]?.rejectedSha,
-    };
-  }
+    const earlier = await this.earlierCopies(selectors, copies);
+    const removed = await Promise.all([
+      this.setKeys(controlsRef(this.target), withHolds.map(holdKey), undefined),
+      ...earlierControlsRefs(this.target).map((ref) => this.setKeys(ref, idsOf(earlier).map(holdKey), undefined)),
+    ]);
+    // Without its failed Job, the next pass runs `before_deploy` again.
+    for (const live of failedJobs) await perform(this.client, deleteWrite(live, 'Background'), this.options);
 
-  /** A hold from before the tree had its name or its edition applies until the workload has those. */
-  private async hasEarlierCopy(id: string, copies: readonly WorkloadWrapper[]): Promise<boolean> {
-    if (this.target.edition === 1) return copies.some(({ identity }) => identity?.tree === undefined);
-    return (await this.copiesOf(id, 1)).some(({ isEdition2 }) => !isEdition2);
-  }
-
-  /** Without its failed Job, the next pass runs `before_deploy` again. It gives the name of that Job. */
-  private async deleteFailedJobs(id: string): Promise<string | undefined> {
-    if (this.target.edition === 1) return undefined;
-    const selector = `${labelSelector(identityLabels(this.target, { service: serviceOf(id), instance: instanceOf(id) }))},${ALDENTE_LABEL.version}`;
-    const { items } = await this.client.list(
-      RESOURCES.Job,
-      { labelSelector: selector },
-      (item) => new JobWrapper(parseLive(RESOURCES.Job, item)),
-    );
-    const failed = items.filter(({ state }) => state === 'Failed');
-    for (const { live } of failed) await perform(this.client, deleteWrite(live, 'Background'), this.options);
-    return failed[0]?.ref.name;
+    const ownerOf = ({ labels }: LiveObject): string | undefined => identityOf(labels)?.id;
+    const held = withHolds.filter((id) => removed.flat().includes(holdKey(id)));
+    const ids = new Set([...held, ...idsOf(rolledBack), ...failedJobs.flatMap((job) => ownerOf(job) ?? [])]);
+    return [...ids].sort().map((id) => ({
+      id,
+      held: held.includes(id),
+      rejected: rolledBack.find((copy) => copy.id === id)?.rejectedSha,
+      failedJob: failedJobs.find((job) => ownerOf(job) === id)?.name,
+    }));
   }
 
   /** `undefined` resumes. It says whether there was a pause. */
-  pause(pause: Hold | undefined): Promise<boolean> {
-    return this.setKey(controlsRef(this.target), PAUSE_KEY, pause);
+  async pause(pause: Hold | undefined): Promise<boolean> {
+    const there = await this.setKeys(controlsRef(this.target), [PAUSE_KEY], pause, (controls) => {
+      if (pause) this.assertOutlasts(pause, controls.pause, 'Autoscaling is paused');
+    });
+    return there.length > 0;
   }
 
   async override(
@@ -150,15 +174,51 @@ export class ControlWriter {
         `The minimum of ${id} would be ${least}, above its maximum of ${most}`,
         'Give both --min and --max.',
       );
-    await this.setKey(overridesRef(this.target), id, {
+    await this.setKeys(overridesRef(this.target), [id], {
       min_instances: min ?? null,
       max_instances: max ?? null,
       expire_after: Math.ceil(until / 1000),
     });
   }
 
-  clearOverride(id: string): Promise<boolean> {
-    return this.setKey(overridesRef(this.target), id, undefined);
+  async clearOverride(id: string): Promise<boolean> {
+    return (await this.setKeys(overridesRef(this.target), [id], undefined)).length > 0;
+  }
+
+  private assertOutlasts(wanted: Hold, current: Hold | undefined, what: string): void {
+    if (!current || this.options.force || Date.parse(current.until) <= Date.parse(wanted.until)) return;
+    const left = describeSpan(Date.parse(current.until) - Date.now());
+    throw new UserError(
+      `${what} by ${current.by} for another ${left}, until ${current.until}${current.reason && ` (${current.reason})`}`,
+      'Add --force to end that sooner.',
+    );
+  }
+
+  private async holdable(selectors: readonly string[]): Promise<string[]> {
+    const live = idsOf(await this.copiesOf(selectors));
+    const id = loneInstance(selectors);
+    if (id === undefined) return this.resolve(selectors, live);
+    if (live.length === 0 && (await this.liveResources(selectors)).length === 0) await this.assertConfigured(id);
+    return [id];
+  }
+
+  /** Adds the selected instances of the tree to `known`, and throws if a selector then matches none. */
+  private async resolve(selectors: readonly string[], known: readonly string[]): Promise<string[]> {
+    const more = this.settings ? [...(await this.configured(selectors)), ...(await this.liveResources(selectors))] : [];
+    const ids = [...new Set([...known, ...more])].sort();
+    const [miss] = new Selection(selectors).unmatched(
+      ids.map((id) => ({ id, service: serviceOf(id) })),
+      [],
+    );
+    if (miss !== undefined) throw noMatch(miss, this.cluster, []);
+    return ids;
+  }
+
+  private async configured(selectors: readonly string[]): Promise<string[]> {
+    const { tree, instances } = await listInstances({ ...this.options, selectors, tolerateUnmatched: true });
+    const resources = (tree.resources ?? []).flatMap(({ services }) => services).flatMap((each) => each.instances);
+    const selection = new Selection(selectors);
+    return [...instances, ...resources.filter((each) => selection.includes(each))].map(({ id }) => id);
   }
 
   private async assertConfigured(id: string): Promise<void> {
@@ -167,9 +227,29 @@ export class ControlWriter {
     if (why) throw why;
   }
 
-  private async isLiveResource(id: string): Promise<boolean> {
-    if (resourceKinds(readRun(openRoot(this.options), this.options).run).length === 0) return false;
-    return (await findResources(this.client, { ...this.options, selectors: [id] })).found.length > 0;
+  private async liveResources(selectors: readonly string[]): Promise<string[]> {
+    if (resourceKinds(readRun(openRoot(this.options), this.options).run).length === 0) return [];
+    return idsOf((await findResources(this.client, { ...this.options, selectors })).found);
+  }
+
+  /** A hold from before the tree had its name or its edition applies until the workload has those. */
+  private async earlierCopies(
+    selectors: readonly string[],
+    copies: readonly WorkloadWrapper[],
+  ): Promise<WorkloadWrapper[]> {
+    if (this.target.edition === 1) return copies.filter(({ identity }) => identity?.tree === undefined);
+    return (await this.copiesOf(selectors, 1)).filter(({ isEdition2 }) => !isEdition2);
+  }
+
+  private async failedJobsOf(selectors: readonly string[]): Promise<LiveObject[]> {
+    if (this.target.edition === 1) return [];
+    const { items } = await this.client.list(
+      RESOURCES.Job,
+      { labelSelector: `${this.labelSelectorFor(selectors, 2)},${ALDENTE_LABEL.version}` },
+      (item) => new JobWrapper(parseLive(RESOURCES.Job, item)),
+    );
+    const selection = new Selection(selectors);
+    return items.filter(({ state, live }) => state === 'Failed' && isOf(selection, live)).map(({ live }) => live);
   }
 
   private async instanceOf(id: string): Promise<Extract<RenderedInstance, { status: 'ok' }>> {
@@ -180,34 +260,72 @@ export class ControlWriter {
     throw new UserError(`${id} is not a deployed instance with a valid config`, `"aldente render ${id}" says why.`);
   }
 
-  private async copiesOf(id: string, edition = this.target.edition): Promise<WorkloadWrapper[]> {
-    const [service = '', instance, ...rest] = id.split('.');
-    if (!instance || rest.length > 0)
-      throw new UserError(`${JSON.stringify(id)} is not one instance`, 'Write SERVICE.INSTANCE.');
-    const query = {
-      labelSelector: labelSelector(
-        edition === 2
-          ? identityLabels(this.target, { service, instance })
-          : paastaSelectorLabels({ service, instance }),
-      ),
-    };
+  private async copiesOf(selectors: readonly string[], edition = this.target.edition): Promise<WorkloadWrapper[]> {
+    const selection = new Selection(selectors);
+    const query = { labelSelector: this.labelSelectorFor(selectors, edition) };
     return (await listWorkloads(this.client, query, this.target)).filter(
-      (copy) => copy.whyNotOf(id, this.target) === undefined && copy.cluster === this.cluster,
+      (copy) =>
+        copy.id !== undefined &&
+        isOf(selection, copy.live) &&
+        copy.whyNotOf(copy.id, this.target) === undefined &&
+        copy.cluster === this.cluster,
     );
   }
 
-  /** This touches only this key, so that people who act at once lose nothing. It says whether it was there. */
-  private async setKey(ref: ObjectRef, key: string, value: object | undefined): Promise<boolean> {
-    const text = value && JSON.stringify(value);
+  /** The server can narrow a list to one instance, but it knows no globs. */
+  private labelSelectorFor(selectors: readonly string[], edition: Target['edition']): string {
+    const id = loneInstance(selectors);
+    const named = { service: serviceOf(id ?? ''), instance: instanceOf(id ?? '') };
+    if (edition === 1) return id ? labelSelector(paastaSelectorLabels(named)) : PAASTA_LABEL.service;
+    const open: string[] = id ? [] : [ALDENTE_LABEL.service, ALDENTE_LABEL.instance];
+    return labelSelector(
+      Object.fromEntries(Object.entries(identityLabels(this.target, named)).filter(([key]) => !open.includes(key))),
+    );
+  }
+
+  private async storedControls(): Promise<Controls> {
+    const refs = [controlsRef(this.target), ...earlierControlsRefs(this.target)];
+    return this.controlsIn(await Promise.all(refs.map((ref) => getLive(this.client, ref))));
+  }
+
+  private controlsIn(configMaps: readonly (LiveObject | undefined)[]): Controls {
+    const get = (ref: ObjectRef): LiveObject | undefined =>
+      configMaps.find((live) => live && keyOf(live) === keyOf(ref));
+    return new Controls({ get }, this.target, Date.now());
+  }
+
+  /**
+   * Touches only these keys, so that people who act at once lose nothing, and gives those that were there. `check` sees
+   * the very values that are replaced.
+   */
+  private async setKeys(
+    ref: ObjectRef,
+    keys: readonly string[],
+    value: object | undefined,
+    check?: (controls: Controls) => void,
+  ): Promise<string[]> {
+    if (keys.length === 0) return [];
+    const changes = Object.fromEntries(keys.map((key) => [key, value && JSON.stringify(value)]));
     for (let attempt = 1; ; attempt++) {
       const live = await getLive(this.client, ref);
-      const operations = keyOperations(['data'], live?.data ?? {}, { [key]: text });
-      const wasThere = Object.hasOwn(live?.data ?? {}, key);
-      if (operations.length === 0 || this.options.dryRun) return wasThere;
+      check?.(this.controlsIn([live]));
+      const data = live?.data ?? {};
+      const operations = keyOperations(['data'], data, changes);
+      const there = keys.filter((key) => Object.hasOwn(data, key));
+      if (operations.length === 0 || this.options.dryRun) return there;
+      // `keyOperations` tests an empty map as a whole.
+      const unchanged = (Object.keys(data).length > 0 ? keys : []).map(
+        (key) => ({ op: 'test', path: pointer('data', key), value: data[key] ?? null }) as const,
+      );
       try {
-        if (live) await perform(this.client, { verb: 'patch', ref, operations: [sameObject(live.uid), ...operations] });
-        else await this.createWith(ref, { [key]: text });
-        return wasThere;
+        if (live)
+          await perform(this.client, {
+            verb: 'patch',
+            ref,
+            operations: [sameObject(live.uid), ...unchanged, ...operations],
+          });
+        else await this.createWith(ref, changes);
+        return there;
       } catch (error) {
         if (!(error instanceof Conflict)) throw error;
         if (attempt === ATTEMPTS) throw new UserError(error.message, 'Try again.');
@@ -223,6 +341,15 @@ export class ControlWriter {
   }
 }
 
+function idsOf(objects: readonly { readonly id: string | undefined }[]): string[] {
+  return [...new Set(objects.flatMap(({ id }) => id ?? []))];
+}
+
+function isOf(selection: Selection, { labels }: LiveObject): boolean {
+  const identity = identityOf(labels);
+  return identity !== undefined && selection.includes(identity);
+}
+
 /** In edition 1, an instance that is stopped or scaled by something else takes an override too. */
 function boundsWithoutHpa(config: AnyConfig): Override {
   if (isFrozenConfig(config) && isAutoscaled(config))
@@ -234,7 +361,7 @@ function boundsWithoutHpa(config: AnyConfig): Override {
 async function treeInCluster(
   client: KubeClient,
   cluster: string,
-  id: string | undefined,
+  selection: Selection,
   named: string | undefined,
 ): Promise<{ tree: string | undefined; isEdition2: boolean }> {
   const workloads = await listWorkloads(client, { metadataOnly: true });
@@ -242,7 +369,7 @@ async function treeInCluster(
     (workload) =>
       workload.isManaged &&
       workload.cluster === cluster &&
-      (id === undefined || workload.id === id) &&
+      isOf(selection, workload.live) &&
       (named === undefined || workload.identity?.tree === named),
   );
   const trees = [...new Set(meant.map(({ identity }) => identity?.tree))];

@@ -1,7 +1,8 @@
 import { userInfo } from 'node:os';
 import { UserError } from '../../errors.js';
 import { withClient } from '../../kube/session.js';
-import { ControlWriter } from '../../ops/controls.js';
+import type { Released } from '../../ops/controls.js';
+import { ControlWriter, loneInstance } from '../../ops/controls.js';
 import type { Hold } from '../../reconcile/read/controls.js';
 import { readZooKeeperPause } from '../../reconcile/read/zookeeper.js';
 import type { Handler, Invocation } from '../define.js';
@@ -12,15 +13,15 @@ import { json, print, printable } from '../print/terminal.js';
 const NEXT_PASS = 'It takes effect at the next pass.';
 const lifetime = duration.refine((ms) => ms > 0, 'a duration above zero');
 
-/** `act` gives the sentence for people, and the fields for `-o json`. */
+/** `act` gives the lines for people, and the fields for `-o json`. */
 function control(
-  act: (writer: ControlWriter, invocation: Invocation, id: string) => Promise<[string, object]>,
+  act: (writer: ControlWriter, invocation: Invocation, id: string) => Promise<[string | string[], object]>,
 ): Handler {
   return async (invocation) => {
-    const { dryRun = false, tree } = parseFlags(invocation, { dryRun: toggle, tree: text });
-    const [sentence, fields] = await withClient(sessionOptions(invocation), async (client) =>
+    const { dryRun = false, tree, force } = parseFlags(invocation, { dryRun: toggle, tree: text, force: toggle });
+    const [lines, fields] = await withClient(sessionOptions(invocation), async (client) =>
       act(
-        await ControlWriter.open(client, { ...treeOptions(invocation), dryRun, tree }, invocation.args[0]),
+        await ControlWriter.open(client, { ...treeOptions(invocation), dryRun, tree, force }, invocation.args),
         invocation,
         invocation.args[0] ?? '',
       ),
@@ -28,7 +29,10 @@ function control(
     print(
       outputOf(invocation).output === 'json'
         ? json({ ...fields, dryRun })
-        : printable(`${dryRun ? 'Dry run: ' : ''}${sentence}`),
+        : [lines]
+            .flat()
+            .map((line) => printable(`${dryRun ? 'Dry run: ' : ''}${line}`))
+            .join('\n'),
     );
     return 0;
   };
@@ -44,18 +48,30 @@ function holdFrom(invocation: Invocation): Hold {
   return { by: flags.by ?? userName(), reason: flags.reason ?? '', until: timeAfter(flags.for) };
 }
 
-export const hold = control(async (writer, invocation, id) => {
+export const hold = control(async (writer, invocation) => {
   const held = holdFrom(invocation);
-  await writer.hold(id, held);
-  return [`${id} is held until ${held.until}.`, { id, ...held }];
+  const ids = await writer.hold(invocation.args, held);
+  const instances = ids.map((id) => ({ id, ...held }));
+  return [
+    ids.map((id) => `${id} is held until ${held.until}.`),
+    loneInstance(invocation.args) ? { ...instances[0] } : { instances },
+  ];
 });
 
-export const release = control(async (writer, _, id) => {
-  const { held, rejected, failedJob } = await writer.release(id);
+export const release = control(async (writer, { args }) => {
+  const instances = await writer.release(args);
+  const id = loneInstance(args);
+  if (id === undefined)
+    return [instances.length > 0 ? instances.map(describeRelease) : 'None of these instances was held.', { instances }];
+  const [released = { id, held: false, rejected: undefined, failedJob: undefined }] = instances;
+  return [describeRelease(released), released];
+});
+
+function describeRelease({ id, held, rejected, failedJob }: Released): string {
   const again = rejected ? ` The next pass tries ${rejected} again.` : '';
   const retry = failedJob ? ` Its failed Job ${failedJob} is deleted, and the next pass runs before_deploy again.` : '';
-  return [`${id} ${held ? 'is released' : 'was not held'}.${again}${retry}`, { id, held, rejected, failedJob }];
-});
+  return `${id} ${held ? 'is released' : 'was not held'}.${again}${retry}`;
+}
 
 export const override = control(async (writer, invocation, id) => {
   const bound = wholeNumber(1).optional();

@@ -4,6 +4,7 @@ import { commonFlags } from './deploy.js';
 import { flag } from './flags.js';
 
 const INSTANCE = { '<service.instance>': 'the instance' };
+const SELECTORS = { '<selector...>': 'service, service.instance or a glob' };
 const handlers = (): Promise<typeof import('../commands/controls.js')> => import('../commands/controls.js');
 
 function flags(...own: Option[]): Option[] {
@@ -16,20 +17,29 @@ function flags(...own: Option[]): Option[] {
 }
 
 const lasting = (): Option => flag('--for <duration>', 'how long, such as 30m or 2h');
+const shortening = (what: string): Option => flag('--force', `replace a ${what} that would last longer`);
 const author = (): Option => flag('--by <name>', 'who (default: your user name)');
 
 const hold = (): CommandSpec => ({
-  summary: 'Stop all writes to an instance for a while',
+  summary: 'Stop all writes to instances for a while',
   details: 'Every plan shows who held it, why and for how long. It gives up its slot in the bounce budget.',
-  args: INSTANCE,
-  flags: flags(lasting().makeOptionMandatory(), flag('--reason <text>', 'why').makeOptionMandatory(), author()),
-  examples: ['aldente hold -c prod shop.web --for 2h --reason "debugging a leak"'],
+  args: SELECTORS,
+  flags: flags(
+    lasting().makeOptionMandatory(),
+    flag('--reason <text>', 'why').makeOptionMandatory(),
+    author(),
+    shortening('hold'),
+  ),
+  examples: [
+    'aldente hold -c prod shop.web --for 2h --reason "debugging a leak"',
+    `aldente hold -c prod 'shop.*' --for 3d --reason "sale"`,
+  ],
   load: async () => (await handlers()).hold,
 });
 
 const release = (): CommandSpec => ({
   summary: 'End a hold, and let a config that was rolled back be tried again',
-  args: INSTANCE,
+  args: SELECTORS,
   flags: flags(),
   examples: ['aldente release -c prod shop.web'],
   load: async () => (await handlers()).release,
@@ -51,7 +61,7 @@ const override = (): CommandSpec => ({
 const pause = (): CommandSpec => ({
   summary: 'Pause autoscaling in the whole cluster for a while',
   details: 'The next pass removes the HPAs. Replicas stay as they are.',
-  flags: flags(lasting().makeOptionMandatory(), flag('--reason <text>', 'why'), author()),
+  flags: flags(lasting().makeOptionMandatory(), flag('--reason <text>', 'why'), author(), shortening('pause')),
   examples: ['aldente autoscaling pause -c prod --for 30m'],
   load: async () => (await handlers()).pause,
 });
