@@ -25,6 +25,42 @@ it.each([
     'volumeMounts: [{name: a, mountPath: /a, readOnly: true}]',
   ],
   [
+    "merges a Service's ports by number",
+    'ports: [{port: 80, targetPort: http}, {port: 90}]',
+    'ports: [{port: 80, appProtocol: h2c}, {port: 70}]',
+    'ports: [{port: 80, targetPort: http, appProtocol: h2c}, {port: 90}, {port: 70}]',
+  ],
+  [
+    "deletes a Service's port",
+    'ports: [{port: 80}, {port: 90}]',
+    'ports: [{port: 80, $patch: delete}]',
+    'ports: [{port: 90}]',
+  ],
+  [
+    "replaces a Service's ports if told to",
+    'ports: [{port: 80}]',
+    'ports: [{$patch: replace}, {port: 90}]',
+    'ports: [{port: 90}]',
+  ],
+  [
+    "finds a Service's UDP port by its number",
+    'ports: [{port: 53, protocol: UDP}]',
+    'ports: [{port: 53, name: a}]',
+    'ports: [{port: 53, protocol: UDP, name: a}]',
+  ],
+  [
+    "tells a Service's ports of one number apart",
+    'ports: [{port: 53}, {port: 53, protocol: UDP}]',
+    'ports: [{port: 53, protocol: UDP, nodePort: 30053}]',
+    'ports: [{port: 53}, {port: 53, protocol: UDP, nodePort: 30053}]',
+  ],
+  [
+    "adds a Service's port for a second protocol",
+    'ports: [{port: 53, name: a}]',
+    'ports: [{port: 53, name: b, protocol: UDP}]',
+    'ports: [{port: 53, name: a}, {port: 53, name: b, protocol: UDP}]',
+  ],
+  [
     'tells ports apart by protocol',
     'ports: [{containerPort: 53}]',
     'ports: [{containerPort: 53, protocol: UDP}, {containerPort: 53, name: a}]',

@@ -15,6 +15,7 @@ const MERGE_KEYS = new Map(
     resourceClaims: 'name',
     volumeMounts: 'mountPath',
     volumeDevices: 'devicePath',
+    // A Service's ports go by `port`.
     ports: 'containerPort',
     hostAliases: 'ip',
     topologySpreadConstraints: 'topologyKey',
@@ -68,7 +69,8 @@ function replacedBy(changes: Readonly<Record<string, unknown>>, existing: readon
 }
 
 function mergeLists(base: readonly unknown[], patch: readonly unknown[], field: string): unknown[] {
-  const key = MERGE_KEYS.get(field);
+  const isServicePorts = field === 'ports' && base.some((item) => at(item, 'port') !== undefined);
+  const key = isServicePorts ? 'port' : MERGE_KEYS.get(field);
   const items = patch.filter((item) => !(at(item, '$patch') === 'replace' && Object.keys(recordAt(item)).length === 1));
   if (key === undefined || items.length < patch.length || items.some((item) => at(item, key) === undefined)) {
     return items.map((item) => merge(undefined, item, field));
@@ -76,11 +78,22 @@ function mergeLists(base: readonly unknown[], patch: readonly unknown[], field: 
   const isSame = (left: unknown, right: unknown): boolean =>
     at(left, key) === at(right, key) &&
     (field !== 'ports' || (at(left, 'protocol') ?? 'TCP') === (at(right, 'protocol') ?? 'TCP'));
+  const changes = (change: unknown, item: unknown): boolean =>
+    isServicePorts && !base.some((other) => isSame(change, other))
+      ? isPortOfOtherProtocol(change, item)
+      : isSame(change, item);
   const patched = base.map((item) =>
-    items.filter((change) => isSame(change, item)).reduce((merged, change) => merge(merged, change, field), item),
+    items.filter((change) => changes(change, item)).reduce((merged, change) => merge(merged, change, field), item),
   );
   const added = items
-    .filter((change) => !base.some((item) => isSame(change, item)))
+    .filter((change) => !base.some((item) => changes(change, item)))
     .map((change) => merge(undefined, change, field));
   return [...patched, ...added].filter((item) => item !== undefined);
+}
+
+/** Kubernetes goes by the number alone. Another protocol under another name is a second port, as DNS has. */
+function isPortOfOtherProtocol(change: unknown, port: unknown): boolean {
+  const name = at(port, 'name');
+  const isSecond = at(change, 'protocol') !== undefined && (at(change, 'name') ?? name) !== name;
+  return at(change, 'port') === at(port, 'port') && !isSecond;
 }
