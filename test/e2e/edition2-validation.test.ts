@@ -1,3 +1,4 @@
+import { load } from 'js-yaml';
 import { beforeAll, expect, it } from 'vitest';
 import { isFrozenConfig, isManifestsConfig } from '../../src/config/instance.js';
 import { readTree } from '../../src/config/tree.js';
@@ -7,7 +8,7 @@ import { EMPTY_CLUSTER } from '../../src/format/facts.js';
 import type { TreeOptions } from '../../src/options.js';
 import { ROOT } from '../support/cli.js';
 import { useCluster } from '../support/cluster.js';
-import { REFUSED_BY_SERVER } from '../support/edition2-mistakes.js';
+import { ACCEPTED_BY_SERVER, ACCEPTED_MANIFESTS, REFUSED_BY_SERVER } from '../support/edition2-mistakes.js';
 import { webTree } from '../support/edition2-tree.js';
 
 // `validate` and the real API server must agree on what is wrong.
@@ -41,6 +42,16 @@ function dryRun(object: KubeObject): Promise<unknown> {
 it('accepts every object of the tree that uses every key', async () => {
   const objects = await objectsIn({ soaDir: `${ROOT}/test/cases/pinned-edition2`, profile: 'standalone' });
   expect(await Promise.all(objects.map(dryRun))).toHaveLength(16);
+});
+
+it.for(ACCEPTED_BY_SERVER)('accepts %s', async ([keys, since], { skip }) => {
+  skip(await cluster.isOlderThan(since), `It needs Kubernetes 1.${since}.`);
+  expect(await Promise.all((await objectsIn(webTree(keys).options)).map(dryRun))).not.toEqual([]);
+});
+
+it.for(ACCEPTED_MANIFESTS)('accepts the manifest %s', async ([manifest, since], { skip }) => {
+  skip(await cluster.isOlderThan(since), `It needs Kubernetes 1.${since}.`);
+  expect(await dryRun(load(manifest) as KubeObject)).toHaveProperty('metadata.uid');
 });
 
 it.for(REFUSED_BY_SERVER)('refuses %s', async ([keys], { skip }) => {

@@ -51,6 +51,7 @@ export const REFUSED_BY_SERVER: [keys: string, says: string][] = [
   ['env: {A: {field: status.ip}}', 'env.A: a variable cannot take this field'],
   ['env: {A: {resource: memory}}', 'env.A: found "memory", wanted an amount such as limits.memory'],
   ['env: {A: {resource: limits.cpu, divisor: 1Mi}}', 'env.A: found "1Mi", wanted 1 or 1m'],
+  ['env: {A: {resource: limits.memory, divisor: "1024"}}', 'env.A: found "1024", wanted a unit'],
   ['sidecars: {a: {env: {A: {secret: Db_Pass}}}}', 'sidecars.a.env.A: found "Db_Pass", wanted the name of an object'],
   ['env: {A: {secret: a, key: b c}}', 'env.A: found "b c", wanted a key'],
   ['env_from: [{secret: a}, {config_map: B}]', 'env_from[1]: found "B", wanted the name of an object'],
@@ -87,7 +88,7 @@ export const REFUSED_BY_SERVER: [keys: string, says: string][] = [
   ['schedule: "@daily", time_zone: PST', 'time_zone: there is no time zone PST'],
   ['schedule: "@daily", pod: {restartPolicy: Always}', 'must be Never or OnFailure'],
   ['readiness: {cmd: a}, expose: true', 'expose: this Service has no port'],
-  [`${HTTP}, expose: {name: 1st}`, 'expose.name: "1st" cannot name a Service'],
+  [`${HTTP}, expose: {name: a.b}`, 'expose.name: "a.b" cannot name a Service'],
   [`${HTTP}, expose: {ports: {a: "80:http", b: "80:http"}}`, 'expose.ports.b: two of the ports have the port 80/TCP'],
   [`${HTTP}, expose: {ports: {Web: 80}}`, 'expose.ports.Web: found "Web", wanted a name'],
   [`${HTTP}, expose: {port: {port: 80, node_port: 30080}}`, 'expose.port: a node port needs the type NodePort'],
@@ -104,4 +105,43 @@ export const REFUSED_BY_SERVER: [keys: string, says: string][] = [
     `${HPA}: {scaleup_policies: {policies: [{type: Pods, value: 1}]}}`,
     'scaleup_policies.policies[0]: periodSeconds is missing',
   ],
+];
+
+const term = (requirements: string) =>
+  `pod: {affinity: {nodeAffinity: {preferredDuringSchedulingIgnoredDuringExecution: [{weight: 1, preference: {${requirements}}}]}}}`;
+const external = (metric: string, target: string) =>
+  `${HPA}: {metrics: [{type: External, external: {metric: {name: a, ${metric}}, target: {type: AverageValue, ${target}}}}]}`;
+
+/** Keys that look wrong, and that a supported API server accepts from this minor version on. */
+export const ACCEPTED_BY_SERVER: [keys: string, since: number][] = [
+  ['env: {A: {resource: limits.memory, divisor: 1024Ki}}', 29],
+  ['env: {A: {resource: limits.memory, divisor: 1000k}}', 29],
+  ['env: {A: {resource: limits.cpu, divisor: "0.001"}}', 29],
+  ...['NZ', 'NZ-CHAT', 'GB-Eire', 'PRC', 'W-SU', 'GMT+0'].map((zone): [string, number] => [
+    `schedule: "@daily", time_zone: ${zone}`,
+    29,
+  ]),
+  ['schedule: "@every 90000ms"', 29],
+  ['schedule: "0,30, * * * *"', 29],
+  ['schedule: "@daily", workload: {startingDeadlineSeconds: 9999999999}', 29],
+  ['pod: {hostAliases: [{ip: 10.0.0.01, hostnames: [a]}]}', 29],
+  [term('matchExpressions: [{key: a, operator: Gt, values: ["-1"]}]'), 29],
+  [term(`matchFields: [{key: metadata.name, operator: In, values: [${'node.'.repeat(14)}io]}]`), 29],
+  [external('selector: {matchLabels: {"a|b": c/d}}', 'averageValue: 1'), 29],
+  [external('', 'averageValue: 1, averageUtilization: 1'), 29],
+  ['container: {restartPolicy: Never}', 35],
+  ['init: {a: {container: {restartPolicy: OnFailure}}}', 35],
+  [`${HTTP}, expose: {name: 3d}`, 36],
+];
+
+/** The same for manifests. */
+export const ACCEPTED_MANIFESTS: [manifest: string, since: number][] = [
+  ['{apiVersion: v1, kind: Secret, metadata: {name: a}}', 29],
+  ['{apiVersion: v1, kind: Secret, metadata: {name: a}, type: Opaque, data: {}}', 29],
+  ['{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: "a:B"}, spec: {}}', 29],
+  [
+    '{apiVersion: v1, kind: Service, metadata: {name: a}, spec: {type: ExternalName, externalName: a.io, ports: [{port: 1, nodePort: 30001}]}}',
+    29,
+  ],
+  ['{apiVersion: v1, kind: Service, metadata: {name: 3d}, spec: {ports: [{port: 1}]}}', 36],
 ];

@@ -7,7 +7,7 @@ import { keysAt } from '../../src/config/schema/explain.js';
 import { settingKeys } from '../../src/config/schema/setting-keys.js';
 import { readTree } from '../../src/config/tree.js';
 import { edition2Keys } from '../../src/format/edition2/keys.js';
-import { REFUSED_BY_SERVER } from '../support/edition2-mistakes.js';
+import { ACCEPTED_BY_SERVER, ACCEPTED_MANIFESTS, REFUSED_BY_SERVER } from '../support/edition2-mistakes.js';
 import { edition2Tree, findings, SETTINGS, webTree } from '../support/edition2-tree.js';
 import { TestTree } from '../support/tree.js';
 
@@ -19,6 +19,16 @@ async function expectOne(keys: string, severities: string, says: string) {
   expect(found).toEqual([expect.stringContaining(says)]);
   expect(found[0]).toMatch(new RegExp(`^(${severities}) shop/kubernetes.yaml:2 `));
 }
+
+const beyondWarnings = async (tree: TestTree) => (await findings(tree)).filter((each) => !each.startsWith('warning '));
+
+it.each(ACCEPTED_BY_SERVER)('at most warns of what an API server accepts: %s', async (keys) =>
+  expect(await beyondWarnings(webTree(keys))).toEqual([]),
+);
+
+it.each(ACCEPTED_MANIFESTS)('at most warns of the manifest %s', async (manifest) =>
+  expect(await beyondWarnings(webTree('', { 'shop/manifests/a.yaml': manifest }))).toEqual([]),
+);
 
 it.each(REFUSED_BY_SERVER)('finds what the API server would refuse: %s', (keys, says) =>
   expectOne(keys, 'error|unknown-key', says),
@@ -86,7 +96,6 @@ it.each([
   ['replicas: 3', 'unknown key replicas. Did you mean instances?'],
   ['readiness: {tcp: 1, timout: 2}', 'unknown key readiness.timout. Did you mean timeout?'],
   [`${HTTP}, expose: [{hots: a.io}]`, 'unknown key expose[0].hots. Did you mean host?'],
-  ['sidecars: {a: {container: {restartPolicy: Always}}}', 'sidecars.a.container.restartPolicy: only an init container'],
   ['tolerations: []', 'Write pod: {tolerations: …}.'],
   ['image_pull_policy: Always', 'Write container: {imagePullPolicy: …}.'],
   ['resources: {}', 'Write cpus, cpu_limit, mem and mem_limit.'],
@@ -117,6 +126,11 @@ it.each([
   [`${HTTP}, expose: {selector: {a: b}}`, "this doesn't match the instance's pods"],
   ['min_instances: 2', 'no effect, since there is no max_instances'],
   ['cpus: 1, instances: 2, max_instances: 3', 'instances: this has no effect'],
+  [
+    'sidecars: {a: {container: {restartPolicy: Always}}}',
+    'sidecars.a.container.restartPolicy: this needs Kubernetes 1.35',
+  ],
+  [`${HTTP}, expose: {name: 3d}`, 'only on Kubernetes 1.36'],
   ['time_zone: UTC', 'no effect, since there is no schedule'],
   ['schedule: "@daily", expose: 80', 'expose: this has no effect'],
   ['schedule: "@daily", bounce_method: brutal', 'a CronJob has no rollout'],

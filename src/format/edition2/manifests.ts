@@ -5,7 +5,7 @@ import type { Manifest } from '../../config/parse/documents.js';
 import { isError, locate } from '../../config/problem.js';
 import { edition2Sha } from '../../hash/edition2-sha.js';
 import type { Problem } from '../../results.js';
-import { at, DNS_LABEL, DNS_SUBDOMAIN, listAt, recordAt, textAt } from '../../values.js';
+import { at, DNS_LABEL, DNS_SUBDOMAIN, listAt, recordAt, textAt, without } from '../../values.js';
 import { builtInKind, whyUnknown } from '../built-in-kinds.js';
 import type { Bundle } from '../bundle.js';
 import { NO_NEEDS, NO_ROLLOUT } from '../bundle.js';
@@ -14,7 +14,7 @@ import { checkObject, modelOf } from './checks/check-object.js';
 import { withIdentity } from './draft.js';
 import { namespaceFor } from './features/identity.js';
 import { KeyScope } from './key-scope.js';
-import { checkName, SERVICE_NAME } from './types.js';
+import { checkName, checkServiceName } from './types.js';
 
 // A service's `manifests/` become one bundle with no primary. Its objects are sent as they are written, with our labels.
 
@@ -73,7 +73,8 @@ function checkManifest(manifest: Manifest, object: unknown): Problem[] {
   const scope = new KeyScope({ source: node }, problems);
   const unknown = whyUnknown(manifest);
   if (unknown) scope.report(unknown.isCertain ? 'error' : 'unknown-key', [unknown.field], unknown.message, unknown.fix);
-  if (kind === 'Secret' && apiVersion === 'v1') {
+  // One with no data is for a controller to fill in, as a ServiceAccount's token is.
+  if (kind === 'Secret' && apiVersion === 'v1' && hasData(object)) {
     const fix = 'Encrypt each value with "aldente secrets set", and use it as SECRET(name).';
     scope.error(['kind'], 'a plain Secret would put its values in the tree', fix);
   }
@@ -84,17 +85,26 @@ function checkManifest(manifest: Manifest, object: unknown): Problem[] {
     ...(model ? checkFields(node, model, []) : checkFields(nearest(node, ['metadata']), 'V1ObjectMeta', ['metadata'])),
   );
   checkIdentity(object, scope);
-  checkName(scope, ['metadata', 'name'], name, `a ${kind}`, NAME_RULES.get(kind) ?? (model ? DNS_SUBDOMAIN : ANY_NAME));
+  const nameRule = model ? (NAME_RULES.get(kind) ?? DNS_SUBDOMAIN) : ANY_NAME;
+  if (model === 'V1Service') checkServiceName(scope, ['metadata', 'name'], name);
+  else checkName(scope, ['metadata', 'name'], name, `a ${kind}`, nameRule);
   checkObject({ ...recordAt(object), apiVersion, kind }, scope, () => [[[], scope]]);
   return problems;
+}
+
+/** Any other field counts, since a misspelt `data` holds values too. */
+function hasData(secret: unknown): boolean {
+  const rest = without(recordAt(secret), 'apiVersion', 'kind', 'metadata', 'type', 'immutable');
+  return Object.values(rest).some((value) => value !== null && JSON.stringify(value) !== '{}');
 }
 
 /** RBAC's names may have colons, and a custom kind has rules of its own. */
 const ANY_NAME = /^(?!\.\.?$)[^/%]+$/;
 const NAME_RULES = new Map([
-  ['Service', SERVICE_NAME],
   ...['Namespace', 'StatefulSet'].map((kind) => [kind, DNS_LABEL] as const),
-  ...['Role', 'RoleBinding', 'ClusterRole', 'ClusterRoleBinding'].map((kind) => [kind, ANY_NAME] as const),
+  ...['Role', 'RoleBinding', 'ClusterRole', 'ClusterRoleBinding', 'PodDisruptionBudget'].map(
+    (kind) => [kind, ANY_NAME] as const,
+  ),
 ]);
 
 function checkIdentity(object: unknown, scope: KeyScope): void {

@@ -114,9 +114,20 @@ export const fileMode = t.from(
 
 /** This gives the main container, and then the sidecars of both sorts. */
 export function runningContainers(pod: unknown): unknown[] {
-  return [...listAt(pod, 'containers'), ...listAt(pod, 'initContainers').filter((init) => at(init, 'restartPolicy'))];
+  return [
+    ...listAt(pod, 'containers'),
+    ...listAt(pod, 'initContainers').filter((init) => at(init, 'restartPolicy') === 'Always'),
+  ];
 }
 
-export const SERVICE_NAME = /^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$/;
+export function checkServiceName(scope: KeyScope, path: Path, name: string): void {
+  checkName(scope, path, name, 'a Service');
+  if (DNS_LABEL.test(name) && /^\d/.test(name))
+    scope.warn(
+      path,
+      "a Service's name may begin with a digit only on Kubernetes 1.36 or later",
+      'Begin it with a letter for an older cluster.',
+    );
+}
 
 export const MENTIONS_SECRET = /\b(SHARED_)?SECRET\(/;

@@ -38,10 +38,11 @@ export function checkObject(
   if (model) collectViolations(object, model, [], found);
   else collectViolations(at(object, 'metadata'), 'V1ObjectMeta', ['metadata'], found);
   // Two rules may refuse one value.
-  for (const [first] of groupBy(found, ({ path }) => describePath(path)).values()) {
+  for (const atPath of groupBy(found, ({ path }) => describePath(path)).values()) {
+    const first = atPath.find(({ severity }) => severity !== 'warning') ?? atPath[0];
     if (!first) continue;
     const [blamed, path] = writtenAt(object, first.path, sources()) ?? [scope, []];
-    blamed.report(first.mayBeNew ? 'unknown-key' : 'error', path, first.message, first.fix);
+    blamed.report(first.severity ?? 'error', path, first.message, first.fix);
   }
 }
 
@@ -49,6 +50,8 @@ function collectViolations(value: unknown, model: Model, path: Path, found: Viol
   if (!isRecord(value)) return;
   for (const rule of RULES[model] ?? [])
     for (const violation of rule(value)) found.push({ ...violation, path: [...path, ...violation.path] });
+  // A metric's selector is passed to its adapter unchecked.
+  if (model === 'V2MetricIdentifier') return;
   for (const [field, inner] of Object.entries(value)) {
     const type = typeof inner === 'object' ? typeOfField(model, field) : undefined;
     const single = type && splitType(type).single;

@@ -72,10 +72,17 @@ const amounts: Rule = (resources) =>
     }),
   );
 
+/** The server goes by the shortest spelling in the same base, so `1024Ki` is `1Mi`, and `1024` is not `1Ki`. */
+function isOneOf(units: string): Pick<RegExp, 'test'> {
+  const isSame = (text: string, unit: string): boolean =>
+    parseQuantity(text, 9) === parseQuantity(unit, 9) && (text.endsWith('i') || !unit.endsWith('i'));
+  return { test: (text) => units.split(' ').some((unit) => isSame(text, unit)) };
+}
+
 const divisor: Rule = (selector) =>
   String(selector.resource).endsWith('.cpu')
-    ? matches('divisor', /^(0|1|1m|1000m)$/, '1 or 1m')(selector)
-    : matches('divisor', /^(0|1([kMGTPE]|[KMGTPE]i)?)$/, 'a unit such as 1Mi')(selector);
+    ? matches('divisor', isOneOf('0 1 1m'), '1 or 1m')(selector)
+    : matches('divisor', isOneOf('0 1 1k 1M 1G 1T 1P 1E 1Ki 1Mi 1Gi 1Ti 1Pi 1Ei'), 'a unit such as 1Mi')(selector);
 
 const onlyOneSuccess = (field: string): Rule =>
   refuse(
@@ -91,7 +98,7 @@ export const CONTAINER_RULES: Rules = {
     shortName('name'),
     choice('imagePullPolicy', 'Always IfNotPresent Never'),
     choice('terminationMessagePolicy', 'File FallbackToLogsOnError'),
-    choice('restartPolicy', 'Always'),
+    choice('restartPolicy', 'Always OnFailure Never'),
     unique('ports', 'name'),
     unique('volumeMounts', 'mountPath'),
     onlyOneSuccess('livenessProbe'),

@@ -1,6 +1,7 @@
 import { didYouMean } from '../../../config/schema/explain.js';
 import { at, listAt, numberAt, recordAt, textAt } from '../../../values.js';
 import { parseQuantity } from '../../quantity.js';
+import { matchesSelector } from '../label-selector.js';
 import { portOrName } from './container-rules.js';
 import { eachContainer } from './pod-rules.js';
 import type { Rule, Rules } from './rule.js';
@@ -12,6 +13,7 @@ import {
   labelKey,
   labels,
   objectName,
+  onlyWarn,
   refuse,
   required,
   shortName,
@@ -71,25 +73,12 @@ function podOfWorkload(...policies: string[]): Rule {
   };
 }
 
-function selectsOwnPods(selector: unknown, spec: unknown): boolean {
-  const own = recordAt(spec, 'template', 'metadata', 'labels');
-  const holds = (requirement: unknown): boolean => {
-    const [value, operator] = [at(own, textAt(requirement, 'key') ?? ''), String(at(requirement, 'operator'))];
-    const isFound = operator.endsWith('In') ? listAt(requirement, 'values').includes(value) : value !== undefined;
-    return isFound !== operator.includes('Not');
-  };
-  const hasLabels = Object.entries(recordAt(selector, 'matchLabels')).every(
-    ([key, value]) => (own[key] ?? null) === value,
-  );
-  return hasLabels && listAt(selector, 'matchExpressions').every(holds);
-}
-
 const longRunning = [
   required('selector', 'template'),
   podOfWorkload('Always'),
   refuse(
     'selector',
-    (selector, spec) => !selectsOwnPods(selector, spec),
+    (selector, spec) => !matchesSelector(selector, recordAt(spec, 'template', 'metadata', 'labels')),
     "the selector doesn't match the workload's own pods",
     'Give the pods those labels.',
   ),
@@ -114,10 +103,9 @@ const hasPorts: Rule = (spec) =>
 
 const portsFitService: Rule = (spec) =>
   listAt(spec, 'ports').flatMap((port, index, all) => {
-    const isOnNodes = spec.type === 'NodePort' || spec.type === 'LoadBalancer';
     const nodePort = refuse(
       'nodePort',
-      (number) => number && !isOnNodes,
+      (number) => number && (spec.type ?? 'ClusterIP') === 'ClusterIP',
       'a node port needs the type NodePort or LoadBalancer',
       'Set the type.',
     );
@@ -126,6 +114,12 @@ const portsFitService: Rule = (spec) =>
       .flatMap((rule) => rule(recordAt(port)))
       .map((found) => ({ ...found, path: ['ports', index, ...found.path] }));
   });
+
+/** Only a resource's target is refused for having both. */
+const averageOf: Rule = (target) => {
+  const rule = exactlyOne('averageUtilization', 'averageValue');
+  return (isGiven(target.averageValue) ? onlyWarn(rule) : rule)(target);
+};
 
 const metricSource: Rule = (metric) => {
   const type = String(metric.type);
@@ -202,14 +196,14 @@ export const OBJECT_RULES: Rules = {
     required('schedule', 'jobTemplate'),
     choice('concurrencyPolicy', 'Allow Forbid Replace'),
     ...['startingDeadlineSeconds', 'successfulJobsHistoryLimit', 'failedJobsHistoryLimit'].map((field) =>
-      between(field, 0),
+      between(field, 0, Infinity),
     ),
   ],
   V1JobSpec: [
     required('template'),
     podOfWorkload('Never', 'OnFailure'),
     ...['backoffLimit', 'activeDeadlineSeconds', 'ttlSecondsAfterFinished', 'parallelism', 'completions'].map((field) =>
-      between(field, 0),
+      between(field, 0, Infinity),
     ),
   ],
   V1ServiceSpec: [
@@ -260,7 +254,7 @@ export const OBJECT_RULES: Rules = {
   V2MetricTarget: [
     required('type'),
     choice('type', 'Utilization Value AverageValue'),
-    (target) => (isGiven(target.value) ? [] : exactlyOne('averageUtilization', 'averageValue')(target)),
+    (target) => (isGiven(target.value) ? [] : averageOf(target)),
   ],
   V2HPAScalingRules: [between('stabilizationWindowSeconds', 0, 3600), choice('selectPolicy', 'Max Min Disabled')],
   V2HPAScalingPolicy: [

@@ -14,6 +14,7 @@ import {
   matches,
   notEmpty,
   objectName,
+  onlyWarn,
   refuse,
   required,
   shortName,
@@ -33,7 +34,7 @@ export function eachContainer(list: 'containers' | 'initContainers', rule: Rule)
 const onlyWhileRunning = ['readinessProbe', 'livenessProbe', 'startupProbe', 'lifecycle'].map((field) =>
   refuse(
     field,
-    (_, { restartPolicy }) => !restartPolicy,
+    (_, { restartPolicy }) => restartPolicy !== 'Always',
     'an init container cannot have a probe or a hook',
     'Remove it, or move the container to sidecars.',
   ),
@@ -56,7 +57,12 @@ const noValues = refuse(
   'this operator takes no values',
   'Remove them.',
 );
-const ipAddress = (field: string): Rule => matches(field, { test: (text) => isIP(text) > 0 }, 'an IP address');
+/** Kubernetes takes leading zeros, and Node doesn't. */
+const ipAddress = (field: string): Rule =>
+  matches(field, { test: (text) => isIP(text.replace(/\b0+(?=\d)/g, '')) > 0 }, 'an IP address');
+
+const newRestartPolicy = (isNew: (policy: unknown) => boolean): Rule =>
+  onlyWarn(refuse('restartPolicy', isNew, 'this needs Kubernetes 1.35 or later', 'Remove it for an older cluster.'));
 
 export const POD_RULES: Rules = {
   V1PodSpec: [
@@ -91,19 +97,14 @@ export const POD_RULES: Rules = {
     ),
     ...onlyWhileRunning.map((rule) => eachContainer('initContainers', rule)),
     sleepsTooLong,
-    (pod) =>
-      eachContainer('containers', ({ restartPolicy }) =>
-        isGiven(restartPolicy)
-          ? [
-              {
-                path: ['restartPolicy'],
-                message: 'only an init container has a restartPolicy',
-                fix: 'Move the container to init.',
-                mayBeNew: true,
-              },
-            ]
-          : [],
-      )(pod),
+    eachContainer(
+      'containers',
+      newRestartPolicy(() => true),
+    ),
+    eachContainer(
+      'initContainers',
+      newRestartPolicy((policy) => policy !== 'Always'),
+    ),
   ],
   V1PodSecurityContext: [
     ...['runAsUser', 'runAsGroup', 'fsGroup'].map((field) => between(field, 0)),
@@ -119,8 +120,8 @@ export const POD_RULES: Rules = {
   V1PodDNSConfigOption: [required('name')],
   V1PodReadinessGate: [required('conditionType'), labelKey('conditionType')],
   V1Toleration: [
-    labelKey('key', 'value'),
-    choice('operator', 'Equal Exists'),
+    (toleration) => labelKey('key', /^[GL]t$/.test(String(toleration.operator)) ? '' : 'value')(toleration),
+    choice('operator', 'Equal Exists Gt Lt'),
     choice('effect', 'NoSchedule PreferNoSchedule NoExecute'),
     (toleration) => (toleration.operator === 'Exists' ? [] : required('key')(toleration)),
     refuse(
@@ -155,14 +156,17 @@ export const POD_RULES: Rules = {
   V1NodeSelector: [required('nodeSelectorTerms')],
   V1NodeSelectorRequirement: [
     required('key', 'operator'),
-    labelKey('key', 'values'),
+    labelKey('key'),
+    onlyWarn(labelKey('key', 'values')),
     choice('operator', 'In NotIn Exists DoesNotExist Gt Lt'),
     noValues,
-    refuse(
-      'operator',
-      (operator, { values }) => /^[GL]t$/.test(String(operator)) && !/^-?\d+$/.test(String(values)),
-      'this operator takes one whole number',
-      'Give it one.',
+    onlyWarn(
+      refuse(
+        'operator',
+        (operator, { values }) => /^[GL]t$/.test(String(operator)) && !/^-?\d+$/.test(String(values)),
+        'this operator takes one whole number',
+        'Give it one.',
+      ),
     ),
   ],
   V1PreferredSchedulingTerm: [required('weight'), between('weight', 1, 100)],

@@ -1,6 +1,7 @@
 import type { Model } from '../../../config/fields/field-type.js';
 import type { Path } from '../../../config/node.js';
 import { didYouMean } from '../../../config/schema/explain.js';
+import type { Problem } from '../../../results.js';
 import { at, DNS_LABEL, DNS_SUBDOMAIN, LABEL_NAME, listAt, recordAt } from '../../../values.js';
 
 // A rule says what the API server refuses in a value of one type. These make the common sorts of rule.
@@ -10,8 +11,8 @@ export interface Violation {
   readonly path: Path;
   readonly message: string;
   readonly fix: string;
-  /** A later Kubernetes may take the value. So it fails `validate`, and a pass still sends it. */
-  readonly mayBeNew?: boolean;
+  /** Default: `error`. A value that a later Kubernetes may take is an `unknown-key`, and one that some take a `warning`. */
+  readonly severity?: Problem['severity'];
 }
 
 export type Rule = (value: Readonly<Record<string, unknown>>) => readonly Violation[];
@@ -38,6 +39,11 @@ export function refuse(
   fix: string,
 ): Rule {
   return (value) => (isGiven(value[field]) && isWrong(value[field], value) ? [{ path: [field], message, fix }] : NONE);
+}
+
+/** For what a supported API server accepts, although others refuse it or it can't work. */
+export function onlyWarn(rule: Rule): Rule {
+  return (value) => rule(value).map((violation) => ({ ...violation, severity: 'warning' }));
 }
 
 export function matches(field: string, pattern: Pick<RegExp, 'test'>, wanted: string, fix = 'Change it.'): Rule {
@@ -87,7 +93,7 @@ export function choice(field: string, words: string): Rule {
         path: [field],
         message,
         fix: suggestion ? `Did you mean ${suggestion}?` : 'Use one of those.',
-        mayBeNew: true,
+        severity: 'unknown-key',
       };
     });
 }

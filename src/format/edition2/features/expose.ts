@@ -11,7 +11,7 @@ import type { Draft, KeysOf } from '../draft.js';
 import { addMember, recordOf } from '../draft.js';
 import type { KeyScope } from '../key-scope.js';
 import { strategicMerge } from '../strategic-merge.js';
-import { checkMetadata, checkName, checkObjectLabels, SERVICE_NAME, selects } from '../types.js';
+import { checkMetadata, checkObjectLabels, checkServiceName, selects } from '../types.js';
 import { kubernetesFields } from './kubernetes-fields.js';
 import { renderRoute, routeKeys } from './route.js';
 import { portsIn, servicePortKeys, servicePorts, shortPort } from './service-ports.js';
@@ -66,7 +66,7 @@ export function renderExposures(keys: Keys, draft: Draft, template: unknown): vo
   for (const [index, entry] of exposures.entries()) {
     const scope = draft.scope.within('expose', index);
     const { name = draft.name, type, headless } = entry;
-    checkName(scope, ['name'], name, 'a Service', SERVICE_NAME);
+    checkServiceName(scope, ['name'], name);
     if (exposures.slice(0, index).some((other) => (other.name ?? draft.name) === name))
       scope.error([], `two Services would be named ${name}`, 'Give each a name.');
     if (headless && (type ?? 'ClusterIP') !== 'ClusterIP')

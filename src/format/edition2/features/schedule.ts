@@ -46,11 +46,19 @@ export function renderSchedule(
 }
 
 function mistakeIn(schedule: string): string | undefined {
-  if (/^@(yearly|annually|monthly|weekly|daily|midnight|hourly|every (\d+(\.\d+)?[hms])+)$/.test(schedule))
+  if (
+    /^@(yearly|annually|monthly|weekly|daily|midnight|hourly|every ((\d+\.?\d*|\.\d+)(h|m|[mnuµ]?s))+)$/.test(schedule)
+  )
     return undefined;
   const parts = schedule.trim().split(/\s+/);
   if (parts.length !== FIELDS.length) return `a cron line has 5 fields, and this has ${parts.length}`;
-  const wrong = FIELDS.findIndex((field, index) => !parts[index]?.split(',').every((item) => isItemOf(field, item)));
+  const wrong = FIELDS.findIndex(
+    (field, index) =>
+      !parts[index]
+        ?.split(',')
+        .filter(Boolean)
+        .every((item) => isItemOf(field, item)),
+  );
   const field = FIELDS[wrong];
   return field && `${parts[wrong]} is no ${field.name}, which goes from ${field.least} to ${field.most}`;
 }
@@ -66,9 +74,9 @@ function isItemOf({ least, most, words }: (typeof FIELDS)[number], item: string)
 }
 
 function isTimeZone(timeZone: string): boolean {
-  // Intl also takes offsets, and abbreviations such as PST.
-  if (!/^(UTC|GMT|[CEMW]ET|[EHM]ST|[A-Z]ST\d[A-Z]DT|[A-Z][a-z]+|[A-Z]\w+(\/[A-Z][\w+-]+)+)$/.test(timeZone))
-    return false;
+  // Intl also takes offsets, and abbreviations such as PST. These are the names of that look which are zones.
+  const shortNames = /^(UTC|UCT|GMT([+-]?0)?|[CEMW]ET|[EHM]ST|[A-Z]ST\d[A-Z]DT|GB(-Eire)?|NZ(-CHAT)?|PRC|RO[CK]|W-SU)$/;
+  if (!shortNames.test(timeZone) && !/^([A-Z][a-z]+|[A-Z]\w+(\/[A-Z][\w+-]+)+)$/.test(timeZone)) return false;
   try {
     // Intl takes a name in any case, and Kubernetes doesn't.
     const known = new Intl.DateTimeFormat('en', { timeZone }).resolvedOptions().timeZone;
