@@ -1,5 +1,6 @@
 // Today's CLI, on the objects and with the roles of release 43e68d4. test/cases/README.md describes the recording.
-import { beforeAll, describe, expect, it, onTestFinished } from 'vitest';
+import { beforeAll, beforeEach, describe, expect, it, onTestFinished } from 'vitest';
+import type { Json } from '../support/api.js';
 import { actions, instanceIn, startCli } from '../support/cli.js';
 import { useCluster } from '../support/cluster.js';
 import { startDaemon } from '../support/daemon.js';
@@ -29,6 +30,7 @@ describe.each(['standalone', 'paasta'])('after an upgrade, in the %s profile', (
   const cluster = useCluster({ controllers: false });
   const objects = recordedObjects(profile, Date.now() + DAY_MS);
   const as = {};
+  let first: Json;
 
   beforeAll(async () => {
     as.deployer = await accountLike(cluster, 'aldente', ['daemon']);
@@ -36,6 +38,9 @@ describe.each(['standalone', 'paasta'])('after an upgrade, in the %s profile', (
     as.resources = await accountLike(cluster, 'aldente', ['daemon', 'resources']);
     as.ci = await accountLike(cluster, 'aldente-ci', ['daemon']);
     await load(cluster, objects);
+  });
+  beforeEach(async () => {
+    first ??= await cluster.audit(() => start(['reconcile'], { kubeconfig: as.deployer }).done);
   });
 
   function start(args, { kubeconfig }) {
@@ -83,6 +88,11 @@ describe.each(['standalone', 'paasta'])('after an upgrade, in the %s profile', (
     await store(among(recordedObjects(profile, Date.now() - DAY_MS)));
   }
 
+  it('the first pass patches only the default PDBs of standalone', () => {
+    const written = new Set(first.writes.map(({ verb, resource }) => `${verb} ${resource}`));
+    expect([...written]).toEqual(profile === 'paasta' ? [] : ['patch poddisruptionbudgets']);
+  });
+
   it('reconcile writes nothing', async () => {
     const { status, json } = await expectIdle(as.deployer, 'reconcile');
     expect([status, actions(json)]).toEqual([1, INSTANCES]);
@@ -129,7 +139,10 @@ describe.each(['standalone', 'paasta'])('after an upgrade, in the %s profile', (
       instanceIn((await expectIdle(as.ci, 'diff', 'mailer.newsletter')).json, 'mailer.newsletter');
     expect(await planned()).toMatchObject({ action: 'held', reason: expect.stringMatching(/alex.*debugging/) });
     await expire('aldente-prod');
-    expect(await planned()).toMatchObject({ action: 'config-bounce', changes: [{ before: 'info', after: 'debug' }] });
+    expect(await planned()).toMatchObject({
+      action: 'config-bounce',
+      changes: [{ before: 'info', after: 'debug' }, ...(profile === 'paasta' ? [] : [{ after: 'AlwaysAllow' }])],
+    });
   });
 
   it("the override keeps the HPA's bounds until it runs out", async () => {

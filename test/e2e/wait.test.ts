@@ -177,7 +177,7 @@ describe('--rollback', () => {
     const { clusterIP } = (await world.get('services', 'app.api')).spec;
     const web = { container_port: 9000, expose: { port: 81 }, min_instances: 2, max_instances: 3 };
     world.tree.service('app', {
-      web: { ...web, unhealthy_pod_eviction_policy: 'AlwaysAllow', ...CRASHING },
+      web: { ...web, unhealthy_pod_eviction_policy: 'IfHealthyBudget', ...CRASHING },
       api: CRASHING,
     });
 

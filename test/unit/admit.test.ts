@@ -170,7 +170,7 @@ table(
       startable: ['shop.d', 'shop.c'],
     },
     'does not count members or custom resources': {
-      after: { ...only('ab', { unhealthy_pod_eviction_policy: 'AlwaysAllow' }), ...only('cd', DEBUG) },
+      after: { ...only('ab', { unhealthy_pod_eviction_policy: 'IfHealthyBudget' }), ...only('cd', DEBUG) },
       first: flinks(''),
       tree: flinks('x'),
       options: { syncResources: true },

@@ -12,7 +12,11 @@ it('gives a pod nothing that the config did not ask for', async () => {
     selector: { matchLabels: SELECTOR },
     template: { metadata: { labels: SELECTOR }, spec: { containers: [{ name: 'web', image: 'shop:1' }] } },
   });
-  expect(PodDisruptionBudget.spec).toEqual({ selector: { matchLabels: SELECTOR }, maxUnavailable: 1 });
+  expect(PodDisruptionBudget.spec).toEqual({
+    selector: { matchLabels: SELECTOR },
+    maxUnavailable: 1,
+    unhealthyPodEvictionPolicy: 'AlwaysAllow',
+  });
   for (const { metadata } of [Deployment, PodDisruptionBudget]) {
     expect(metadata).toEqual({
       name: 'shop-web',

@@ -34,7 +34,10 @@ const CASES: Record<string, Case> = {
   scale: { before: { web: {} }, after: { web: { instances: 3 } } },
   'autoscaling-bounds': { before: { web: AUTOSCALED }, after: { web: { min_instances: 1, max_instances: 3 } } },
   'autoscaling-ends': { before: { web: AUTOSCALED }, after: { web: { instances: 2 } } },
-  'pdb-changes': { before: { web: {} }, after: { web: { unhealthy_pod_eviction_policy: 'AlwaysAllow' } } },
+  'pdb-changes': {
+    before: { web: { unhealthy_pod_eviction_policy: 'IfHealthyBudget' } },
+    after: { web: { unhealthy_pod_eviction_policy: 'AlwaysAllow' } },
+  },
   'pdb-is-missing': { before: { web: {} }, live: (live) => live.remove('PodDisruptionBudget', 'shop-web') },
   'service-port': { before: { web: EXPOSED }, after: { web: { expose: { port: 81 } } }, only: 'standalone' },
   'service-goes': { before: { web: EXPOSED }, after: { web: {} }, only: 'standalone' },

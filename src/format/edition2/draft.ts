@@ -64,17 +64,18 @@ export interface ContainerDraft {
   readonly draft: Draft;
 }
 
-/** This adds an object that comes and goes with the instance. */
+/** Adds an object that comes and goes with the instance. `unhashed` overrules `body`, and leaves the sha as it is. */
 export function addMember(
   draft: Draft,
   apiVersion: string,
   kind: string,
   metadata: Omit<Metadata, 'namespace'>,
   body: object,
+  unhashed: object = {},
 ): KubeObject {
   const labels = draft.objectLabels ? { ...draft.objectLabels, ...metadata.labels } : metadata.labels;
   const object = { apiVersion, kind, metadata: { ...metadata, labels, namespace: draft.namespace }, ...body };
-  draft.members.push(withIdentity(object, draft.config, edition2Sha(object)));
+  draft.members.push(withIdentity({ ...object, ...unhashed }, draft.config, edition2Sha(object)));
   return object;
 }
 

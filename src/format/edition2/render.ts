@@ -31,6 +31,7 @@ import { ineffectiveEverywhere } from './ineffective-keys.js';
 import { KeyScope } from './key-scope.js';
 import type { Edition2Keys } from './keys.js';
 import { keysOf } from './keys.js';
+import { rivalBudget } from './rival-budgets.js';
 import { adviseOnSelector, selectorOfSibling, selectorsIn } from './selectors.js';
 import { templateSha } from './template-sha.js';
 
@@ -77,7 +78,8 @@ function render(
   if (!keys) return undefined;
   const draft = newDraft(keys, config, facts, scope);
 
-  for (const feature of [...POD_FEATURES, renderBounce, renderDisruptionBudget]) feature(keys, draft);
+  for (const feature of [...POD_FEATURES, renderBounce]) feature(keys, draft);
+  renderDisruptionBudget(keys, draft, () => rivalBudget(config));
   const containers = renderContainers(keys, draft, advise);
   if (draft.kind === 'StatefulSet') draft.spec.serviceName = headlessServiceOf(keys, draft.name) ?? draft.name;
   const patched = patchWorkload(workloadAround(patchPod(podTemplateOf(draft, containers), draft), draft), draft);

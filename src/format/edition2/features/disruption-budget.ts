@@ -8,6 +8,7 @@ import { addMember } from '../draft.js';
 import { checkName, countOrPercent } from '../types.js';
 import type { bounceKeys } from './bounce.js';
 import { unavailable } from './bounce.js';
+
 export const disruptionBudgetKeys = (kit: Kit) => ({
   disruption_budget: t
     .nullable(
@@ -22,12 +23,15 @@ export const disruptionBudgetKeys = (kit: Kit) => ({
   unhealthy_pod_eviction_policy: t
     .oneOf('IfHealthyBudget', 'AlwaysAllow')
     .optional()
-    .describe('With `AlwaysAllow`, the PDB never protects a pod that is not ready.'),
+    .describe(
+      'With `AlwaysAllow`, the PDB never protects a pod that is not ready. That is the default, unless `disruption_budget` gives a number.',
+    ),
 });
 
 type Keys = KeysOf<typeof disruptionBudgetKeys> & KeysOf<typeof bounceKeys>;
 
-export function renderDisruptionBudget(keys: Keys, draft: Draft): void {
+/** `findRival` names another PDB for the same pods. */
+export function renderDisruptionBudget(keys: Keys, draft: Draft, findRival: () => string | undefined): void {
   const { disruption_budget: budget = {}, unhealthy_pod_eviction_policy: unhealthyPodEvictionPolicy } = keys;
   const { selector, kind } = draft;
   const scope = draft.scope.within('disruption_budget');
@@ -40,8 +44,23 @@ export function renderDisruptionBudget(keys: Keys, draft: Draft): void {
   if (minAvailable !== undefined && written !== undefined)
     scope.error(['min_available'], 'a PDB takes only one of this and max_unavailable', 'Remove one of the two.');
   if (budget.name !== undefined) checkName(scope, ['name'], name, 'a PDB', DNS_SUBDOMAIN);
-  const maxUnavailable =
-    minAvailable === undefined ? (written ?? unavailable(keys.bounce_margin_factor) ?? 1) : undefined;
+  const isDefault = (minAvailable ?? written) === undefined;
+  const rival = findRival();
+  if (rival && isDefault) {
+    for (const key of ['disruption_budget', 'unhealthy_pod_eviction_policy'])
+      draft.scope.noEffect([key], `${rival} takes the place of the default one`);
+    return;
+  }
+  if (rival)
+    scope.warn([], `${rival} selects the same pods, and a pod with two PDBs can't be evicted`, 'Keep one of the two.');
+
+  const maxUnavailable = isDefault ? (unavailable(keys.bounce_margin_factor) ?? 1) : written;
   const spec = { selector, maxUnavailable, minAvailable, unhealthyPodEvictionPolicy };
-  addMember(draft, 'policy/v1', 'PodDisruptionBudget', { name }, { spec });
+  // Kubernetes rounds a percentage up, so only 0% lets no pod go.
+  const drainable = {
+    ...spec,
+    maxUnavailable: maxUnavailable === '0%' ? 1 : maxUnavailable,
+    unhealthyPodEvictionPolicy: unhealthyPodEvictionPolicy ?? 'AlwaysAllow',
+  };
+  addMember(draft, 'policy/v1', 'PodDisruptionBudget', { name }, { spec }, isDefault ? { spec: drainable } : {});
 }
