@@ -73,6 +73,10 @@ export function isError(problem: Problem): boolean {
   return problem.severity === 'error';
 }
 
+export function asError(problem: Problem): Problem {
+  return { ...problem, severity: 'error' };
+}
+
 /** A value that PaaSTA would use is first warned of, and may then turn out to be an error: each thing is said once. */
 export function dedupe(problems: readonly Problem[]): Problem[] {
   const errors = new Set(problems.filter(isError).map(describePlace));

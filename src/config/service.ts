@@ -6,7 +6,7 @@ import { isFrozenConfig } from './instance.js';
 import type { Node } from './node.js';
 import { type InstanceConfig, type InstanceLoader, loadInstance } from './paasta/instance.js';
 import { INERT_KEYS, instanceKeys } from './paasta/keys/instance.js';
-import { readInstanceFile, readServiceFiles } from './paasta/service-files.js';
+import { backupsInPlaceOf, emptyService, readInstanceFile, readServiceFiles } from './paasta/service-files.js';
 import { collectProblems, isError, problemAt } from './problem.js';
 import { SETTINGS_FILE } from './settings.js';
 import type { Run } from './target.js';
@@ -33,6 +33,10 @@ export function readService(
   const folder = collectProblems(problems, () => root.folder(name));
   if (folder && run.edition === 2) return readEdition2Service(folder, name, run);
   const fileName = `${run.type}-${run.cluster}.yaml`;
+  if (folder && !run.settings.profile.defects) {
+    const wanted = folder.has(fileName) ? ['service.yaml', 'smartstack.yaml'] : [fileName];
+    problems.push(...emptyService(folder, name), ...wanted.flatMap((each) => backupsInPlaceOf(folder, each)));
+  }
   const bodies = folder && collectProblems(problems, () => readInstanceFile(folder, fileName, problems));
   if (!folder || !bodies) {
     const empty = { name, instances: [], problems, strayKeys: new Set<string>() };

@@ -5,10 +5,11 @@ import { NEW_SETTINGS, pointToEdition2 } from './edition2/new-keys.js';
 import type { Edition2Settings } from './edition2/settings.js';
 import { parseEdition2Settings } from './edition2/settings.js';
 import type { Folder } from './folder.js';
+import { isMisspelt, isSetAside } from './lookalikes.js';
 import type { MappingNode } from './node.js';
 import { child, nothingAt, textOf } from './node.js';
 import { readSystemConfig } from './paasta/system-config.js';
-import { ConfigError } from './problem.js';
+import { asError, ConfigError, isError } from './problem.js';
 import { PROFILES, type Profile } from './profile.js';
 import { parseKeys, parseKnownKeys } from './schema/parse.js';
 import { type SettingKeys, settingKeys } from './schema/setting-keys.js';
@@ -48,9 +49,10 @@ export function readSettings(root: Folder, options: SettingsOptions): Settings {
     return { profile, source, keys: parseKnownKeys(settingKeys, source), warnings };
   }
 
-  if (root.has('aldente.yml') && !root.has(SETTINGS_FILE)) {
-    throw ConfigError.at(root.pathOf('aldente.yml'), 'this file is not read', `Rename it to ${SETTINGS_FILE}.`);
-  }
+  const standIn = root.has(SETTINGS_FILE)
+    ? undefined
+    : root.names.find((name) => isMisspelt(name, SETTINGS_FILE) || isSetAside(name, SETTINGS_FILE));
+  if (standIn) throw ConfigError.at(root.pathOf(standIn), 'this file is not read', `Rename it to ${SETTINGS_FILE}.`);
   const path = root.pathOf(SETTINGS_FILE);
   if (!root.has(SETTINGS_FILE)) root.noteAbsence(SETTINGS_FILE);
   const source = root.mapping(SETTINGS_FILE, warnings) ?? nothingAt(path);
@@ -58,12 +60,13 @@ export function readSettings(root: Folder, options: SettingsOptions): Settings {
     throw ConfigError.at(root.pathOf(SETTINGS_FILE), 'the file is empty', 'Restore its content, or write {} in it.');
   }
   if (saysEdition2(source)) {
+    if (warnings.length > 0) throw new ConfigError(warnings.map(asError));
     const edition2 = parseEdition2Settings(source, warnings);
     const shared = new Map([...source.entries].filter(([key]) => key !== 'clusters'));
     return { profile, source, edition2, keys: parseKnownKeys(settingKeys, { ...source, entries: shared }), warnings };
   }
-  const { keys, unknown, wrong } = parseKeys(settingKeys, source);
-  if (wrong.length > 0) throw new ConfigError([...wrong, ...unknown]);
+  const { keys, unknown, wrong } = parseKeys(settingKeys, source, 'error');
+  if (wrong.length > 0 || unknown.some(isError)) throw new ConfigError([...wrong, ...unknown]);
   return {
     profile,
     source,

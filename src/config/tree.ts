@@ -8,7 +8,7 @@ import { MANIFESTS } from './instance.js';
 import { child, textOf } from './node.js';
 import type { InstanceLoader } from './paasta/instance.js';
 import { checkPodDefaults } from './paasta/pod-defaults.js';
-import { collectProblems } from './problem.js';
+import { ConfigError, collectProblems, isError } from './problem.js';
 import { ReadLog } from './read-log.js';
 import { parseValue } from './schema/parse.js';
 import * as t from './schema/types.js';
@@ -72,6 +72,7 @@ export function readRun(root: Folder, options: TreeOptions): { run: Run; problem
   const { value, log } = ReadLog.of(() => {
     const read = readSettings(root, options);
     problems.push(...read.warnings, ...checkPodDefaults(read));
+    if (problems.some(isError)) throw new ConfigError(problems);
     return { settings: read, authenticating: readAuthenticating(root, read, problems) };
   });
   const target = targetOf(value.settings, options);

@@ -1,5 +1,7 @@
 // An edition 2 tree as a map of files, for the tests of its planner.
 
+import { existsSync, readdirSync } from 'node:fs';
+import { dirname } from 'node:path';
 import type { Json } from './api.js';
 import { IMAGE, type TestTree } from './tree.js';
 
@@ -15,7 +17,14 @@ export function writeFiles(tree: TestTree, files: Files): TestTree {
     else
       tree.write(name, Array.isArray(content) ? content.map((each) => JSON.stringify(each)).join('\n---\n') : content);
   }
+  for (const name of Object.keys(files)) removeEmptyFolders(tree, dirname(name));
   return tree;
+}
+
+/** git leaves no folder behind when its last file goes. */
+function removeEmptyFolders(tree: TestTree, folder: string): void {
+  if (folder === '.' || !existsSync(tree.path(folder)) || readdirSync(tree.path(folder)).length > 0) return;
+  removeEmptyFolders(tree.remove(folder), dirname(folder));
 }
 
 export const version = (tag: number | string) => ({ image: IMAGE.replace(/1$/, String(tag)) });

@@ -118,7 +118,7 @@ it.each([
   [
     'shop/kubernetes-test.yaml',
     'web: {imag: null}',
-    'warning shop/kubernetes-test.yaml:1 imag: this null has no effect, since no earlier file sets the key. Did you mean image?',
+    'error shop/kubernetes-test.yaml:1 imag: this null has no effect, since no earlier file sets the key. Did you mean image?',
   ],
   [
     'shop/kubernetes-test.yaml',
@@ -146,7 +146,7 @@ it.each([
   ['shop/kubernetes-test.ymal', '{}', 'error shop/kubernetes-test.ymal this file is not read'],
   ['shop/services.yaml', '{}', 'error shop/services.yaml this file is not read. Rename it to service.yaml'],
   ['shop/kubernets.yaml', '{}', 'warning shop/kubernets.yaml this file is not read. Did you mean kubernetes.yaml?'],
-  ['shop/kubernetes-dev.yaml', '{}', 'warning shop/kubernetes-dev.yaml this file is not read'],
+  ['shop/kubernetes-dev.yaml', '{}', 'error shop/kubernetes-dev.yaml this file is not read'],
   ['shop/kubernetes-test.yaml', '---\n', 'error shop/kubernetes-test.yaml the file is empty'],
   ['shop/kubernetes-test.yaml', 'null\n', 'error shop/kubernetes-test.yaml the file is empty'],
   ['shop/service.yaml', '---\n', 'error shop/service.yaml:1 the file is empty'],
@@ -159,12 +159,12 @@ it.each([
   ['shop/manifests/test', 'a', 'error shop/manifests/test this is a file, and not a folder'],
   ['shop/manifests', 'a', 'error shop/manifests this is a file, and not a folder'],
   ['shop/manifests/a.yaml.txt', '{}', 'error shop/manifests/a.yaml.txt this file is not read'],
-  ['shop/manifests/a.yaml.off', '{}', 'warning shop/manifests/a.yaml.off this file is not read'],
+  ['shop/manifests/a.yaml.off', '{}', 'error shop/manifests/a.yaml.off this is not read, and there is no a.yaml'],
   ['shop/manifests/Test/a.yaml', '{}', 'error shop/manifests/Test this folder is not read. Rename it to test.'],
   [
     'shop/manifests/tests2/a.yaml',
     '{}',
-    'warning shop/manifests/tests2 this folder is not read, since it is not named after a cluster. Did you mean test?',
+    'error shop/manifests/tests2 this folder is not read, since it is not named after a cluster. Did you mean test?',
   ],
   ['_shared/manifests/a.yaml', configMap('a'), 'error _shared "_shared" cannot name a service'],
 ])('reports %s with %j', async (file, content, says) => {
@@ -206,7 +206,7 @@ describe('config files', () => {
     const tree = webTree('', {
       'aldente.yaml': TWO_CLUSTERS,
       'shop/kubernetes-prod.yaml': own,
-      'shop/a 1.yaml': '',
+      'shop/a 1.yaml': 'a',
       'shop/b.yaml': '',
     });
     expect(await findings(tree)).toEqual([expect.stringContaining('shop/b.yaml this file is not read')]);
@@ -226,7 +226,7 @@ describe('config files', () => {
   ])('refuse %s', async (mount, says) => {
     const half = Buffer.alloc(mount.includes('big') ? 2 ** 19 + 1 : 1);
     const files = {
-      'shop/nginx.conf': '',
+      'shop/nginx.conf': 'a',
       'shop/conf/b.conf': '',
       'shop/empty/.gitkeep': '',
       'shop/big/a': half,

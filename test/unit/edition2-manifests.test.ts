@@ -84,7 +84,7 @@ describe('manifests', () => {
     ['{apiVersion: batch/v1beta1, kind: CronJob, metadata: {name: a}}', 'error', 'Write it for batch/v1.'],
     [
       '{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: a}, spec: {minavailable: 1}}',
-      'unknown-key',
+      'error',
       'Did you mean minAvailable?',
     ],
     [configMap('a', ', data: {port: 80}'), 'error', 'data.port: found 80, wanted text. Put it in quotes.'],

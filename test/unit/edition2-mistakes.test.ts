@@ -90,6 +90,9 @@ it.each([
   ['healthcheck_uri: /status', 'healthcheck_uri is not a key of edition 2. Write readiness: /path.'],
   ['init: {a: {cap_add: [X]}}', 'init.a.cap_add is not a key of edition 2. Write container: {securityContext'],
   ['bounce_health_params: {check_haproxy: true}', 'is not a key of edition 2. Write readiness'],
+  ['expose: ', 'expose: this has no value'],
+  ['readines: null', 'this null has no effect'],
+  ['min_instances: 2', 'no effect, since there is no max_instances'],
 ])('refuses %s', (keys, says) => expectOne(keys, 'error', says));
 
 it.each([
@@ -100,7 +103,12 @@ it.each([
   ['image_pull_policy: Always', 'Write container: {imagePullPolicy: …}.'],
   ['resources: {}', 'Write cpus, cpu_limit, mem and mem_limit.'],
   ['pod: {hostnetwork: true}', 'unknown field pod.hostnetwork. Did you mean hostNetwork?'],
-])('does not know %s', (keys, says) => expectOne(keys, 'unknown-key', says));
+])('does not know %s', (keys, says) => expectOne(keys, 'error', says));
+
+it.each([
+  ['sidecars: {a: {container: {restartPolicy: Always}}}', 'sidecars.a.container.restartPolicy: only an init container'],
+  ['pod: {quantumScheduling: true}', 'unknown field pod.quantumScheduling'],
+])('leaves to the API server %s', (keys, says) => expectOne(keys, 'unknown-key', says));
 
 it.each([
   ['ports: {http: 80}, expose: 80', 'the instance has no readiness'],
@@ -114,8 +122,6 @@ it.each([
   ['cmd: shop\u00a0work', 'this has a no-break space'],
   ['args: [SECRET(b)]', 'is sent as plain text'],
   ['env: {A: }', 'env.A: this has no value, which counts as null. Write "" for empty text'],
-  ['expose: ', 'expose: this has no value'],
-  ['readines: null', 'this null has no effect'],
   [
     'mounts: {/a: {name: dta}}, persistent_volumes: [{container_path: /data, size: 1}]',
     'so this is a scratch folder. Did you mean data?',
@@ -124,7 +130,6 @@ it.each([
   ['security: restricted, pod: {containers: [{name: a, image: "a:1"}]}', 'allowPrivilegeEscalation in the container a'],
   ['cpus: 1, max_instances: 3, sidecars: {proxy: {}}', "it won't scale while proxy has none"],
   [`${HTTP}, expose: {selector: {a: b}}`, "this doesn't match the instance's pods"],
-  ['min_instances: 2', 'no effect, since there is no max_instances'],
   ['cpus: 1, instances: 2, max_instances: 3', 'instances: this has no effect'],
   [
     'sidecars: {a: {container: {restartPolicy: Always}}}',
@@ -147,10 +152,9 @@ it('reports the keys of an instance that has no image, or that is not yet deploy
     expect.stringContaining('Did you mean image?'),
   ]);
   tree.write('shop/deployments.json', '{}');
-  expect(await findings(tree)).toEqual([
-    expect.stringContaining('Did you mean image?'),
-    expect.stringContaining('will be skipped'),
-  ]);
+  expect(await findings(tree)).toEqual([expect.stringContaining('Did you mean image?')]);
+  tree.write('shop/kubernetes.yaml', 'web: {}');
+  expect(await findings(tree)).toEqual([expect.stringContaining('will be skipped')]);
 });
 
 it('warns of two instances with one selector', async () => {
@@ -172,8 +176,8 @@ it.each([
     `${SETTINGS}pod_defaults: {}`,
     'error aldente.yaml:4 pod_defaults is not a setting of edition 2. Write defaults: {pod: …}.',
   ],
-  [`${SETTINGS}default: {}`, 'unknown-key aldente.yaml:4 unknown key default. Did you mean defaults?'],
-  [`${SETTINGS}defaults: {cpu: 1}`, 'unknown-key aldente.yaml:4 unknown key cpu. Did you mean cpus?'],
+  [`${SETTINGS}default: {}`, 'error aldente.yaml:4 unknown key default. Did you mean defaults?'],
+  [`${SETTINGS}defaults: {cpu: 1}`, 'error aldente.yaml:4 unknown key cpu. Did you mean cpus?'],
   [
     `${SETTINGS}namespace: {service}`,
     'error aldente.yaml:4 namespace: found a mapping, wanted text. Put it in quotes.',

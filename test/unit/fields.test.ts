@@ -13,13 +13,9 @@ const check = (type, text) =>
 
 describe('checkFields', () => {
   it.each([
-    [
-      'V1PodSecurityContext',
-      'runAsNonRot: true',
-      '1:1 unknown-key: unknown field x.runAsNonRot. Did you mean runAsNonRoot?',
-    ],
+    ['V1PodSecurityContext', 'runAsNonRot: true', '1:1 error: unknown field x.runAsNonRot. Did you mean runAsNonRoot?'],
     ['V1PodSpec', 'host_ipc: true', 'Did you mean hostIPC?'],
-    ['V1PodSpec', 'containers:\n- name: a\n  imagee: b', '3:3 unknown-key: unknown field x.containers[0].imagee.'],
+    ['V1PodSpec', 'containers:\n- name: a\n  imagee: b', '3:3 error: unknown field x.containers[0].imagee.'],
     ['V1PodSpec', 'constructor: 1', 'Kubernetes 1.34 has no such field there'],
     ['V1Probe', '_exec: {}', 'Did you mean exec?'],
     ['V1CronJob', 'spec: {jobTemplate: {spec: {backofLimit: 1}}}', 'Did you mean backoffLimit?'],
@@ -65,6 +61,7 @@ describe('checkFields', () => {
 
 describe.each(['standalone', 'paasta'] as const)('values that are copied into objects, in %s', (profile) => {
   const wrong = profile === 'paasta' ? 'warning' : 'error';
+  const slip = profile === 'paasta' ? 'unknown-key' : 'error';
   const treeOf = (settings, keys = {}) => {
     const tree = new TestTree(profile).service('app', { a: keys, b: {} });
     const all = { hacheck_sidecar_image_url: 'h:1', ...settings };
@@ -75,14 +72,12 @@ describe.each(['standalone', 'paasta'] as const)('values that are copied into ob
   const registrations = ['app.mesh'];
 
   it('names an unknown field of pod_defaults once, fails validate, and renders it as before', async () => {
-    const tree = treeOf({ pod_defaults: { security_context: { runAsNonRot: true } } });
-    const problems = [
-      { severity: 'unknown-key', key: 'pod_defaults.security_context.runAsNonRot', fix: 'Did you mean runAsNonRoot?' },
-    ];
+    const tree = treeOf({ pod_defaults: { security_context: { runAsAnyone: true } } });
+    const problems = [{ severity: 'unknown-key', key: 'pod_defaults.security_context.runAsAnyone' }];
     expect(await validate(tree.options)).toMatchObject({ ok: false, problems });
     const rendered = await render(tree.options);
     expect(rendered).toMatchObject({ problems, instances: [{ problems: [] }, { problems: [] }] });
-    expect(rendered.instances[0].objects[0].spec.template.spec.securityContext).toEqual({ runAsNonRot: true });
+    expect(rendered.instances[0].objects[0].spec.template.spec.securityContext).toEqual({ runAsAnyone: true });
   });
 
   it.each([
@@ -92,8 +87,9 @@ describe.each(['standalone', 'paasta'] as const)('values that are copied into ob
       { pod_defaults: { dns_config: { options: [{ value: 2 }] } } },
     ],
     ['warning', 'pod_defaults.host_ipc', { pod_defaults: { host_ipc: 'no' } }],
-    ['unknown-key', 'pod_defaults.init_containers[0].cmd', { pod_defaults: { init_containers: [{ cmd: 'a' }] } }],
-    ['unknown-key', 'autoscaling.scaledown_policies.select_policy', {}, scaleDown({ select_policy: 'Min' })],
+    [slip, 'pod_defaults.security_context.runAsNonRot', { pod_defaults: { security_context: { runAsNonRot: true } } }],
+    [slip, 'pod_defaults.init_containers[0].cmd', { pod_defaults: { init_containers: [{ cmd: 'a' }] } }],
+    [slip, 'autoscaling.scaledown_policies.select_policy', {}, scaleDown({ select_policy: 'Min' })],
     [wrong, 'autoscaling.scaledown_policies.policies[0].value', {}, scaleDown({ policies: [{ value: '10%' }] })],
     [
       'warning',

@@ -121,9 +121,9 @@ it("keeps an application's own templates", () => {
 });
 
 it('keeps a field that Kubernetes may not know, and warns of it', () => {
-  const { read, problems } = imported([deployment({ container: { readynessProbe: {} } })]);
-  expect(read('shop/kubernetes.yaml').web.container).toEqual({ readynessProbe: {} });
-  expect(problems).toMatchObject([{ file: 'in.yaml', fix: 'Did you mean readinessProbe?' }]);
+  const { read, problems } = imported([deployment({ container: { quantumProbe: {} } })]);
+  expect(read('shop/kubernetes.yaml').web.container).toEqual({ quantumProbe: {} });
+  expect(problems).toMatchObject([{ file: 'in.yaml', severity: 'unknown-key' }]);
 });
 
 it('puts objects with no namespace in default, and says so', () => {

@@ -54,7 +54,7 @@ describe('a value that is changed where it stands', () => {
     'web:\n  image:\n    !!str IMAGE\n',
     '_base: &base\n  image: IMAGE\nweb:\n  <<: *base\n',
     'web:\n  image: &image IMAGE\n  env: {VERSION: *image}\n  init: {a: {image: *image}}\n',
-    '---\nweb:\n  image: a:1\n  image: IMAGE\n...\n',
+    '---\nweb:\n  image: IMAGE\n...\n',
   ])('keeps all other bytes of %j', async (template) => {
     const encodings = [
       (text: string) => Buffer.from(text),

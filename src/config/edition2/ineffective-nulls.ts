@@ -2,10 +2,13 @@ import type { Problem } from '../../results.js';
 import type { MappingNode, Node, Path } from '../node.js';
 import { child, describePath } from '../node.js';
 import { problemAt } from '../problem.js';
-import { didYouMean, isUnquotedPlaceholder } from '../schema/explain.js';
+import { didYouMean, isNearMiss, isUnquotedPlaceholder } from '../schema/explain.js';
 import { innerPart, isNullAValue } from './layers.js';
+import { isInstanceKey } from './new-keys.js';
 
 // A null removes what an earlier file has set. One that removes nothing is a misspelt key, or a value that is missing.
+
+const FREE_NAMES = /^(env|labels|annotations|object_labels|mounts|init|sidecars)$/;
 
 export function ineffectiveNulls(layer: MappingNode, earlier: readonly (Node | undefined)[]): Problem[] {
   return nullsIn(layer, earlier, 'instance', []);
@@ -20,17 +23,24 @@ function nullsIn(node: Node, earlier: readonly (Node | undefined)[], part: strin
     const under = earlier.flatMap((layer) => child(layer, key) ?? []);
     if (value.kind !== 'scalar') return nullsIn(value, under, innerPart(part, key), path);
     if (value.value !== null) return [];
-    const warn = (message: string, fix: string): Problem =>
-      problemAt('warning', value, `${describePath(path)}: ${message}`, fix);
+    const report = (isRisky: boolean, message: string, fix: string): Problem =>
+      problemAt(isRisky ? 'error' : 'warning', value, `${describePath(path)}: ${message}`, fix);
+    const isFreeName = FREE_NAMES.test(String(parent.at(-1)));
     if (value.source === '') {
       const meant = parent.at(-1) === 'env' ? '"" for empty text' : 'its value';
-      return warn('this has no value, which counts as null', `Write ${meant}, or write null if that is meant.`);
+      const isRisky = under.length > 0 || !(isFreeName || FREE_NAMES.test(key));
+      return report(
+        isRisky,
+        'this has no value, which counts as null',
+        `Write ${meant}, or write null if that is meant.`,
+      );
     }
     // An earlier short form, such as `readiness: /healthz`, has keys that are not written out.
     if (under.length > 0 || isNullAValue(part, key) || earlier.some((layer) => layer?.kind === 'scalar')) return [];
     const known = earlier.flatMap((layer) => (layer?.kind === 'mapping' ? [...layer.entries.keys()] : []));
     const suggestion = didYouMean(key, known);
-    return warn(
+    return report(
+      parent.length === 0 ? !isInstanceKey(key) : !isFreeName && isNearMiss(key, known),
       'this null has no effect, since no earlier file sets the key',
       suggestion ? `Did you mean ${suggestion}?` : 'Remove it.',
     );

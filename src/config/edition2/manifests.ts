@@ -4,11 +4,12 @@ import { isContent } from '../disk.js';
 import type { Folder } from '../folder.js';
 import type { LoadedInstance } from '../instance.js';
 import { MANIFESTS } from '../instance.js';
+import { emptyFolder, isMisspelt, isSetAside, standInError } from '../lookalikes.js';
 import type { MappingNode } from '../node.js';
 import { child, nothingAt, textOf } from '../node.js';
 import type { Manifest } from '../parse/documents.js';
 import { parseManifests } from '../parse/documents.js';
-import { ConfigError, collectProblems, isError, problemAt } from '../problem.js';
+import { asError, ConfigError, collectProblems, isError, problemAt } from '../problem.js';
 import { didYouMean, isTypoOf } from '../schema/explain.js';
 import type { Run } from '../target.js';
 import { isBlank } from './blank.js';
@@ -46,9 +47,7 @@ export function readManifests(
   const named = { id: `${service}.${MANIFESTS}`, service, instance: MANIFESTS };
   if (!folder.has(MANIFESTS)) {
     // The objects of a misnamed folder would otherwise be taken for deleted. The same goes for a misnamed file.
-    const lookalikes = folder.names.filter(
-      (name) => isContent(name) && !name.startsWith('.') && isTypoOf(name, MANIFESTS),
-    );
+    const lookalikes = folder.names.filter((name) => isMisspelt(name, MANIFESTS) || isSetAside(name, MANIFESTS));
     const problems = notMounted(lookalikes, folder, run).map((name) => misnamedFolder(folder, name, MANIFESTS));
     return problems.length > 0 ? { ...named, status: 'failed', problems } : undefined;
   }
@@ -57,6 +56,7 @@ export function readManifests(
   const common = collectProblems(problems, () => openFolder(folder, MANIFESTS));
   const ofCluster = collectProblems(problems, () => common && openFolder(common, run.cluster));
   const strays = [
+    ...[common, ofCluster].flatMap((each) => (each ? emptyFolder(each) : [])).slice(0, 1),
     ...(common ? strayEntries(common, clusterNames(run)) : []),
     ...(ofCluster ? strayEntries(ofCluster, []) : []),
   ];
@@ -92,7 +92,11 @@ function readFolder(folder: Folder, problems: Problem[]): Manifest[] {
     const text = folder.text(name);
     if (isBlank(text))
       throw ConfigError.at(folder.pathOf(name), 'the file is empty', 'Restore its content, or remove it.');
-    return parseManifests(folder.pathOf(name), text, problems);
+    const repeats: Problem[] = [];
+    const manifests = parseManifests(folder.pathOf(name), text, repeats);
+    // A top-level key repeats where a `---` is missing, and the first object would be deleted.
+    problems.push(...repeats.map((repeat) => (repeat.column === 1 ? asError(repeat) : repeat)));
+    return manifests;
   };
   return folder.names
     .filter((name) => MANIFEST_FILE.test(name))
@@ -101,33 +105,42 @@ function readFolder(folder: Folder, problems: Problem[]): Manifest[] {
 
 function strayEntries(folder: Folder, clusters: readonly string[]): Problem[] {
   const others = folder.names.filter(
-    (name) => !MANIFEST_FILE.test(name) && !name.startsWith('.') && isContent(name) && !clusters.includes(name),
+    (name) => !MANIFEST_FILE.test(name) && !/^[.#]/.test(name) && !clusters.includes(name),
   );
-  return others.flatMap((name) => {
-    if (!collectProblems([], () => folder.folder(name))) {
-      const severity = hasMisspeltEnding(name) ? 'error' : 'warning';
-      const fix = 'Give it a name that ends in .yaml, or move it out of this folder.';
-      return /\.md$|^(README|LICENSE|OWNERS|CODEOWNERS)/.test(name)
-        ? []
-        : problemAt(severity, folder.pathOf(name), 'this file is not read', fix);
-    }
-    const suggestion = clusters.find(
-      (cluster) =>
-        cluster.toLowerCase() === name.trim().toLowerCase() || (isTypoOf(name, cluster) && !folder.has(cluster)),
-    );
-    if (suggestion) return misnamedFolder(folder, name, suggestion);
-    const near = didYouMean(name, clusters);
-    const fix = near ? `Did you mean ${near}?` : 'Move its files to manifests/, or to the folder of a cluster.';
-    return problemAt(
-      'warning',
-      folder.pathOf(name),
-      'this folder is not read, since it is not named after a cluster',
-      fix,
-    );
-  });
+  return others.flatMap((name) =>
+    collectProblems([], () => folder.folder(name)) ? strayFolder(folder, name, clusters) : strayFile(folder, name),
+  );
 }
 
-/** An ending that was added to turn a file off, such as `.off` or `.bak`, is no mistake. */
+function strayFile(folder: Folder, name: string): Problem[] {
+  if (/\.md~?$|^(README|LICENSE|OWNERS|CODEOWNERS)/.test(name)) return [];
+  const fix = 'Give it a name that ends in .yaml, or move it out of this folder.';
+  const unread = (severity: Problem['severity']): Problem[] => [
+    problemAt(severity, folder.pathOf(name), 'this file is not read', fix),
+  ];
+  const isBackup = folder.names.some((other) => MANIFEST_FILE.test(other) && isSetAside(name, other));
+  if (isBackup) return isContent(name) ? unread('warning') : [];
+  if (isContent(name) && hasMisspeltEnding(name)) return unread('error');
+  const original = /^.+\.(ya?ml|json)(?![a-z])/i.exec(name)?.[0];
+  if (original !== undefined) return [standInError(folder, name, original)];
+  if (!isContent(name)) return [];
+  const text = collectProblems([], () => folder.text(name)) ?? '';
+  return unread(/\bapiVersion"?:/.test(text) ? 'error' : 'warning');
+}
+
+function strayFolder(folder: Folder, name: string, clusters: readonly string[]): Problem {
+  const suggestion = clusters.find(
+    (cluster) =>
+      cluster.toLowerCase() === name.trim().toLowerCase() || (isTypoOf(name, cluster) && !folder.has(cluster)),
+  );
+  if (suggestion) return misnamedFolder(folder, name, suggestion);
+  const isBackup = clusters.some((cluster) => folder.has(cluster) && isSetAside(name, cluster));
+  const near = didYouMean(name, clusters);
+  const fix = near ? `Did you mean ${near}?` : 'Move its files to manifests/, or to the folder of a cluster.';
+  const message = 'this folder is not read, since it is not named after a cluster';
+  return problemAt(isBackup ? 'warning' : 'error', folder.pathOf(name), message, fix);
+}
+
 function hasMisspeltEnding(name: string): boolean {
   return /\.(ya?ml|json)\W*(txt)?$/i.test(name) || ['.yaml', '.json'].some((ending) => isTypoOf(extname(name), ending));
 }

@@ -1,4 +1,5 @@
 import type { Problem } from '../../results.js';
+import { instanceKeys } from '../paasta/keys/instance.js';
 
 // This file says what only edition 2 has. Edition 1 knows these names only to point to it. A test holds them to the
 // lists of keys.
@@ -14,6 +15,11 @@ export const NEW_KEYS: readonly string[] = [
   ...within('autoscaling', 'metrics scaleup_policies name'),
   ...within('persistent_volumes', 'name sub_path access_mode'),
 ];
+
+/** Whether the word is a top-level key of an instance, in either edition. */
+export function isInstanceKey(word: string): boolean {
+  return (NEW_KEYS.includes(word) && !word.includes('.')) || Object.hasOwn(instanceKeys('strict').shape, word);
+}
 
 export const NEW_SETTINGS: readonly string[] = [
   ...['defaults', 'ingress', 'namespace'],

@@ -9,22 +9,23 @@ import type { MappingNode, Node } from '../node.js';
 import { child, describeNode, textOf } from '../node.js';
 import type { Release } from '../paasta/release.js';
 import { findRelease } from '../paasta/release.js';
-import { emptyInstanceFile, misnamed, readInstanceFile } from '../paasta/service-files.js';
+import { emptyInstanceFile, emptyService, misnamed, readInstanceFile } from '../paasta/service-files.js';
 import type { Manifest } from '../parse/documents.js';
-import { ConfigError, collectProblems, isError, problemAt } from '../problem.js';
+import { asError, ConfigError, collectProblems, isError, problemAt } from '../problem.js';
 import { defineKeys } from '../schema/kit.js';
 import { parseStrictly } from '../schema/strict.js';
 import * as t from '../schema/types.js';
 import type { Service } from '../service.js';
 import type { Run } from '../target.js';
 import { isBlank } from './blank.js';
+import { keysAsInstances, misspeltInstances, swallowedKeys, valuesAsInstances } from './indentation.js';
 import { ineffectiveNulls } from './ineffective-nulls.js';
 import { everyTreeDefault, mergeLayers, treeDefaults } from './layers.js';
 import { readManifests } from './manifests.js';
 import type { MountedFiles } from './mounted-files.js';
-import { readMountedFiles } from './mounted-files.js';
+import { mountedNames, readMountedFiles } from './mounted-files.js';
 import { checkOwnName } from './own-name.js';
-import { misspelt, strayFiles } from './stray-files.js';
+import { standIns, strayFiles } from './stray-files.js';
 
 /** This is all that rendering an instance needs from files. */
 export interface Edition2Config extends Run {
@@ -62,19 +63,28 @@ interface Shared {
   readonly serviceManifests: readonly Manifest[] | undefined;
 }
 
+const NO_INSTANCES: ReadonlyMap<string, Node> = new Map();
+
 /** This gives `undefined` if the folder has nothing for this cluster. */
 export function readEdition2Service(folder: Folder, service: string, run: Run): Service | undefined {
   const ownFiles = ['kubernetes.yaml', `kubernetes-${run.cluster}.yaml`];
-  const problems = [...ownFiles, 'service.yaml'].flatMap((name) => misspelt(folder, name, run));
-  const [common, ofCluster] = ownFiles.map((name) =>
+  const problems = [...ownFiles, 'service.yaml'].flatMap((name) => standIns(folder, name, run));
+  const [common = NO_INSTANCES, ofCluster = NO_INSTANCES] = ownFiles.map((name) =>
     collectProblems(problems, () => readInstances(folder, name, problems)),
   );
+  const strays = strayFiles(folder, run);
+  if (!problems.some(isError)) {
+    problems.push(...emptyService(folder, service), ...strays.filter(isError));
+    problems.push(...keysAsInstances(common, ofCluster), ...misspeltInstances(common, ofCluster));
+    problems.push(...[common, ofCluster].flatMap(valuesAsInstances));
+  }
   if (problems.some(isError)) return { name: service, instances: [], problems, strayKeys: new Set() };
-  const written = combineFiles(common ?? new Map(), ofCluster ?? new Map(), problems);
+  const written = combineFiles(common, ofCluster, problems);
 
   const [defaults, deployments] = ['service.yaml', 'deployments.json'].map((name) =>
     readSharedFile(folder, name, problems),
   );
+  if (defaults) problems.push(...ineffectiveNulls(defaults, everyTreeDefault(run)), ...swallowedKeys(defaults));
   const errors = problems.filter(isError);
   const manifests = readManifests({ folder, service, run, defaults, errors }, problems);
   const serviceManifests = !manifests ? [] : manifests.status === 'ok' ? manifests.config.manifests : undefined;
@@ -86,20 +96,31 @@ export function readEdition2Service(folder: Folder, service: string, run: Run): 
       : loadInstance({ instance, bodies }, shared);
   });
   if (manifests) instances.push(manifests);
-  if (defaults) problems.push(...ineffectiveNulls(defaults, everyTreeDefault(run)));
-  problems.push(...strayFiles(folder, run));
+  problems.push(...strays);
   return instances.length + problems.length > 0 || folder.has('kubernetes.yaml')
     ? { name: service, instances, problems, strayKeys: new Set() }
     : undefined;
 }
 
 function readInstances(folder: Folder, name: string, problems: Problem[]): Map<string, Node> | undefined {
-  const instances = readInstanceFile(folder, name, problems);
+  const instances = refusingRepeats(problems, (repeats) => readInstanceFile(folder, name, repeats));
   if (instances?.size === 0 && isBlank(folder.text(name))) throw emptyInstanceFile(folder.pathOf(name));
   return instances;
 }
 
-function combineFiles(common: Map<string, Node>, ofCluster: Map<string, Node>, problems: Problem[]): Written[] {
+/** Of a key that is written twice only the later value counts, and the earlier may be a whole instance. */
+function refusingRepeats<T>(problems: Problem[], read: (repeats: Problem[]) => T): T {
+  const repeats: Problem[] = [];
+  const value = read(repeats);
+  problems.push(...repeats.map(asError));
+  return value;
+}
+
+function combineFiles(
+  common: ReadonlyMap<string, Node>,
+  ofCluster: ReadonlyMap<string, Node>,
+  problems: Problem[],
+): Written[] {
   return [...new Set([...common.keys(), ...ofCluster.keys()])].flatMap((instance) => {
     const [base, change] = [common.get(instance), ofCluster.get(instance)];
     // A name with nothing after it is more likely a file that was cut short than a wish to delete the instance.
@@ -121,7 +142,7 @@ function combineFiles(common: Map<string, Node>, ofCluster: Map<string, Node>, p
 function readSharedFile(folder: Folder, name: string, problems: Problem[]): MappingNode | undefined {
   const lookalike = misnamed(folder, name);
   if (lookalike) problems.push(lookalike);
-  const file = collectProblems(problems, () => folder.mapping(name, problems));
+  const file = collectProblems(problems, () => refusingRepeats(problems, (repeats) => folder.mapping(name, repeats)));
   if (file && isBlank(file.file.text))
     problems.push(problemAt('error', file, 'the file is empty', 'Restore its content, or write {} in it.'));
   return file;
@@ -137,12 +158,14 @@ function loadInstance({ instance, bodies }: Written, shared: Shared): LoadedInst
 
   const earlier = [...everyTreeDefault(run), shared.defaults];
   problems.push(...ineffectiveNulls(first, earlier), ...(second ? ineffectiveNulls(second, [...earlier, first]) : []));
+  problems.push(...swallowedKeys(first), ...(second ? swallowedKeys(second) : []));
   const inherited = [...treeDefaults(run), shared.defaults];
   const commonSource = second && mergeLayers([...inherited, first]);
   const source = second ? mergeLayers([...inherited, first, second]) : mergeLayers([...inherited, first]);
   siblings.push({ service, instance, source });
 
   const files = readMountedFiles(folder, source, problems);
+  problems.push(...emptyMountedFiles(source, files));
   const release = collectProblems(problems, () => releaseOf(source, instance, shared));
   if (!release || problems.some(isError)) {
     const image = child(source, 'image');
@@ -151,6 +174,15 @@ function loadInstance({ instance, bodies }: Written, shared: Shared): LoadedInst
   if ('skipped' in release) return { ...named, status: 'skipped', source, reason: release.skipped };
   const own = { id: named.id, service, instance, source, commonSource, release, files };
   return { ...named, status: 'ok', config: { ...own, siblings, serviceManifests, ...run } };
+}
+
+/** A generator that fails leaves a file with no bytes, and pods would be restarted onto it. */
+function emptyMountedFiles(source: MappingNode, files: ReadonlyMap<string, MountedFiles>): Problem[] {
+  return mountedNames(source).flatMap((name) => {
+    const { isFolder = true, contents } = files.get(name.source) ?? {};
+    if (isFolder || [...(contents?.values() ?? [])].some(({ length }) => length > 0)) return [];
+    return problemAt('error', name, `${name.source} is empty`, 'Restore its content, or write a blank line in it.');
+  });
 }
 
 function checkedBody(body: Node, service: string, instance: string): MappingNode {

@@ -2,15 +2,19 @@ import type { Problem } from '../../results.js';
 import { LABEL_NAME } from '../../values.js';
 import { keyProblem } from '../key-problem.js';
 import type { MappingNode, Path } from '../node.js';
+import { nearest } from '../node.js';
 import { resourceKeys } from '../paasta/keys/resource.js';
 import { ConfigError, isError } from '../problem.js';
 import { clusterKeys, clusters, dnsLabel } from '../schema/cluster-keys.js';
+import { isUnknownKey } from '../schema/explain.js';
 import type { Kit, Parsed } from '../schema/kit.js';
 import { defineKeys } from '../schema/kit.js';
 import { secretKeys } from '../schema/secret-keys.js';
 import { settingKeys } from '../schema/setting-keys.js';
 import { parseStrictly } from '../schema/strict.js';
 import * as t from '../schema/types.js';
+import { swallowedKeys } from './indentation.js';
+import { ineffectiveNulls } from './ineffective-nulls.js';
 
 export const ingressKeys = (kit: Kit) => ({
   class: t.string.optional().describe('The IngressClass. Without it, the cluster uses its default class.'),
@@ -70,9 +74,9 @@ export function parseEdition2Settings(source: MappingNode, warnings: Problem[]):
   const { keys, problems } = parseStrictly(edition2SettingKeys, source);
   const found = problems.map((problem): Problem => {
     const { key = '' } = problem;
-    if (problem.severity !== 'unknown-key' || !Object.hasOwn(settingKeys('strict').shape, key)) return problem;
+    if (!isUnknownKey(problem) || !Object.hasOwn(settingKeys('strict').shape, key)) return problem;
     const fix = Object.hasOwn(REPLACED, key) ? `Write ${REPLACED[key]}.` : 'Remove it.';
-    return { ...problem, severity: 'error', message: `${key} is not a setting of edition 2`, fix };
+    return { ...problem, message: `${key} is not a setting of edition 2`, fix };
   });
   if (keys) found.push(...problemsOf(keys, source));
   if (!keys || found.some(isError)) throw new ConfigError(found);
@@ -98,6 +102,16 @@ function problemsOf(keys: Edition2Settings, source: MappingNode): Problem[] {
         'Use at most 63 letters, digits, -, _ and ., and put the name of its context in "context".',
       ),
     ),
+    ...['defaults', 'ingress']
+      .filter((name) => keys.clusters.has(name))
+      .flatMap((name) =>
+        report('error', ['clusters', name], 'this is a setting, and not a cluster', 'Mend its indentation.'),
+      ),
+    ...levels.flatMap(([path, { defaults }]) => {
+      const layer = defaults && nearest(source, [...path, 'defaults']);
+      if (layer?.kind !== 'mapping') return [];
+      return [...swallowedKeys(layer), ...ineffectiveNulls(layer, [nearest(source, ['defaults'])]).filter(isError)];
+    }),
     ...levels.flatMap(([path, { namespace, defaults, ingress }]) => [
       ...(namespace !== undefined && (defaults?.get('namespace') ?? keys.defaults?.get('namespace'))
         ? report(

@@ -1,20 +1,24 @@
 import { posix } from 'node:path';
 import type { Problem } from '../../results.js';
-import { isContent } from '../disk.js';
 import type { Folder } from '../folder.js';
 import { MANIFESTS } from '../instance.js';
+import { isMisspelt, isSetAside, standInError } from '../lookalikes.js';
 import type { Node } from '../node.js';
 import { misnamed } from '../paasta/service-files.js';
 import { collectProblems, problemAt } from '../problem.js';
-import { didYouMean, isTypoOf } from '../schema/explain.js';
+import { didYouMean } from '../schema/explain.js';
 import type { Run } from '../target.js';
 import { clusterNames, everyTreeDefault } from './layers.js';
 import { mountedNames, valuesOf } from './mounted-files.js';
+import { isInstanceKey } from './new-keys.js';
 
 const YAML_FILE = /^[^.#].*\.ya?ml(\.txt)?$/i;
 const DEEPEST = 3;
 
-/** This warns of each YAML file in a service's folder, or below it, that no cluster reads and no instance mounts. */
+/**
+ * Reports each YAML file in a service's folder, or below it, that no cluster reads and no instance mounts. It is an
+ * error if the file may be one that was moved or renamed, since what it held would be deleted.
+ */
 export function strayFiles(folder: Folder, run: Run): Problem[] {
   const known = knownNames(run);
   const candidates = yamlFilesIn(
@@ -22,27 +26,66 @@ export function strayFiles(folder: Folder, run: Run): Problem[] {
     folder.names.filter((name) => !known.includes(name)),
     1,
   );
+  const prefixes = [
+    'kubernetes',
+    ...run.settings.keys.kubernetes_custom_resources.map(({ file_prefix }) => file_prefix),
+  ];
 
   return notMounted(candidates, folder, run).map((path) => {
-    const suggestion = didYouMean(path.replace(/\/.*/, ''), known);
+    const top = path.replace(/\/.*/, '');
+    const suggestion = didYouMean(top, known);
     const fix = suggestion
       ? `Did you mean ${suggestion}?`
       : `Move it to ${MANIFESTS}/ if it holds Kubernetes objects, mount it, or remove it.`;
-    return problemAt('warning', folder.pathOf(path), 'this file is not read', fix);
+    // A backup is harmless beside its original. In place of a missing one, it stops only the clusters that read that.
+    const isExplained = known.some((name) =>
+      folder.has(name)
+        ? isSetAside(top, name) || posix.basename(path) === name
+        : isSetAside(top, name) || isMisspelt(top, name),
+    );
+    const prefix = isExplained ? undefined : prefixes.find((each) => path === top && path.startsWith(`${each}-`));
+    if (prefix !== undefined) {
+      const cluster = path.slice(prefix.length + 1).replace(/\.ya?ml.*/i, '');
+      if (!clusterNames(run).includes(cluster)) return noSuchCluster(folder.pathOf(path), cluster, run);
+    }
+    const isRisky = !isExplained && (collectProblems([], () => holdsConfig(folder, path)) ?? false);
+    return problemAt(isRisky ? 'error' : 'warning', folder.pathOf(path), 'this file is not read', fix);
   });
 }
 
+function noSuchCluster(path: string, cluster: string, run: Run): Problem {
+  const fix = `Name it after one of ${clusterNames(run).join(', ')}, add the cluster to aldente.yaml, or remove the file.`;
+  return problemAt('error', path, `this file is not read, since no cluster is named ${cluster}`, fix);
+}
+
+/** Whether the file has Kubernetes objects, instances, or their defaults. */
+function holdsConfig(service: Folder, path: string): boolean {
+  const name = posix.basename(path);
+  const folder = path
+    .split('/')
+    .slice(0, -1)
+    .reduce<Folder | undefined>((parent, segment) => parent?.folder(segment), service);
+  const text = folder?.text(name) ?? '';
+  if ([/^apiVersion:/m, /^kind:/m, /^metadata:/m].every((field) => field.test(text))) return !text.includes('{{ ');
+  const hasInstanceKeys = (node: Node | undefined): boolean =>
+    node?.kind === 'mapping' && node.entries.size > 0 && [...node.entries.keys()].every(isInstanceKey);
+  const file = folder?.mapping(name, []);
+  return hasInstanceKeys(file) || (valuesOf(file).length > 0 && valuesOf(file).every(hasInstanceKeys));
+}
+
 /**
- * This finds a file that is named almost like one that the folder lacks. Were that only a warning, a typo would delete
- * instances, or deploy them without their cluster's keys.
+ * Finds what stands in for a file or folder that is missing: a misspelling, or a backup. Were that only a warning, it
+ * would delete instances, or deploy them without their cluster's keys.
  */
-export function misspelt(folder: Folder, wanted: string, run: Run): Problem[] {
+export function standIns(folder: Folder, wanted: string, run: Run): Problem[] {
   if (folder.has(wanted) || misnamed(folder, wanted)) return [];
   const lookalikes = folder.names.filter(
-    (name) => isTypoOf(name, wanted) && isContent(name) && !name.startsWith('.') && !knownNames(run).includes(name),
+    (name) => (isMisspelt(name, wanted) || isSetAside(name, wanted)) && !knownNames(run).includes(name),
   );
   return notMounted(lookalikes, folder, run).map((name) =>
-    problemAt('error', folder.pathOf(name), 'this file is not read', `Rename it to ${wanted}, or remove it.`),
+    isMisspelt(name, wanted)
+      ? problemAt('error', folder.pathOf(name), 'this file is not read', `Rename it to ${wanted}, or remove it.`)
+      : standInError(folder, name, wanted),
   );
 }
 

@@ -1,14 +1,16 @@
 // This file checks values that are written in Kubernetes' own spelling, and copied into an object as they are.
 import type { Problem } from '../../results.js';
+import { isInstanceKey } from '../edition2/new-keys.js';
 import { type Data, dataOf, describePath, type Entry, isNull, type Node, type Path, textOf } from '../node.js';
 import { Float } from '../paasta/python.js';
 import { MAX_PROBLEMS } from '../parse/limits.js';
 import { problemAt } from '../problem.js';
-import { didYouMean, wrongType } from '../schema/explain.js';
+import { didYouMean, isNearMiss, wrongType } from '../schema/explain.js';
 import type { FieldType, Model, Primitive } from './field-type.js';
-import { fieldSpeltAs, fieldsOf, isModel, splitType, typeOfField } from './field-type.js';
+import { fieldSpeltAs, fieldsOf, isFieldOfAnyModel, isModel, splitType, typeOfField } from './field-type.js';
 import { KUBERNETES_VERSION } from './models.js';
 
+const UNKNOWN_FIELD = 'unknown field ';
 const QUANTITY = /^[+-]?(\d+\.?\d*|\.\d+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d+)?$/;
 
 const isText = (value: Data): value is string => typeof value === 'string';
@@ -29,13 +31,21 @@ const RULES: Record<Exclude<Primitive, 'any'>, { wanted: string; accepts(value: 
 };
 
 /**
- * This finds the fields that the API server would drop, as `unknown-key`, and the values that it could not read, with
- * the severity `wrong`. `path` is the name that messages give to `node`. A missing field or a null is no problem here.
+ * Finds the values that the API server could not read, with the severity `wrong`, and the fields that it would drop.
+ * Such a field is a `slip` if it looks misspelt or misplaced. Any other is an `unknown-key`, since a later Kubernetes
+ * may have it. `path` is the name that messages give to `node`. A missing field or a null is no problem here.
  */
-export function checkFields(node: Node, type: FieldType, path: Path, wrong: 'error' | 'warning' = 'error'): Problem[] {
+export function checkFields(
+  node: Node,
+  type: FieldType,
+  path: Path,
+  wrong: 'error' | 'warning' = 'error',
+  slip: 'error' | 'unknown-key' = wrong === 'error' ? 'error' : 'unknown-key',
+): Problem[] {
   const problems: Problem[] = [];
   for (const problem of problemsIn(node, type, path)) {
-    problems.push(problem.severity === 'error' ? { ...problem, severity: wrong } : problem);
+    const severity = problem.message.startsWith(UNKNOWN_FIELD) ? slip : wrong;
+    problems.push(problem.severity === 'error' ? { ...problem, severity } : problem);
     if (problems.length === MAX_PROBLEMS) break;
   }
   return problems;
@@ -72,5 +82,14 @@ function problemsInField({ key, value }: Entry, model: Model, parent: Path): Ite
     ? `Did you mean ${suggestion}?`
     : `Kubernetes ${KUBERNETES_VERSION} has no such field there. Remove it, or check its indentation.`;
   const name = describePath(path);
-  return [{ ...problemAt('unknown-key', key, `unknown field ${name}`, fix), key: name }];
+  return [
+    { ...problemAt(isSlip(field, model) ? 'error' : 'unknown-key', key, `${UNKNOWN_FIELD}${name}`, fix), key: name },
+  ];
+}
+
+/** A field that a later Kubernetes adds is in camelCase, and is not in an object's metadata. */
+function isSlip(field: string, model: Model): boolean {
+  const mayBeNew = /^[a-z][A-Za-z0-9]*$|^\$/.test(field) && model !== 'V1ObjectMeta';
+  const isMisplaced = isFieldOfAnyModel(field) || isInstanceKey(field) || /^(cpu|memory|storage)$/.test(field);
+  return !mayBeNew || isMisplaced || isNearMiss(field, fieldsOf(model));
 }

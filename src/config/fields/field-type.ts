@@ -20,6 +20,10 @@ export function fieldsOf(model: Model): string[] {
   return Object.keys(FIELDS[model]);
 }
 
+export function isFieldOfAnyModel(name: string): boolean {
+  return Object.values(FIELDS).some((fields) => Object.hasOwn(fields, name));
+}
+
 /** This gives `undefined` if the model has no such field. */
 export function typeOfField(model: Model, field: string): FieldType | undefined {
   return Object.hasOwn(FIELDS[model], field) ? FIELDS[model][field] : undefined;

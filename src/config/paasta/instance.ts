@@ -101,7 +101,11 @@ function readKeys(source: MappingNode, { profile }: Settings, problems: Problem[
       entries.delete(name);
     } else if (INERT_KEYS.includes(name) || isOthersServiceKey(name, key, Object.keys(shape))) entries.delete(name);
   }
-  const { keys, unknown, wrong } = parseKeys(instanceKeys, { ...source, entries });
+  const { keys, unknown, wrong } = parseKeys(
+    instanceKeys,
+    { ...source, entries },
+    profile.defects ? 'unknown-key' : 'error',
+  );
   for (const problem of unknown) problems.push(pointToEdition2(problem));
   for (const problem of wrong) problems.push(profile.defects ? { ...problem, severity: 'warning' } : problem);
   return keys;

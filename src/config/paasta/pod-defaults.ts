@@ -18,12 +18,14 @@ export const IGNORED_POD_DEFAULTS: ReadonlyMap<string, string> = new Map([
  * This checks the values of `pod_defaults`, once for the whole tree. The renderer checks their names. A wrong type is
  * only a warning, since the instances may all override that field.
  */
-export function checkPodDefaults({ source }: Settings): Problem[] {
+export function checkPodDefaults({ source, profile }: Settings): Problem[] {
   const defaults = child(source, 'pod_defaults');
   if (defaults?.kind !== 'mapping') return [];
   return [...defaults.entries].flatMap(([name, { value }]) => {
     const field = IGNORED_POD_DEFAULTS.has(name) ? undefined : fieldSpeltAs('V1PodSpec', name);
     const type = field && typeOfField('V1PodSpec', field);
-    return type ? checkFields(value, type, ['pod_defaults', name], 'warning') : [];
+    return type
+      ? checkFields(value, type, ['pod_defaults', name], 'warning', profile.defects ? 'unknown-key' : 'error')
+      : [];
   });
 }

@@ -2,7 +2,7 @@
 // to.
 
 import type { Problem } from '../../results.js';
-import { misspelt } from '../edition2/stray-files.js';
+import { standIns, strayFiles } from '../edition2/stray-files.js';
 import type { Folder } from '../folder.js';
 import { deepMerge } from '../merge.js';
 import { child, isSet, type MappingNode, type Node } from '../node.js';
@@ -13,7 +13,7 @@ import type { Run } from '../target.js';
 import { instanceKeys } from './keys/instance.js';
 import { mergeAsPaasta } from './merge.js';
 import { findRelease } from './release.js';
-import { readInstanceFile, readServiceFiles, type ServiceFiles } from './service-files.js';
+import { emptyService, readInstanceFile, readServiceFiles, type ServiceFiles } from './service-files.js';
 
 export type ResourceSetting = SettingKeys['kubernetes_custom_resources'][number];
 
@@ -53,9 +53,11 @@ export function readResourceService(
 ): ResourceService {
   const problems: Problem[] = [];
   const folder = collectProblems(problems, () => root.folder(name));
+  if (folder && run.edition === 2)
+    problems.push(...emptyService(folder, name), ...strayFiles(folder, run).filter(isError));
   const instances = settings.flatMap((setting): LoadedResource[] => {
     const fileName = `${setting.file_prefix}-${run.cluster}.yaml`;
-    if (folder && run.edition === 2) problems.push(...misspelt(folder, fileName, run));
+    if (folder && run.edition === 2) problems.push(...standIns(folder, fileName, run));
     const bodies = folder && collectProblems(problems, () => readInstanceFile(folder, fileName, problems));
     if (!folder || !bodies) return [];
     const files = readServiceFiles(folder, { ...run, type: setting.file_prefix }, problems);

@@ -1,5 +1,6 @@
 import type { Problem } from '../../results.js';
 import type { Folder } from '../folder.js';
+import { emptyFolder, isSetAside, standInError } from '../lookalikes.js';
 import { deepMerge } from '../merge.js';
 import { emptyMapping, type MappingNode, type Node, textOf } from '../node.js';
 import { ConfigError, collectProblems, isError, problemAt } from '../problem.js';
@@ -29,6 +30,19 @@ export function readInstanceFile(folder: Folder, fileName: string, problems: Pro
   if (file.file.text.trim() === '') throw emptyInstanceFile(file);
   const instances = Array.from(file.entries.values(), ({ key, value }) => [textOf(key), value] as const);
   return new Map(instances.filter(([name]) => !name.startsWith('_')));
+}
+
+/** The folder of shared secrets is no service, and may be empty. */
+export function emptyService(folder: Folder, service: string): Problem[] {
+  return service === '_shared' ? [] : emptyFolder(folder);
+}
+
+/** Finds the backups of a file that is missing. */
+export function backupsInPlaceOf(folder: Folder, wanted: string): Problem[] {
+  if (folder.has(wanted) || misnamed(folder, wanted)) return [];
+  return folder.names
+    .filter((name) => name.startsWith(wanted) && isSetAside(name, wanted))
+    .map((name) => standInError(folder, name, wanted));
 }
 
 export function emptyInstanceFile(place: Node | string): ConfigError {

@@ -59,13 +59,32 @@ export function suggestKey(key: string, known: readonly string[]): string | unde
   return synonym !== undefined && known.includes(synonym) ? synonym : didYouMean(key, known);
 }
 
-export function unknownKey(root: Node, path: Path, key: string, known: readonly string[]): Problem {
+/** Stricter than `suggestKey`, since a near miss blocks a deploy: `team` is two edits from `mem`, and no slip. */
+export function isNearMiss(key: string, known: readonly string[]): boolean {
+  if (key.length > 100) return false;
+  const letters = (word: string): string => word.replace(/[-_]/g, '').toLowerCase();
+  const isClose = (other: string): boolean =>
+    isTypoOf(letters(key), letters(other)) || (key.length > 6 && distance(letters(key), letters(other)) <= 2);
+  return known.some((other) => other === SYNONYMS.get(key) || isClose(other));
+}
+
+export function isUnknownKey({ message }: Problem): boolean {
+  return message.startsWith('unknown key ');
+}
+
+export function unknownKey(
+  severity: Problem['severity'],
+  root: Node,
+  path: Path,
+  key: string,
+  known: readonly string[],
+): Problem {
   const parent = nearest(root, path);
   const place = (parent.kind === 'mapping' ? entryNamed(parent, key)?.key : undefined) ?? parent;
   const suggestion = suggestKey(key, known);
   const fix = suggestion ? `Did you mean ${suggestion}?` : 'Remove it, or check its indentation.';
   const name = describePath([...path, key]);
-  return { ...problemAt('unknown-key', place, `unknown key ${name}`, fix), key: name };
+  return { ...problemAt(severity, place, `unknown key ${name}`, fix), key: name };
 }
 
 /** Our schemas give "what is wanted" as each issue's message. */

@@ -3,7 +3,7 @@ import type { Problem } from '../../results.js';
 import { type MappingNode, type Node, nearest } from '../node.js';
 import { MAX_PROBLEMS } from '../parse/limits.js';
 import { ConfigError } from '../problem.js';
-import { keysAt, unknownKey, wrongValue } from './explain.js';
+import { isNearMiss, keysAt, unknownKey, wrongValue } from './explain.js';
 import type { Keys } from './kit.js';
 import type { Strictness, Type } from './types.js';
 
@@ -22,6 +22,7 @@ export interface ParsedKeys<T> {
 export function parseKeys<Shape extends z.ZodRawShape>(
   define: (strictness: Strictness) => Keys<Shape>,
   node: MappingNode,
+  nearMiss: 'error' | 'unknown-key' = 'unknown-key',
 ): ParsedKeys<z.output<Keys<Shape>['schema']>> {
   const { schema } = define('strict');
   const clean = parseClean(define('strict'), node);
@@ -33,9 +34,11 @@ export function parseKeys<Shape extends z.ZodRawShape>(
   const wrong: Problem[] = [];
   for (const issue of strict.error.issues.slice(0, MAX_PROBLEMS)) {
     if (issue.code !== 'unrecognized_keys') wrong.push(wrongValue(node, issue));
-    else
+    else {
+      const known = keysAt(schema, issue.path);
       for (const key of issue.keys.slice(0, MAX_PROBLEMS))
-        unknown.push(unknownKey(node, issue.path, key, keysAt(schema, issue.path)));
+        unknown.push(unknownKey(isNearMiss(key, known) ? nearMiss : 'unknown-key', node, issue.path, key, known));
+    }
   }
   return { keys: parseUsable(define('lenient').schema, node), unknown, wrong };
 }

@@ -2,14 +2,13 @@ import * as z from 'zod';
 import type { Problem } from '../../results.js';
 import type { MappingNode, Node, Path } from '../node.js';
 import { MAX_PROBLEMS } from '../parse/limits.js';
-import { isError } from '../problem.js';
 import { asWritten, keysAt, unknownKey, wrongValue } from './explain.js';
 import type { Keys } from './kit.js';
 import { parseClean } from './parse.js';
 import type { Strictness } from './types.js';
 
 export interface StrictResult<T> {
-  /** The keys are `undefined` if any value is wrong. */
+  /** The keys are `undefined` if there is any problem. */
   readonly keys: T | undefined;
   readonly problems: readonly Problem[];
 }
@@ -17,9 +16,7 @@ export interface StrictResult<T> {
 /** Values that come from `defaults` or `service.yaml` are shared by many instances, so each is parsed once. */
 const parsedValues = new WeakMap<Node, Map<z.core.$ZodType, z.ZodSafeParseResult<unknown>>>();
 
-/**
- * This parses keys for which a wrong value is always an error. An unknown key is reported, and the rest is still used.
- */
+/** Parses keys for which a wrong value and an unknown key are both errors. */
 export function parseStrictly<Shape extends z.ZodRawShape>(
   define: (strictness: Strictness) => Keys<Shape>,
   node: MappingNode,
@@ -35,10 +32,12 @@ export function parseStrictly<Shape extends z.ZodRawShape>(
     .slice(0, MAX_PROBLEMS)
     .flatMap((issue) =>
       issue.code === 'unrecognized_keys'
-        ? issue.keys.map((key) => unknownKey(node, asWritten(node, issue.path), key, keysAt(schema, issue.path)))
+        ? issue.keys.map((key) =>
+            unknownKey('error', node, asWritten(node, issue.path), key, keysAt(schema, issue.path)),
+          )
         : wrongValue(node, issue),
     );
-  return { keys: problems.some(isError) ? undefined : define('lenient').schema.safeParse(node).data, problems };
+  return { keys: undefined, problems };
 }
 
 function parseOnce(field: z.core.$ZodType, value: Node): z.ZodSafeParseResult<unknown> {

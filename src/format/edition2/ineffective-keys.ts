@@ -1,7 +1,8 @@
 import { basename } from 'node:path';
 import type { Edition2Config, Sibling } from '../../config/edition2/service.js';
 import type { MappingNode } from '../../config/node.js';
-import { describePlace } from '../../config/problem.js';
+import { nearest, textOf } from '../../config/node.js';
+import { asError, describePlace } from '../../config/problem.js';
 import { SETTINGS_FILE } from '../../config/settings.js';
 import type { Problem } from '../../results.js';
 
@@ -21,7 +22,7 @@ export function ineffectiveEverywhere(
     ineffectiveBySource.set(other.source, places);
     return places.has(describePlace(problem));
   };
-  return ineffectiveKeys.filter((problem) => {
+  const shown = ineffectiveKeys.filter((problem) => {
     switch (basename(problem.file)) {
       case SETTINGS_FILE:
         return false;
@@ -33,4 +34,12 @@ export function ineffectiveEverywhere(
         return true;
     }
   });
+  return shown.map((problem) => (leavesOnePod(problem, config) ? { ...asError(problem), fix: ONE_POD_FIX } : problem));
+}
+
+const ONE_POD_FIX = 'Add max_instances, or write instances in its place. As it is, one pod would run.';
+
+function leavesOnePod({ key }: Problem, { source }: Edition2Config): boolean {
+  if (key !== 'min_instances' || ['instances', 'schedule'].some((other) => source.entries.has(other))) return false;
+  return Number(textOf(nearest(source, [key]))) > 1;
 }

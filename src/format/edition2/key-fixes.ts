@@ -6,7 +6,7 @@ import { MANIFESTS } from '../../config/instance.js';
 import type { MappingNode } from '../../config/node.js';
 import { child } from '../../config/node.js';
 import { INERT_KEYS, instanceKeys } from '../../config/paasta/keys/instance.js';
-import { keysAt } from '../../config/schema/explain.js';
+import { isUnknownKey, keysAt } from '../../config/schema/explain.js';
 import type { Problem } from '../../results.js';
 
 /** These are the keys of edition 1 that have another spelling now. */
@@ -71,10 +71,10 @@ const KUBERNETES_FIELDS = [
 ] as const;
 
 export function withBetterFix(problem: Problem, source: MappingNode, ownKeys: z.core.$ZodType): Problem {
-  const { key = '', severity } = problem;
+  const { key = '' } = problem;
   // The keys of an init container or a sidecar are those of an instance.
   const name = key.replace(/^(init|sidecars)\.[^.]+\./, '');
-  if (severity === 'unknown-key') return explainOldKey(problem, name, ownKeys) ?? explainKubernetesField(problem, name);
+  if (isUnknownKey(problem)) return explainOldKey(problem, name, ownKeys) ?? explainKubernetesField(problem, name);
   const written = child(source, key);
   if (written?.kind !== 'scalar') return problem;
   if (written.value === false) return { ...problem, fix: 'To turn it off, write null or remove the key.' };
@@ -89,7 +89,7 @@ function explainOldKey(problem: Problem, name: string, ownKeys: z.core.$ZodType)
   if (!(isIn(instanceKeys('strict').schema) || INERT_KEYS.includes(name)) || isIn(ownKeys)) return undefined;
   const spelling = REPLACED.get(name.replace(/\[\d+\]/g, ''));
   const fix = spelling ? `Write ${spelling}.` : 'Remove it. Only PaaSTA has a use for it.';
-  return { ...problem, severity: 'error', message: `${problem.key} is not a key of edition 2`, fix };
+  return { ...problem, message: `${problem.key} is not a key of edition 2`, fix };
 }
 
 function explainKubernetesField(problem: Problem, name: string): Problem {

@@ -1,7 +1,7 @@
 import type { Edition2Config } from '../../config/edition2/service.js';
 import type { LoadedInstance } from '../../config/instance.js';
 import type { MappingNode } from '../../config/node.js';
-import { dedupe, isError, problemAt } from '../../config/problem.js';
+import { dedupe, problemAt } from '../../config/problem.js';
 import type { Parsed } from '../../config/schema/kit.js';
 import { defineKeys } from '../../config/schema/kit.js';
 import type { StrictResult } from '../../config/schema/strict.js';
@@ -47,7 +47,7 @@ export function keysOf({ source }: Pick<Edition2Config, 'source'>): StrictResult
   if (known) return known;
   const { keys, problems: found } = parseStrictly(edition2Keys, source);
   const problems = found.map((problem) => withBetterFix(problem, source, edition2Keys('strict').schema));
-  const result = { keys: problems.some(isError) ? undefined : keys, problems };
+  const result = { keys, problems };
   parsed.set(source, result);
   return result;
 }

@@ -3,9 +3,10 @@ import { checkFields } from '../../config/fields/check.js';
 import { nearest, plainDataOf } from '../../config/node.js';
 import type { Manifest } from '../../config/parse/documents.js';
 import { isError, locate } from '../../config/problem.js';
+import { isTypoOf, isUnknownKey } from '../../config/schema/explain.js';
 import { edition2Sha } from '../../hash/edition2-sha.js';
 import type { Problem } from '../../results.js';
-import { at, DNS_LABEL, DNS_SUBDOMAIN, listAt, recordAt, textAt, without } from '../../values.js';
+import { at, DNS_LABEL, DNS_SUBDOMAIN, listAt, recordAt, stringsAt, textAt, without } from '../../values.js';
 import { builtInKind, whyUnknown } from '../built-in-kinds.js';
 import type { Bundle } from '../bundle.js';
 import { NO_NEEDS, NO_ROLLOUT } from '../bundle.js';
@@ -14,12 +15,15 @@ import { checkObject, modelOf } from './checks/check-object.js';
 import { withIdentity } from './draft.js';
 import { namespaceFor } from './features/identity.js';
 import { KeyScope } from './key-scope.js';
+import { keysOf } from './keys.js';
 import { checkName, checkServiceName } from './types.js';
 
 // A service's `manifests/` become one bundle with no primary. Its objects are sent as they are written, with our labels.
 
 export function renderManifests(config: ManifestsConfig, problems: Problem[]): Bundle {
   const namespace = namespaceFor(config, new KeyScope(config, problems));
+  // The unknown key may be a misspelt `namespace`, and every object would then move.
+  problems.push(...keysOf(config).problems.filter((problem) => isUnknownKey(problem) && !problem.key?.includes('.')));
   const objects = config.manifests.map(({ node }) => plainDataOf(node));
   const clusterKinds = new Set(
     objects
@@ -78,12 +82,14 @@ function checkManifest(manifest: Manifest, object: unknown): Problem[] {
     const fix = 'Encrypt each value with "aldente secrets set", and use it as SECRET(name).';
     scope.error(['kind'], 'a plain Secret would put its values in the tree', fix);
   }
+  checkHooks(object, scope);
   if (problems.some(isError)) return problems;
 
   const model = modelOf(manifest);
   problems.push(
     ...(model ? checkFields(node, model, []) : checkFields(nearest(node, ['metadata']), 'V1ObjectMeta', ['metadata'])),
   );
+  if (!model) checkTopLevel(object, scope);
   checkIdentity(object, scope);
   const nameRule = model ? (NAME_RULES.get(kind) ?? DNS_SUBDOMAIN) : ANY_NAME;
   if (model === 'V1Service') checkServiceName(scope, ['metadata', 'name'], name);
@@ -96,6 +102,32 @@ function checkManifest(manifest: Manifest, object: unknown): Problem[] {
 function hasData(secret: unknown): boolean {
   const rest = without(recordAt(secret), 'apiVersion', 'kind', 'metadata', 'type', 'immutable');
   return Object.values(rest).some((value) => value !== null && JSON.stringify(value) !== '{}');
+}
+
+const HOOK_ANNOTATIONS = ['helm.sh/hook', 'argocd.argoproj.io/hook'];
+
+/** A hook for an install or an upgrade is meant for a deploy. One for a delete, a rollback or a test is not. */
+function checkHooks(object: unknown, scope: KeyScope): void {
+  const annotations = stringsAt(object, 'metadata', 'annotations');
+  const hooks = HOOK_ANNOTATIONS.filter((key) => annotations[key]);
+  const [key] = hooks;
+  if (key === undefined || hooks.some((each) => /install|upgrade|Sync\b/.test(annotations[each] ?? ''))) return;
+  scope.error(
+    ['metadata', 'annotations', key],
+    `this is a ${annotations[key]} hook, and aldente would apply it at once`,
+    'Remove the object, or remove the annotation if it should be applied.',
+  );
+}
+
+/** Without a schema, only the fields that most kinds share are known. Cilium's policies have `specs`. */
+function checkTopLevel(object: unknown, scope: KeyScope): void {
+  for (const field of Object.keys(recordAt(object))) {
+    if (/^(labels|annotations|namespace)$/.test(field))
+      scope.error([field], 'this belongs in metadata', 'Indent it under metadata.');
+    const isCilium = field === 'specs' && textAt(object, 'apiVersion')?.startsWith('cilium.io/');
+    const meant = ['spec', 'metadata'].find((known) => known !== field && isTypoOf(field, known));
+    if (meant && !isCilium) scope.error([field], 'there is no such field', `Did you mean ${meant}?`);
+  }
 }
 
 /** RBAC's names may have colons, and a custom kind has rules of its own. */
