@@ -12,15 +12,15 @@ const { cluster } = world;
 
 it('names a field that the server drops, once, and never takes it for drift', async () => {
   const pod_defaults = {
-    security_context: { runAsNonRot: true, runAsUser: 5 },
-    tolerations: [{ operator: 'Exists', efect: 'NoSchedule' }],
-    affinity: { nodeAfinity: { a: 1 } },
-    init_containers: [{ name: 'a', image: 'a:1', resources: { limit: { cpu: 1 } } }],
+    security_context: { runAsAnyone: true, runAsUser: 5 },
+    tolerations: [{ operator: 'Exists', strength: 'Full' }],
+    affinity: { rackLocality: { a: 1 } },
+    init_containers: [{ name: 'a', image: 'a:1', resources: { bursts: { cpu: 1 } } }],
   };
   world.tree.write('aldente.yaml', { pod_defaults }).service('shop', { web: {}, worker: {} });
   const { status, stderr } = await world.cli(['reconcile']);
   expect(status).toBe(0);
-  expect(stderr.match(/unknown field pod_defaults.security_context.runAsNonRot/g)).toHaveLength(1);
+  expect(stderr.match(/unknown field pod_defaults.security_context.runAsAnyone/g)).toHaveLength(1);
   expect((await world.deployment('shop.web')).spec.template.spec.securityContext).toEqual({ runAsUser: 5 });
   expect((await world.cli(['diff'])).status).toBe(0);
   await world.expectIdle({ repairDrift: true });
