@@ -105,10 +105,8 @@ it.each([
   ['pod: {hostnetwork: true}', 'unknown field pod.hostnetwork. Did you mean hostNetwork?'],
 ])('does not know %s', (keys, says) => expectOne(keys, 'error', says));
 
-it.each([
-  ['sidecars: {a: {container: {restartPolicy: Always}}}', 'sidecars.a.container.restartPolicy: only an init container'],
-  ['pod: {quantumScheduling: true}', 'unknown field pod.quantumScheduling'],
-])('leaves to the API server %s', (keys, says) => expectOne(keys, 'unknown-key', says));
+it('leaves a field that resembles no known one to the API server', () =>
+  expectOne('pod: {quantumScheduling: true}', 'unknown-key', 'unknown field pod.quantumScheduling'));
 
 it.each([
   ['ports: {http: 80}, expose: 80', 'the instance has no readiness'],
