@@ -27,8 +27,6 @@ export interface Target {
   readonly namespaces: readonly string[] | undefined;
   /** This is the namespace of holds, autoscaling overrides and the inventory. */
   readonly stateNamespace: string;
-  /** The state could be in one of these, if `stateNamespace` is only the first of a list that was reordered. */
-  readonly otherStateNamespaces: readonly string[];
 }
 
 /** This is what all instances of a run share. */
@@ -55,7 +53,6 @@ export function defaultTarget(cluster: string, profile: Profile): Target {
     context: undefined,
     namespaces: undefined,
     stateNamespace: 'paasta',
-    otherStateNamespaces: [],
   };
 }
 
@@ -70,7 +67,6 @@ export function runOf({
   context,
   namespaces,
   stateNamespace,
-  otherStateNamespaces,
   settings,
   soaConfigsSha,
   authenticating,
@@ -85,7 +81,6 @@ export function runOf({
     context,
     namespaces,
     stateNamespace,
-    otherStateNamespaces,
     settings,
     soaConfigsSha,
     authenticating,
@@ -128,6 +123,5 @@ export function targetOf({ keys, edition2, profile, source }: Settings, options:
     context,
     namespaces,
     stateNamespace,
-    otherStateNamespaces: (ofCluster ?? keys.state_namespace) ? [] : (namespaces?.slice(1) ?? []),
   };
 }

@@ -12,12 +12,13 @@ import type { Outcome } from '../reconcile/apply/outcome.js';
 import { DEFAULT_CONCURRENCY } from '../reconcile/apply/queue.js';
 import type { Pass } from '../reconcile/pass.js';
 import type { PlanInput } from '../reconcile/plan/context.js';
+import { questionKey } from '../reconcile/plan/evidence.js';
 import type { Change, Step } from '../reconcile/plan/step.js';
+import { answer } from '../reconcile/read/evidence.js';
 import { baseLists } from '../reconcile/read/lists.js';
 import { assertSameScope } from '../reconcile/read/scope.js';
 import { DeployLog } from '../reconcile/report/deploy-log.js';
 import { resourceWarnings } from '../reconcile/report/pass-report.js';
-import { examineJobs } from '../reconcile/rollout/examine-jobs.js';
 import { sleepUnlessAborted } from '../timing.js';
 import { JobWrapper } from '../wrappers/job.js';
 import { ClusterSource } from './cluster-source.js';
@@ -213,27 +214,30 @@ export class Daemon {
       this.dispatcher.clear();
       return;
     }
-    this.reporter.planned(this.dispatcher.offer({ planned, input, sources: fleet.sources }), unchanged);
-    void this.checkJobs(fleet, planned);
+    const admission = this.dispatcher.offer({ planned, input, sources: fleet.sources });
+    this.reporter.planned(admission, unchanged);
+    void this.examine(fleet, admission.steps);
     if (!this.cluster.extras.haveBeenTried) return;
     this.reporter.warnAboutResources(resourceWarnings(fleet.sources, input.snapshot, input.selection));
     if (this.mustCheckMembers) void this.checkMembers(fleet, [...planned, ...unchanged.flat()], input);
   }
 
   /** Nothing watches pods, so those of a Job are read when the Job changes, and every few seconds until it ends. */
-  private async checkJobs(fleet: FleetPlanner, planned: readonly Step[]): Promise<void> {
-    const jobs = planned.flatMap(({ examined = [] }) => examined);
-    const versions = jobs.map(({ uid, resourceVersion }) => `${uid}/${resourceVersion}`).join();
+  private async examine(fleet: FleetPlanner, steps: readonly Step[]): Promise<void> {
+    const questions = steps.flatMap((step) => step.questions ?? []);
+    const versions = questions
+      .map((each) => questionKey(each) + (each.about === 'job' ? each.job.resourceVersion : ''))
+      .join();
     if (versions === this.examinedJobs && this.examineAt > performance.now()) return;
     this.examinedJobs = versions;
-    this.examineAt = jobs.some((job) => new JobWrapper(job).state !== 'Failed')
+    this.examineAt = questions.some((each) => each.about !== 'job' || new JobWrapper(each.job).state !== 'Failed')
       ? performance.now() + EXAMINE_MS
       : Infinity;
     try {
-      fleet.jobs = await examineJobs(this.client, planned);
-      if (jobs.length > 0) this.planAgain();
+      fleet.answers = await answer(this.client, questions, fleet.sources.run);
+      if (questions.length > 0) this.planAgain();
     } catch (error) {
-      if (!this.options.signal.aborted) this.log.warn(`The pods of before_deploy were not read: ${messageOf(error)}`);
+      if (!this.options.signal.aborted) this.log.warn(`What the plan depends on was not read: ${messageOf(error)}`);
     }
   }
 

@@ -58,7 +58,10 @@ export class Dispatcher {
     // The grace of a delete runs only while the guards let it through.
     const deletes = admission.steps
       .filter(isChange)
-      .filter((change) => change.action === 'delete' || change.orphan || marksBlockedDelete(change))
+      .filter(
+        (change) =>
+          change.action === 'delete' || change.orphan || change.unexposes?.length || marksBlockedDelete(change),
+      )
       .map(stepKey);
     this.graceEnds = new Map(deletes.map((key) => [key, this.graceEnds.get(key) ?? now + GRACE_MS]));
     this.plannedFrom = { sources, input };

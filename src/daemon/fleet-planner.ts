@@ -4,8 +4,9 @@ import type { ObjectRef } from '../kube/resources.js';
 import { groupKind, RESOURCES } from '../kube/resources.js';
 import type { PassOptions } from '../options.js';
 import { holdOn } from '../reconcile/admit/holds.js';
-import type { JobFinding } from '../reconcile/plan/before-deploy.js';
-import type { LiveChecks, PlanInput } from '../reconcile/plan/context.js';
+import type { PlanInput } from '../reconcile/plan/context.js';
+import type { Evidence } from '../reconcile/plan/evidence.js';
+import { NO_EVIDENCE } from '../reconcile/plan/evidence.js';
 import { areKindsRecorded } from '../reconcile/plan/inventory.js';
 import { plan, planService } from '../reconcile/plan/plan.js';
 import { planSecrets, withPlannedSignatures } from '../reconcile/plan/secrets.js';
@@ -48,8 +49,8 @@ const CONFIG_MAP_KEYS = `${groupKind(RESOURCES.ConfigMap)}/`;
  */
 export class FleetPlanner {
   readonly notDrifted = new Set<string>();
-  editedMembers: LiveChecks['editedMembers'] = new Map();
-  jobs: ReadonlyMap<string, JobFinding> = new Map();
+  editedMembers: Evidence['editedMembers'] = new Map();
+  answers: Pick<Evidence, 'jobs' | 'claims' | 'elsewhere'> = NO_EVIDENCE;
   zooKeeper: ZooKeeperPause = {};
   private readonly renderings = new RenderCache();
   /** This is what the facts of the last rendering came from, besides the ConfigMaps. */
@@ -106,7 +107,7 @@ export class FleetPlanner {
   }
 
   private inputAt(now: number): PlanInput {
-    const { sources, snapshot, options, selection, notDrifted, editedMembers, jobs, zooKeeper } = this;
+    const { sources, snapshot, options, selection, notDrifted, editedMembers, answers, zooKeeper } = this;
     const { run: target, resources } = sources;
     const controls = new Controls(snapshot, target, now, zooKeeper);
     const secrets = this.planSecrets();
@@ -114,8 +115,8 @@ export class FleetPlanner {
     const facts = withPlannedSignatures(controls, secrets);
     const about = this.renderings.render(sources, facts, areSame(this.factInputs, factInputs));
     this.factInputs = factInputs;
-    const checks = { notDrifted, editedMembers, jobs };
-    return { target, snapshot, controls, options, selection, secrets, resources, checks, ...about };
+    const evidence = { ...answers, notDrifted, editedMembers };
+    return { target, snapshot, controls, options, selection, secrets, resources, evidence, ...about };
   }
 
   private planSecrets(): readonly Step[] | undefined {
@@ -130,7 +131,7 @@ export class FleetPlanner {
     const inputs = [service, input.target.tree, input.allRendered, this.editedMembers, this.findings(service, input)];
     const known = this.plans.get(name);
     // A plan that depends on the pods of a Job is made again each time, since nothing watches those.
-    const isKept = known && (known.isUnchanged || !known.steps.some(({ examined }) => examined?.length));
+    const isKept = known && (known.isUnchanged || !known.steps.some(({ questions }) => questions?.length));
     if (isKept && areSame(known.inputs, inputs) && known.questions.giveSameAnswers(input.tree)) return known;
 
     const questions = new Questions(input.tree);
@@ -153,8 +154,8 @@ export class FleetPlanner {
   }
 }
 
-function needsNothing({ type, warnings, drift, examined }: Step): boolean {
-  return type === 'unchanged' && !warnings?.length && !drift?.length && !examined?.length;
+function needsNothing({ type, warnings, drift, questions }: Step): boolean {
+  return type === 'unchanged' && !warnings?.length && !drift?.length && !questions?.length;
 }
 
 function areSame(known: readonly unknown[] | undefined, inputs: readonly unknown[]): boolean {

@@ -16,7 +16,7 @@ export class RecentDeletes {
   private otherShards: { readonly orphans: readonly Change[]; readonly live: ReadonlySet<string> } | undefined;
 
   applied(change: Change, now: number): void {
-    if (removesInstance(change)) this.deletes.push({ change, at: now });
+    if (removesInstance(change) || change.unexposes?.length) this.deletes.push({ change, at: now });
     if (change.action === 'create' && !change.move) this.makeUpFor(change.subject);
   }
 
@@ -28,7 +28,7 @@ export class RecentDeletes {
 
   /** A create makes up for an earlier delete, so that a series of renames doesn't add up to the threshold. */
   private makeUpFor(subject: Subject): void {
-    const index = this.deletes.findIndex(({ change }) => change.subject === subject);
+    const index = this.deletes.findIndex(({ change }) => change.subject === subject && change.orphan);
     if (index >= 0) this.deletes.splice(index, 1);
   }
 

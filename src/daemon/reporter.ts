@@ -75,7 +75,7 @@ export class Reporter {
     for (const step of admission.steps) {
       const outcome = asPlanned(step);
       const action = actionOf(outcome);
-      const isPassing = step.type === 'withheld' && step.cause === 'not-listed';
+      const isPassing = step.type === 'withheld' && (step.cause === 'not-listed' || step.cause === 'unanswered');
       if (isChange(step) || action === 'unchanged' || isPassing || step.isPartial || !isReported(outcome)) continue;
       this.states.set(stepKey(step), { id: step.id, action });
       // The log of a failed Job arrives a moment after its failure.
@@ -139,7 +139,7 @@ export class Reporter {
           .filter(
             (step) =>
               step.subject === wanted ||
-              (wanted === 'instance' && step.subject === 'cluster' && actionFor(step) === 'failed'),
+              (wanted === 'instance' && step.subject === 'cluster' && ['failed', 'blocked'].includes(actionFor(step))),
           )
           .map(actionFor),
       );

@@ -1,4 +1,4 @@
-import { at } from '../values.js';
+import { at, listAt } from '../values.js';
 
 // This file says what rendering gives the planner. It is plain JSON, and says nothing of the config format that it came
 // from.
@@ -94,3 +94,7 @@ export function objectsOf({ primary, members, needs, beforeDeploy }: Bundle): Ku
 }
 
 export const NO_NEEDS: Needs = { secrets: [] };
+
+export function hasClaimTemplates(workload: unknown): boolean {
+  return listAt(workload, 'spec', 'volumeClaimTemplates').length > 0;
+}

@@ -103,6 +103,14 @@ export const APPLIED_TO = 'aldente.dev/applied-to';
 /** This annotation is a hash of what server-side apply last sent for a member. */
 export const APPLIED_HASH = 'aldente.dev/applied-hash';
 
+/** Users set this annotation to `true` on what no pass may delete. */
+export const KEEP = 'aldente.dev/keep';
+
+/** Whether only aldente may set a label or an annotation of this key. */
+export function isReservedKey(key: string): boolean {
+  return key.startsWith('aldente.dev/') && key !== KEEP;
+}
+
 /** This label is on a custom resource whose file prefix ends in `eks`. */
 export const EKS_LABEL = 'paasta.yelp.com/eks';
 

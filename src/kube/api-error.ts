@@ -103,3 +103,7 @@ function shorten(message: string): string {
   if (brief.length <= LONGEST_MESSAGE) return brief;
   return `${brief.slice(0, LONGEST_MESSAGE / 2)} … ${brief.slice(-LONGEST_MESSAGE / 2)}`;
 }
+
+export function ignoreForbidden(error: unknown): undefined {
+  if (!(error instanceof ApiError && error.isForbiddenByRbac)) throw error;
+}

@@ -53,6 +53,16 @@ export class KubeClient {
     this.server = transport.server;
   }
 
+  /** The same connection, with no limit on the namespaces. */
+  get unscoped(): KubeClient {
+    return new KubeClient(this.transport, this.onClose);
+  }
+
+  /** The namespace of the ServiceAccount whose token this client sends, if it sends one. */
+  accountNamespace(): Promise<string | undefined> {
+    return this.transport.accountNamespace();
+  }
+
   /** This gives `undefined` if there is no such object. */
   async get(ref: ObjectRef): Promise<unknown> {
     if (!isInScope(this.scope, ref)) return undefined;

@@ -30,6 +30,7 @@ export const RESOURCES = {
   LimitRange: resource('v1', 'LimitRange'),
   Namespace: { ...resource('v1', 'Namespace'), clusterScoped: true },
   Node: { ...resource('v1', 'Node'), clusterScoped: true },
+  PersistentVolumeClaim: resource('v1', 'PersistentVolumeClaim'),
   Pod: resource('v1', 'Pod'),
   PodDisruptionBudget: resource('policy/v1', 'PodDisruptionBudget'),
   ReplicaSet: resource('apps/v1', 'ReplicaSet'),

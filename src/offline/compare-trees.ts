@@ -4,6 +4,9 @@ import { bundlesIn } from '../format/render.js';
 import type { CompareOptions, TreeOptions } from '../options.js';
 import { aboutServices } from '../reconcile/input.js';
 import { passFrom } from '../reconcile/pass.js';
+import type { PlanInput } from '../reconcile/plan/context.js';
+import { NO_EVIDENCE } from '../reconcile/plan/evidence.js';
+import { namespacesInUse } from '../reconcile/plan/namespace-record.js';
 import { planSecrets } from '../reconcile/plan/secrets.js';
 import { Controls } from '../reconcile/read/controls.js';
 import { assumeSecrets } from '../reconcile/read/reading.js';
@@ -55,16 +58,24 @@ export async function compareSources(
 
   const target = sources.run;
   const shown = { ...sources, parts: partsOf(options, target) };
-  const pass = passFrom(shown, {
+  const input: PlanInput = {
     target,
     snapshot,
     controls: new Controls(snapshot, target, Date.now()),
     options: { ...options, dryRun: true },
     selection,
+    evidence: { ...NO_EVIDENCE, elsewhere: base ? namespacesInUse(snapshot, base.run) : [] },
     secrets: shown.parts.secrets && sources.secrets ? planSecrets(sources.secrets, { target, snapshot }) : undefined,
     resources: sources.resources,
     ...aboutServices(sources, services),
-  });
+  };
+  const first = passFrom(shown, input);
+  const owners = first.admission.steps.flatMap(({ questions = [] }) =>
+    questions.flatMap((each) => (each.about === 'claims' ? each.owner : [])),
+  );
+  // With no cluster, no claim is known.
+  const claims = new Map(owners.map(({ uid }) => [uid, []]));
+  const pass = claims.size > 0 ? passFrom(shown, { ...input, evidence: { ...input.evidence, claims } }) : first;
   const report = reportPass(pass);
   const broken = before.flatMap(({ problems, instances }) => [
     ...problems,

@@ -5,6 +5,7 @@ import type { RenderedService } from '../format/render.js';
 import { renderedIn } from '../format/render.js';
 import type { PlanOptions } from '../options.js';
 import type { PlanInput } from './plan/context.js';
+import { NO_EVIDENCE } from './plan/evidence.js';
 import { planSecrets, withPlannedSignatures } from './plan/secrets.js';
 import { indexTree } from './plan/tree-index.js';
 import { Controls } from './read/controls.js';
@@ -44,6 +45,7 @@ export async function inputFrom(
     controls,
     options,
     selection,
+    evidence: NO_EVIDENCE,
     secrets,
     resources: sources.resources,
     ...aboutServices(sources, services),

@@ -1,19 +1,19 @@
 import type { KubeClient } from '../kube/client.js';
-import type { Edit } from '../wrappers/update.js';
 import type { Admission } from './admit/admit.js';
 import { admit } from './admit/admit.js';
 import { checkDrift } from './apply/dry-run.js';
 import { idleServices, isOfWholeTree, openCache } from './cache/entries.js';
 import type { PlanInput } from './plan/context.js';
+import { NO_EVIDENCE } from './plan/evidence.js';
 import { plan } from './plan/plan.js';
 import type { Step } from './plan/step.js';
 import { changeIn } from './plan/step.js';
-import { planAndRecordReads } from './planning.js';
+import { needsWholeTree, planAndRecordReads } from './planning.js';
+import { answer } from './read/evidence.js';
 import { readNarrowly } from './read/narrow.js';
 import type { Reading, ReadOptions } from './read/reading.js';
 import { pauseReader, readForPass } from './read/reading.js';
 import type { Sources } from './read/sources.js';
-import { examineJobs } from './rollout/examine-jobs.js';
 
 /** This is a plan, and what it was made from. */
 export interface Pass {
@@ -32,19 +32,21 @@ export function passFrom(sources: Sources, input: PlanInput, planned: readonly S
 /** This reads the tree and the cluster, and plans. It writes nothing. */
 export async function planPass(client: KubeClient, options: ReadOptions): Promise<Pass> {
   const { sources, input, reader, planned, replan } = await readAndPlan(client, options);
+  const first = passFrom(sources, input, planned);
+  if (!sources.whole && !options.only && planned.some((step) => needsWholeTree(step, input)))
+    return planPass(client, { ...options, readsAll: true });
 
   // Some things need a closer look than the lists give. The plan is made again with what that finds.
   const unread = planned.flatMap((step) => step.unread ?? changeIn(step)?.unread ?? []);
-  const [drift, jobs] = await Promise.all([
-    options.repairDrift || options.serverDryRun
-      ? checkDrift(client, planned, input)
-      : { notDrifted: new Set<string>(), editedMembers: new Map<string, Edit>() },
-    examineJobs(client, planned),
+  const questions = first.admission.steps.flatMap((step) => step.questions ?? []);
+  const [drift, answers] = await Promise.all([
+    options.repairDrift || options.serverDryRun ? checkDrift(client, planned, input) : NO_EVIDENCE,
+    answer(client, questions, input.target),
     ...unread.map((ref) => reader.getAppliedFields(ref)),
   ]);
-  const hasNews = unread.length + jobs.size + drift.notDrifted.size + drift.editedMembers.size > 0;
-  const checked = { ...input, checks: { ...drift, jobs } };
-  return hasNews ? passFrom(sources, checked, replan(checked)) : passFrom(sources, input, planned);
+  if (unread.length + questions.length + drift.notDrifted.size + drift.editedMembers.size === 0) return first;
+  const checked = { ...input, evidence: { ...drift, ...answers } };
+  return passFrom(sources, checked, replan(checked));
 }
 
 interface Planned extends Reading {

@@ -1,6 +1,9 @@
+import { hasClaimTemplates } from '../format/bundle.js';
+import { identityOf } from '../format/identity.js';
 import type { ObjectRef } from '../kube/resources.js';
 import { createsObject } from '../kube/write.js';
 import { SHARED_SERVICE } from '../secrets/file.js';
+import { refOf } from '../wrappers/kinds.js';
 import { stepsOf } from './cache/entries.js';
 import type { CacheEntry } from './cache/file.js';
 import type { PlanInput } from './plan/context.js';
@@ -61,7 +64,9 @@ function withoutSecretsOf(steps: readonly Step[], planned: readonly Step[]): Ste
  * The delete guards judge the whole fleet. An object that is someone else's, or that instances share, may be wanted by
  * two services at once. So may a new object, if the other service is in another shard.
  */
-function touchesOthers(step: Step, { options }: PlanInput): boolean {
+function touchesOthers(step: Step, input: PlanInput): boolean {
+  const { options } = input;
+  if (needsWholeTree(step, input)) return true;
   if (step.type === 'withheld' && step.cause === 'stranger') return true;
   const change = changeIn(step);
   if (!change || change.subject === 'cluster') return false;
@@ -78,4 +83,21 @@ export function recordingIndex(questions: Questions<TreeIndex>): TreeIndex {
     namespace: (name) => questions.ask((tree) => tree.namespace(name)),
     definition: (kind) => questions.ask((tree) => tree.definition(kind)),
   };
+}
+
+/**
+ * Whether a run that has read only some services can't judge the step. A Service or a route that goes may be one of many,
+ * or have moved to another service. A new workload may be the renamed successor of one that has volumes.
+ */
+export function needsWholeTree(step: Step, { snapshot }: PlanInput): boolean {
+  const change = changeIn(step);
+  if (change?.subject !== 'instance') return false;
+  if (change.unexposes?.length) return true;
+  if (change.action !== 'create' || change.move || !change.bundle?.primary) return false;
+  const hasOthersService = change.bundle.members.some(
+    (member) =>
+      member.kind === 'Service' &&
+      (identityOf(snapshot.get(refOf(member))?.labels ?? {})?.id ?? change.id) !== change.id,
+  );
+  return hasClaimTemplates(change.bundle.primary) || hasOthersService;
 }

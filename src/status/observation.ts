@@ -3,7 +3,7 @@
 import type { KubeEvent } from '../kube/events.js';
 import type { LiveObject } from '../kube/live.js';
 import type { Pod } from '../kube/pods.js';
-import type { JobFinding } from '../reconcile/plan/before-deploy.js';
+import type { JobFinding } from '../reconcile/plan/evidence.js';
 import type { Controls } from '../reconcile/read/controls.js';
 import type { FieldChange } from '../results.js';
 import type { JobWrapper } from '../wrappers/job.js';

@@ -149,7 +149,7 @@ export const KINDS: readonly KindRow[] = [
   { type: resource('networking.k8s.io/v1', 'Ingress', 'ingresses'), isRoute: true },
   { type: resource('gateway.networking.k8s.io/v1', 'HTTPRoute'), isRoute: true },
   { type: resource('networking.k8s.io/v1', 'NetworkPolicy', 'networkpolicies') },
-  { type: resource('v1', 'PersistentVolumeClaim'), neverDeleted: true },
+  { type: RESOURCES.PersistentVolumeClaim, neverDeleted: true },
   { type: { ...resource('v1', 'PersistentVolume'), clusterScoped: true }, neverDeleted: true, rbac: { role: 'none' } },
   { type: RESOURCES.CustomResourceDefinition, neverDeleted: true, rbac: { role: 'none' } },
   { type: RESOURCES.LimitRange, ...inEachNamespace(LIMIT_RANGE_NAME) },
@@ -180,4 +180,9 @@ export function refOf(object: KubeObject): ObjectRef {
 /** This says whether the write creates an object that the primary's pods need. */
 export function goesBeforePrimary({ verb, ref }: Write): boolean {
   return verb !== 'delete' && rowOf(ref.type)?.beforePrimary === true;
+}
+
+/** Whether clients lose their way to the pods when the object goes. */
+export function leadsTraffic({ type }: ObjectRef): boolean {
+  return groupKind(type) === 'Service' || rowOf(type)?.isRoute === true;
 }

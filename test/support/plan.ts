@@ -141,7 +141,9 @@ export function typeOf({ apiVersion, kind }: Json): ResourceType {
 export async function passFor(tree: TestTree, live: LiveObjects, options: Json = {}, now = NOW): Promise<Pass> {
   const selection = new Selection(options.selectors ?? [], options.shard);
   const sources = await readSources({ ...tree.options, ...options }, selection);
-  return passFrom(sources, await inputFrom({ sources, selection, options }, snapshotOf(live), now));
+  const input = await inputFrom({ sources, selection, options }, snapshotOf(live), now);
+  const claims = new Map(live.items.map(({ metadata }) => [metadata.uid, []]));
+  return passFrom(sources, { ...input, evidence: { ...input.evidence, claims, elsewhere: [] } });
 }
 
 /** The report that `diff -o json` would print, and the requests that a pass would send. */

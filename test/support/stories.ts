@@ -2,7 +2,7 @@
 
 import { describe, expect, it } from 'vitest';
 import { passFrom } from '../../src/reconcile/pass.js';
-import type { JobFinding } from '../../src/reconcile/plan/before-deploy.js';
+import type { JobFinding } from '../../src/reconcile/plan/evidence.js';
 import { isChange } from '../../src/reconcile/plan/step.js';
 import type { Json } from './api.js';
 import { LiveObjects, NOW, nameOf, passFor, verdicts } from './plan.js';
@@ -16,6 +16,9 @@ export interface Turn {
   options?: Json;
   /** What the pod of each Job says. By default it has started. */
   pods?: Partial<JobFinding>;
+  /** The claims that each custom resource owns, and the namespaces beyond reach in which the tree has workloads. */
+  claims?: string[];
+  elsewhere?: string[];
   /** Every step that is not `unchanged`, but for those about the inventory and namespaces. */
   verdicts?: Record<string, string>;
   /** The writes of those steps in order, such as `patch Deployment/shop-web`. A `#` stands for a hash. */
@@ -38,7 +41,13 @@ export function stories(title: string, rows: Record<string, Story>) {
         await play(tree, live, { verdicts: {} });
       }
       for (const turn of turns) await play(tree, live, turn);
-      await play(tree, live, { options: turns.at(-1)?.options, pods: turns.at(-1)?.pods, writes: [] });
+      await play(tree, live, {
+        options: turns.at(-1)?.options,
+        pods: turns.at(-1)?.pods,
+        claims: turns.at(-1)?.claims,
+        elsewhere: turns.at(-1)?.elsewhere,
+        writes: [],
+      });
     });
   });
 }
@@ -49,8 +58,9 @@ async function play(tree: TestTree, live: LiveObjects, turn: Turn): Promise<void
   const { sources, input } = await passFor(tree, live, turn.options);
   const finding = { hasStarted: true, isStuck: false, lines: [], ...turn.pods };
   const jobs = new Map(jobsIn(live).map(({ metadata }) => [metadata.uid, finding]));
-  const checks = { notDrifted: new Set<string>(), editedMembers: new Map(), jobs };
-  const { steps } = passFrom(sources, { ...input, checks }).admission;
+  const claims = new Map(live.items.map(({ metadata }) => [metadata.uid, turn.claims ?? []]));
+  const evidence = { ...input.evidence, jobs, claims, elsewhere: turn.elsewhere ?? [] };
+  const { steps } = passFrom(sources, { ...input, evidence }).admission;
   const shown = steps.filter(({ type, subject }) => type !== 'unchanged' && subject !== 'cluster');
   const reasons = Object.fromEntries(shown.map((step) => [nameOf(step), 'reason' in step ? step.reason : undefined]));
   const writes = shown

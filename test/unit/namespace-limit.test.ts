@@ -74,7 +74,7 @@ describe('after the namespaces are reordered', () => {
     expect(await verdictsWith({ state_namespace: 'shop' })).toMatchObject({ 'shop.web': 'hold' });
   });
 
-  it('starts afresh in a state_namespace that was chosen', async () => {
-    expect(await verdictsWith({ state_namespace: 'blog' })).toMatchObject({ 'shop.web': 'new-code' });
+  it('blocks changes also if a state_namespace was chosen', async () => {
+    expect(await verdictsWith({ state_namespace: 'blog' })).toMatchObject({ 'shop.web': 'lost-settings' });
   });
 });

@@ -47,7 +47,10 @@ tableInBothProfiles(
       verdicts: { ...WAITS, 'shop.e': 'create' },
     },
     'stays if it is a StatefulSet': {
-      before: { ...only('abc'), d: { persistent_volumes: [{ container_path: '/data', size: 1, mode: 'RW' }] } },
+      before: {
+        ...only('abc'),
+        d: { image: 'db:1', persistent_volumes: [{ container_path: '/data', size: 1, mode: 'RW' }] },
+      },
       verdicts: { ...WAITS, 'shop.e': 'create' },
     },
     'goes once its successor is available': { next: () => {}, verdicts: { 'shop.d': 'delete' } },

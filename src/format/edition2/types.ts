@@ -6,7 +6,7 @@ import type { Pairs } from '../../config/schema/types.js';
 import * as t from '../../config/schema/types.js';
 import { at, DNS_LABEL, DNS_SUBDOMAIN, listAt } from '../../values.js';
 import type { Labels } from '../bundle.js';
-import { APP_LABEL } from '../label-keys.js';
+import { APP_LABEL, isReservedKey } from '../label-keys.js';
 import { truncateWithHash } from '../names.js';
 import { mistakeInLabel } from './checks/rule.js';
 import type { KeyScope } from './key-scope.js';
@@ -63,7 +63,7 @@ export const countOrPercent = z.union(
 /** This checks the keys of labels or annotations, and with `areLabels` their values too. */
 export function checkMetadata(scope: KeyScope, path: Path, pairs: Pairs<string> | undefined, areLabels: boolean): void {
   for (const [key, value] of pairs ?? []) {
-    const mistake = key.startsWith('aldente.dev/')
+    const mistake = isReservedKey(key)
       ? { message: 'keys under aldente.dev/ are set by aldente', fix: 'Use another key.' }
       : mistakeInLabel(key, areLabels ? value : '');
     if (mistake) scope.error([...path, key], mistake.message, mistake.fix);

@@ -9,7 +9,7 @@ import {
   retryReasonOfNetworkError,
   retryReasonOfStatus,
 } from '../../retry.js';
-import { describeSpan } from '../../values.js';
+import { describeSpan, jsonOf, textAt } from '../../values.js';
 import { ApiError, ConnectionError } from '../api-error.js';
 import { BadBody, type BodyReader, readBodyText } from './body.js';
 import type { Credential, CredentialCache } from './credential.js';
@@ -69,6 +69,12 @@ export class Transport {
 
   get server(): string {
     return this.parts.endpoint.server;
+  }
+
+  async accountNamespace(): Promise<string | undefined> {
+    const [, claims = ''] = (await this.parts.credentials.get()).authorization?.split('.') ?? [];
+    const subject = textAt(jsonOf(Buffer.from(claims, 'base64url').toString()), 'sub') ?? '';
+    return /^system:serviceaccount:([^:]+):/.exec(subject)?.[1];
   }
 
   /** The timeout and retries cover all that `read` waits for. A reader that returns a stream takes over from there. */

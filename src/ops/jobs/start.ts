@@ -63,7 +63,11 @@ export async function startJob(client: KubeClient, id: string, options: JobOptio
   const reader = new ClusterReader(client, run);
   await Promise.all([reader.readSignatures([loaded]), reader.readSample()]);
   const { snapshot } = reader;
-  if (!options.sharedCluster) assertRightCluster(run, snapshot.managedWorkloads());
+  if (!options.sharedCluster)
+    assertRightCluster(
+      run,
+      snapshot.managedWorkloads().map(({ live }) => live),
+    );
 
   const controls = new Controls(snapshot, run, Date.now());
   const {

@@ -5,11 +5,12 @@ import type { Cause, Change, Step } from '../plan/step.js';
 import { changeIn, inOrder, isChange, marksBlockedDelete } from '../plan/step.js';
 import type { Attempts, Guard } from './attempts.js';
 import { limitBounces } from './budget.js';
+import { blockRenamesOverClaims, keepClaims } from './claims.js';
 import { keepIfInDoubt, keepIfOtherProfile, keepManifestsInUse } from './deletes.js';
 import { startableIn, withholdDependents } from './dependencies.js';
 import { respectHolds } from './holds.js';
 import { enforceKillThreshold } from './kill-threshold.js';
-import { blockIfSettingsAreLost, blockIfStateIsMisplaced } from './lost-settings.js';
+import { blockIfNamespaceIsDropped, blockIfSettingsAreLost, blockIfStateIsMisplaced } from './lost-settings.js';
 import { limitRate } from './rate-limit.js';
 import { awaitSuccessors } from './successors.js';
 
@@ -27,10 +28,13 @@ export interface Admission {
 const FLEET_GUARDS: readonly Guard[] = [
   blockIfSettingsAreLost,
   blockIfStateIsMisplaced,
+  blockIfNamespaceIsDropped,
   keepIfInDoubt,
   keepIfOtherProfile,
   respectHolds,
+  blockRenamesOverClaims,
   enforceKillThreshold,
+  keepClaims,
   awaitSuccessors,
   keepManifestsInUse,
 ];

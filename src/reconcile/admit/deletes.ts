@@ -57,7 +57,9 @@ function doubtAboutManifests(change: Change, services: readonly RenderedService[
 export const keepManifestsInUse: Guard = (steps) => {
   const kept = new Map(
     steps.flatMap((step) =>
-      step.type === 'withheld' && step.subject === 'instance' && step.change?.orphan?.copies.length
+      step.type === 'withheld' &&
+      step.subject === 'instance' &&
+      (step.change?.orphan?.copies.length || (step.cause === 'kept' && step.target))
         ? [[serviceOf(step.id), step.id]]
         : [],
     ),

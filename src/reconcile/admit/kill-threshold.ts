@@ -1,8 +1,13 @@
 import { serviceOf } from '../../config/selector.js';
+import { hasPrimary } from '../../format/bundle.js';
+import { bundlesIn } from '../../format/render.js';
 import type { LiveObject } from '../../kube/live.js';
+import { keyOf } from '../../kube/resources.js';
 import { count, groupBy } from '../../values.js';
 import { DELETE_BLOCKED, setAnnotations } from '../../wrappers/annotations.js';
+import { leadsTraffic, refOf, rowOf } from '../../wrappers/kinds.js';
 import { combine } from '../../wrappers/update.js';
+import { isDeletable, labelledMembers, sameNameMembers } from '../plan/members.js';
 import { ownedInstances, ownedManifests } from '../plan/orphans.js';
 import { ownedResources } from '../plan/resources.js';
 import type { Change, Step, Subject } from '../plan/step.js';
@@ -12,10 +17,12 @@ import type { AdmitContext, Guard } from './attempts.js';
 // The kill threshold blocks deletes when too large a share of the fleet would go, since the tree is then likely wrong.
 
 const DEFAULT_KILL_THRESHOLD = 0.5;
+/** A tree with one or two Services could otherwise never lose one. */
+const FEWEST_EXPOSURES = 3;
 const FIX = 'Check the tree, and give --force if this is meant.';
 
 /**
- * This judges instances, manifests and custom resources apart. A blocked delete is marked on its objects before
+ * Judges instances, manifests, custom resources, Services and routes apart. A blocked delete is marked on its objects before
  * anything is created, or the creates would bring its share under the threshold for the next pass.
  */
 export const enforceKillThreshold: Guard = (steps, context) => {
@@ -29,6 +36,7 @@ export const enforceKillThreshold: Guard = (steps, context) => {
   const blocked = new Map<Step, string>([
     ...[...orphans].flatMap(([group, deletes]) => judgeOrphans(group, deletes, wanted, context)),
     ...judgeMoves(changes, context),
+    ...judgeExposures(changes, context),
   ]);
   if (blocked.size === 0) return steps;
 
@@ -36,7 +44,7 @@ export const enforceKillThreshold: Guard = (steps, context) => {
   const after = marks.map(stepKey);
   const judged = steps.map((step): Step => {
     const reason = blocked.get(step);
-    if (reason) return withhold(step, 'kill-threshold', reason);
+    if (reason) return withhold(isChange(step) ? keepingExposures(step) : step, 'kill-threshold', reason);
     const addsInstance = isChange(step) && step.action === 'create' && orphans.has(groupOfChange(step)) && !step.move;
     return addsInstance && after.length > 0 ? { ...step, after: [...(step.after ?? []), ...after] } : step;
   });
@@ -65,7 +73,9 @@ function judgeOrphans(
   const counted = deletes.filter(({ orphan }) => orphan?.objects.length);
   const pending = new Set(counted.map(stepKey));
   const recent = sizeOf(
-    context.recentDeletes.filter((change) => groupOfChange(change) === group && !pending.has(stepKey(change))),
+    context.recentDeletes.filter(
+      (change) => change.orphan && groupOfChange(change) === group && !pending.has(stepKey(change)),
+    ),
   );
   const live = countLive(group, context) - countRestored(counted, group, context) + recent;
   const toDelete = sizeOf(counted) + recent;
@@ -104,6 +114,42 @@ function judgeMoves(changes: readonly Change[], { snapshot, target, options }: A
   return deleting.map((change) => [change, `${share}, over the kill threshold of ${killThreshold}. ${FIX}`]);
 }
 
+/** The share is worked out from the tree and the cluster, since a shard or a named run plans only some instances. */
+function judgeExposures(changes: readonly Change[], context: AdmitContext): [Change, string][] {
+  const { killThreshold = DEFAULT_KILL_THRESHOLD } = context.options;
+  const deleting = changes.filter(({ unexposes }) => unexposes?.length);
+  if (deleting.length === 0) return [];
+  const { services = [], tree, recentDeletes } = context;
+  const recent = recentDeletes.flatMap(({ unexposes = [] }) => unexposes);
+  const ofInstances = bundlesIn(services)
+    .filter(hasPrimary)
+    .flatMap(({ id, primary }) => [...sameNameMembers(refOf(primary), id, context), ...labelledMembers(id, context)]);
+  const live = [
+    ...new Map([...recent, ...ofInstances.filter(leadsTraffic)].map((each) => [keyOf(each), each])).values(),
+  ];
+  const going = live.filter((each) => tree.wantedBy(each) === undefined && isDeletable(each));
+
+  const isRoute = ({ type }: LiveObject): boolean => rowOf(type)?.isRoute === true;
+  const shares = [false, true].flatMap((routes) => {
+    const [part = 0, all = 0] = [going, live].map(
+      (objects) => objects.filter((each) => isRoute(each) === routes).length,
+    );
+    return part > killThreshold * all ? `${part} of ${count(all, routes ? 'route' : 'Service')}` : [];
+  });
+  if (going.length >= FEWEST_EXPOSURES && shares.length > 0) {
+    const reason = `${shares.join(' and ')} would be deleted, over the kill threshold of ${killThreshold}. ${FIX}`;
+    return deleting.map((change) => [change, reason]);
+  }
+  const reason =
+    'An earlier pass blocked the delete of its Service or route, as too many would have gone. Configure it again, or give --force to delete it.';
+  return deleting.filter(({ unexposes }) => unexposes?.some(isMarked)).map((change) => [change, reason]);
+}
+
+/** The edit that took away the Services may have taken the replicas too, so nothing of the change goes ahead. */
+function keepingExposures(change: Change): Change {
+  return change.unexposes?.length ? { ...change, fallback: undefined } : change;
+}
+
 function countLive(group: Group, context: AdmitContext): number {
   if (group === 'manifests') return ownedManifests(context).length + ownedInstances(context).length;
   if (group === 'instance') return ownedInstances(context).length;
@@ -127,8 +173,8 @@ function isMarked({ annotations }: LiveObject): boolean {
   return annotations[DELETE_BLOCKED] !== undefined;
 }
 
-function markAsBlocked({ subject, id, target, orphan }: Change, { controls }: AdmitContext): Change[] {
-  const unmarked = orphan?.objects.filter((live) => !isMarked(live)) ?? [];
+function markAsBlocked({ subject, id, target, orphan, unexposes }: Change, { controls }: AdmitContext): Change[] {
+  const unmarked = (orphan?.objects ?? unexposes ?? []).filter((live) => !isMarked(live));
   if (unmarked.length === 0) return [];
   const update = combine(
     ...unmarked.map((live) => setAnnotations(live, { [DELETE_BLOCKED]: new Date(controls.now).toISOString() })),

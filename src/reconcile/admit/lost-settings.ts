@@ -1,9 +1,10 @@
 import { SETTINGS_FILE } from '../../config/settings.js';
-import { describeRef } from '../../kube/resources.js';
+import { describeRef, keyOf } from '../../kube/resources.js';
 import { groupBy } from '../../values.js';
 import type { WorkloadWrapper } from '../../wrappers/workload.js';
-import { isChange, withhold } from '../plan/step.js';
-import { misplacedStateRefs } from '../read/controls.js';
+import { RECORD_NAMESPACES } from '../plan/namespace-record.js';
+import { isChange, stepKey, withhold } from '../plan/step.js';
+import { earlierControlsRefs, hasRunOut, movableStateRefs } from '../read/controls.js';
 import type { Guard } from './attempts.js';
 
 /**
@@ -29,11 +30,30 @@ export const blockIfSettingsAreLost: Guard = (steps, { target, snapshot, service
   return steps.map((step) => (step.type === 'invalid' ? step : withhold(step, 'lost-settings', reason)));
 };
 
-/** This blocks every change if a reordering of `namespaces` has left the holds or the inventory behind. */
-export const blockIfStateIsMisplaced: Guard = (steps, { target, snapshot }) => {
-  const found = misplacedStateRefs(target).find((ref) => Object.keys(snapshot.get(ref)?.data ?? {}).length > 0);
-  if (!found) return steps;
-  const cause = `The tree has state in ${describeRef(found)}, but the first of its namespaces is now ${target.stateNamespace}.`;
-  const reason = `${cause} Give the cluster "state_namespace: ${found.namespace}" in ${SETTINGS_FILE}.`;
+/** Blocks every change if the holds, the overrides or the inventory were left in an earlier state namespace. */
+export const blockIfStateIsMisplaced: Guard = (steps, { target, snapshot, controls }) => {
+  const stillRead = new Set(earlierControlsRefs(target).map(keyOf));
+  const found = movableStateRefs(target).flatMap((ref) => {
+    const inPlace = snapshot.get(ref)?.data ?? {};
+    const isLost = ([key, entry]: [string, string]): boolean => !(key in inPlace) && !hasRunOut(entry, controls.now);
+    return snapshot
+      .stateNamed(ref.name)
+      .filter((live) => !stillRead.has(keyOf(live)) && Object.entries(live.data).some(isLost));
+  });
+  const [first] = found;
+  if (!first) return steps;
+  const reason = [
+    `The tree has state in ${found.map(describeRef).join(' and ')}, but its state namespace is now ${target.stateNamespace}.`,
+    `Give the cluster "state_namespace: ${first.namespace}" in ${SETTINGS_FILE}, or move ${found.length > 1 ? 'those ConfigMaps' : 'that ConfigMap'} to ${target.stateNamespace}.`,
+  ].join(' ');
   return steps.map((step) => (isChange(step) ? withhold(step, 'lost-settings', reason) : step));
+};
+
+/** Blocks creates while the tree has objects in a namespace that it can no longer see, since they would run twice. */
+export const blockIfNamespaceIsDropped: Guard = (steps) => {
+  const record = steps.find((step) => stepKey(step) === RECORD_NAMESPACES);
+  if (record?.type !== 'withheld') return steps;
+  return steps.map((step) =>
+    isChange(step) && step.action === 'create' ? withhold(step, record.cause, record.reason) : step,
+  );
 };

@@ -227,7 +227,8 @@ function admittedPart(fresh: Step, admitted: Change): Step {
   const change = changeIn(fresh);
   const isWider = admitted.isPartial
     ? change?.fallback !== undefined || !isChange(fresh)
-    : change?.orphan !== undefined && !admitted.orphan;
+    : (change?.orphan !== undefined && !admitted.orphan) ||
+      (change?.unexposes?.length ?? 0) > (admitted.unexposes?.length ?? 0);
   if (!change || !isWider) return fresh;
   return change.fallback ?? undoneByAdmission(admitted).step;
 }

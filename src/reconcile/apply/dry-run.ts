@@ -18,7 +18,8 @@ import { isApplied } from '../../wrappers/members/applied.js';
 import { repeatsRewrites } from '../../wrappers/rewrites.js';
 import type { Edit, Update } from '../../wrappers/update.js';
 import { NO_UPDATE } from '../../wrappers/update.js';
-import type { LiveChecks, PlanContext } from '../plan/context.js';
+import type { PlanContext } from '../plan/context.js';
+import type { Evidence } from '../plan/evidence.js';
 import { wantedMembers } from '../plan/members.js';
 import { planReplicas } from '../plan/replicas.js';
 import type { Change, Step } from '../plan/step.js';
@@ -38,7 +39,7 @@ export async function checkDrift(
   client: KubeClient,
   steps: readonly Step[],
   context: PlanContext,
-): Promise<LiveChecks> {
+): Promise<Pick<Evidence, 'notDrifted' | 'editedMembers'>> {
   const notDrifted = await inParallel(steps, async (step) =>
     (await onlySeemsDrifted(client, step, context)) ? [step.id] : [],
   );

@@ -131,8 +131,8 @@ function entryFor(
 }
 
 function asIdle(step: Step): IdleStep | undefined {
-  const { subject, id, target, problems, drift, warnings, examined } = step;
-  if (step.type === 'change' || step.type === 'invalid' || drift?.length || warnings?.length || examined?.length)
+  const { subject, id, target, problems, drift, warnings, questions } = step;
+  if (step.type === 'change' || step.type === 'invalid' || drift?.length || warnings?.length || questions?.length)
     return undefined;
   return parseIdleStep({
     subject,

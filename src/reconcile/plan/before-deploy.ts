@@ -9,6 +9,8 @@ import { serverSideApply, withAppliedHash } from '../../wrappers/members/applied
 import { combine, NO_UPDATE } from '../../wrappers/update.js';
 import type { WorkloadWrapper } from '../../wrappers/workload.js';
 import type { PlanContext } from './context.js';
+import type { JobFinding } from './evidence.js';
+import { aboutJobs } from './evidence.js';
 import { RECORD_KINDS } from './inventory.js';
 import { deletions, labelledMembers } from './members.js';
 import type { Cause, Change, Step } from './step.js';
@@ -19,15 +21,6 @@ import { withhold } from './step.js';
 
 const PASSED = 'aldente.dev/before-deploy-passed';
 const VERSIONS_REMEMBERED = 100;
-
-/** This is what a Job's pod says about it. */
-export interface JobFinding {
-  readonly hasStarted: boolean;
-  /** Its pod will never start as it is. */
-  readonly isStuck: boolean;
-  /** This is the pod's state, events and log. */
-  readonly lines: readonly string[];
-}
 
 export interface BeforeDeploy {
   readonly jobs: readonly JobWrapper[];
@@ -93,13 +86,13 @@ export function hasUnpassedVersion(
 export function abandonedJobs(
   { beforeDeploy }: Bundle,
   { jobs }: BeforeDeploy,
-  { checks }: PlanContext,
+  { evidence }: PlanContext,
 ): { examined: LiveObject[]; unstarted: LiveObject[] } {
   const wanted = beforeDeploy?.metadata.labels?.[ALDENTE_LABEL.version];
   const examined = jobs
     .filter((job) => isUnfinished(job) && !job.isTerminating && versionOf(job) !== wanted)
     .map(({ live }) => live);
-  return { examined, unstarted: examined.filter(({ uid }) => checks?.jobs?.get(uid)?.hasStarted === false) };
+  return { examined, unstarted: examined.filter(({ uid }) => evidence.jobs.get(uid)?.hasStarted === false) };
 }
 
 /** This withholds a change that brings new code until the Job for that code has succeeded. */
@@ -114,12 +107,12 @@ export function afterJob(change: Change, wanted: KubeObject, found: BeforeDeploy
     return change;
 
   const unfinished = found.jobs.filter(isUnfinished);
-  const findingOf = (job: JobWrapper): JobFinding | undefined => context.checks?.jobs?.get(job.live.uid);
+  const findingOf = (job: JobWrapper): JobFinding | undefined => context.evidence.jobs.get(job.live.uid);
   const hasNotStarted = (job: JobWrapper): boolean => findingOf(job)?.hasStarted === false && !job.isTerminating;
-  const examined = [...unfinished, ...(own?.state === 'Failed' ? [own] : [])].map(({ live }) => live);
+  const questions = aboutJobs([...unfinished, ...(own?.state === 'Failed' ? [own] : [])].map(({ live }) => live));
   const wait = (cause: Cause, reason: string, start?: Change): Step => ({
     ...withhold({ ...change, fallback: start ?? change.fallback }, cause, reason),
-    examined,
+    questions,
   });
 
   const earlier = unfinished.find((job) => job !== own && !hasNotStarted(job));
@@ -163,7 +156,7 @@ export function afterJob(change: Change, wanted: KubeObject, found: BeforeDeploy
       ...change,
       ...combine(files, start, rest),
       after,
-      examined,
+      questions,
       reason: ['Its before_deploy runs first, and must succeed.', change.reason].filter(Boolean).join(' '),
     };
   }
@@ -178,6 +171,7 @@ export function afterJob(change: Change, wanted: KubeObject, found: BeforeDeploy
     reason,
     isPartial: true,
     move: undefined,
+    unexposes: undefined,
     deletesPredecessor: false,
     drift: [],
     warnings: [],

@@ -4,22 +4,11 @@ import type { RenderedService } from '../../format/render.js';
 import type { KindResources } from '../../format/resources.js';
 import type { PlanOptions, Shard } from '../../options.js';
 import type { Problem } from '../../results.js';
-import type { Edit } from '../../wrappers/update.js';
 import type { Controls } from '../read/controls.js';
 import type { Snapshot } from '../read/snapshot.js';
-import type { JobFinding } from './before-deploy.js';
+import type { Evidence } from './evidence.js';
 import type { Step } from './step.js';
 import type { TreeIndex } from './tree-index.js';
-
-/** This is what a closer look has found out, where the lists don't tell. */
-export interface LiveChecks {
-  /** These are the instances whose pod template the server would store just as it is now. */
-  readonly notDrifted: ReadonlySet<string>;
-  /** This is what applying a member again would change, by the member's key. */
-  readonly editedMembers: ReadonlyMap<string, Edit>;
-  /** This is what the pods of the `before_deploy` Jobs say, by the Job's uid. */
-  readonly jobs?: ReadonlyMap<string, JobFinding>;
-}
 
 /** This is what every part of the planner reads. */
 export interface PlanContext {
@@ -30,7 +19,7 @@ export interface PlanContext {
   readonly tree: TreeIndex;
   /** This says whether every instance of the tree was rendered, so that all claims on a name are known. */
   readonly allRendered: boolean;
-  readonly checks?: LiveChecks | undefined;
+  readonly evidence: Evidence;
 }
 
 /**

@@ -1,12 +1,14 @@
 import type { Bundle, PrimaryBundle } from '../../format/bundle.js';
 import { hasPrimary } from '../../format/bundle.js';
-import { refOf } from '../../wrappers/kinds.js';
+import { describeKept } from '../../wrappers/keep.js';
+import { leadsTraffic, refOf } from '../../wrappers/kinds.js';
 import { instanceTypeAnnotation } from '../../wrappers/pod-template.js';
 import { combine } from '../../wrappers/update.js';
 import { abandonedJobs, afterJob, findJobs, hasUnpassedVersion, spentJobs } from './before-deploy.js';
 import { planConfigFiles, withFileEdits } from './config-files.js';
 import type { PlanContext, PlanInput } from './context.js';
 import { findCopies } from './copies.js';
+import { aboutJobs } from './evidence.js';
 import { RECORD_KINDS } from './inventory.js';
 import { planManifests } from './manifests.js';
 import { deletions, memberObstacle, planMembers } from './members.js';
@@ -63,8 +65,9 @@ function planWorkload(bundle: PrimaryBundle, context: PlanContext): Step {
     drift: members.drift,
     unread: members.unread,
     after: members.applies ? [RECORD_KINDS] : [],
-    warnings: copies.warnings,
-    examined,
+    warnings: [...copies.warnings, ...members.kept.map(describeKept)],
+    questions: aboutJobs(examined),
+    unexposes: members.unwanted.filter(leadsTraffic),
     ...about,
   };
   const annotationChanges = {

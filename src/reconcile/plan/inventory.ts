@@ -11,7 +11,7 @@ import { keyOperations, sameObject } from '../../wrappers/metadata.js';
 import { inventoryRef } from '../read/controls.js';
 import type { Snapshot } from '../read/snapshot.js';
 import type { PlanContext, PlanInput } from './context.js';
-import { appliedMembers, isDeletable } from './members.js';
+import { appliedMembers, isPrunable } from './members.js';
 import { prunes } from './orphans.js';
 import { missingFromNamespace } from './prerequisites.js';
 import type { About, Change, Step } from './step.js';
@@ -94,7 +94,7 @@ function forgetKinds(recorded: readonly KindName[], steps: readonly Step[], inpu
       ),
   );
   const remaining = (kind: KindName): string[] =>
-    snapshot.all(kind).flatMap((live) => (labelledOwner(live, target) && isDeletable(live) ? keyOf(live) : []));
+    snapshot.all(kind).flatMap((live) => (labelledOwner(live, target) && isPrunable(live) ? keyOf(live) : []));
   const unused = recorded.filter((kind) => {
     const listed = snapshot.listing(kind);
     const isKnown = listed !== undefined && (!('error' in listed) || listed.isUnserved);

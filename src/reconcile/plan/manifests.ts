@@ -3,6 +3,7 @@ import type { LiveObject } from '../../kube/live.js';
 import { keyOf } from '../../kube/resources.js';
 import type { Write } from '../../kube/write.js';
 import { createsObject } from '../../kube/write.js';
+import { describeKept } from '../../wrappers/keep.js';
 import { refOf } from '../../wrappers/kinds.js';
 import { serverSideApply, withAppliedHash } from '../../wrappers/members/applied.js';
 import { combine } from '../../wrappers/update.js';
@@ -28,7 +29,7 @@ export function planManifests(bundle: Bundle, input: PlanInput): Step {
   const obstacle = memberObstacle(about, bundle, input);
   if (obstacle) return obstacle;
 
-  const { writes, edits, drift, unwanted, unread, applies } = planMembers(bundle, input, {
+  const { writes, edits, drift, unwanted, kept, unread, applies } = planMembers(bundle, input, {
     cleared: [],
     isInUse: (live) => servesOldPods(live, bundle, input),
   });
@@ -43,11 +44,12 @@ export function planManifests(bundle: Bundle, input: PlanInput): Step {
     edits,
     restarts: 0,
     drift,
+    warnings: kept.map(describeKept),
     unread,
     after: applies ? [RECORD_KINDS] : [],
   };
   if (unwanted.length === 0 || !prunes(input))
-    return writes.length > 0 ? apply : { type: 'unchanged', ...about, drift };
+    return writes.length > 0 ? apply : { type: 'unchanged', ...about, drift, warnings: apply.warnings };
 
   // A file that is missing may be a mistake, so these deletes go through the guards of an instance that is missing.
   const orphan = {

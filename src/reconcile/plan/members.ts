@@ -14,6 +14,7 @@ import {
   setAnnotations,
   withAnnotations,
 } from '../../wrappers/annotations.js';
+import { keepMarkOf } from '../../wrappers/keep.js';
 import { KINDS, refOf, rowOf, shapeOf } from '../../wrappers/kinds.js';
 import { isApplied, serverSideApply, takeOverFields, withAppliedHash } from '../../wrappers/members/applied.js';
 import { isHandMade, isSameNameMember, labelledOwner } from '../../wrappers/members/ownership.js';
@@ -46,6 +47,8 @@ export interface MembersPlan extends Update {
   readonly applies: boolean;
   /** These are the members that the config no longer asks for. Their deletes are not among the writes. */
   readonly unwanted: readonly LiveObject[];
+  /** The members that the config no longer asks for, and that are marked to be kept. */
+  readonly kept: readonly LiveObject[];
   /** These are the live objects whose content would make the diff complete. */
   readonly unread: readonly ObjectRef[];
 }
@@ -97,6 +100,15 @@ export function labelledMembers(id: string, { snapshot, target }: PlanContext): 
 }
 
 export function isDeletable(live: LiveObject): boolean {
+  return isPrunable(live) && keepMarkOf(live) === undefined;
+}
+
+/** Whether only its mark keeps it from being deleted. */
+export function isKept(live: LiveObject): boolean {
+  return isPrunable(live) && keepMarkOf(live) !== undefined;
+}
+
+export function isPrunable(live: LiveObject): boolean {
   return live.deletionTimestamp === undefined && !rowOf(live.type)?.neverDeleted;
 }
 
@@ -164,10 +176,10 @@ export function planMembers(bundle: Bundle, context: PlanContext, use: MemberUse
       ? NO_UPDATE
       : updateMember(member, live, drift, context);
   });
-  const unwanted = liveMembers(bundle, context).filter(
+  const gone = liveMembers(bundle, context).filter(
     (live) =>
       !wanted.some((member) => member.live === live) &&
-      isDeletable(live) &&
+      isPrunable(live) &&
       !isHandMade(live) &&
       !use.isPending &&
       !use.isInUse(live) &&
@@ -175,6 +187,7 @@ export function planMembers(bundle: Bundle, context: PlanContext, use: MemberUse
       !isWantedElsewhere(live, bundle.id, context) &&
       !mayHaveMoved(live, bundle, context),
   );
+  const [unwanted, kept] = [gone.filter(isDeletable), gone.filter(isKept)];
   const { writes, edits } = combine(...updates);
   const overwritten = wanted.flatMap(({ patcher, live }, index) =>
     !patcher && live && updates[index]?.edits.length ? live : [],
@@ -182,7 +195,7 @@ export function planMembers(bundle: Bundle, context: PlanContext, use: MemberUse
   const unread = [...overwritten, ...unwanted.filter(({ annotations }) => APPLIED_HASH in annotations)]
     .filter(({ owned }) => !owned)
     .map(refToLive);
-  return { writes, edits, drift, unwanted, unread, applies: writes.some(({ verb }) => verb === 'apply') };
+  return { writes, edits, drift, unwanted, kept, unread, applies: writes.some(({ verb }) => verb === 'apply') };
 }
 
 /** A member that has left an instance may now be in a file of its service that can't be read. Scaling never waits for that. */
@@ -222,7 +235,7 @@ function updateMember(
     const isNew = !patcher && !(APPLIED_HASH in live.annotations) && !rowOf(ref.type)?.isShared;
     return combine(annotationChanges, isNew ? takeOverFields(live) : NO_UPDATE, update);
   }
-  const edit = context.checks?.editedMembers.get(keyOf(ref));
+  const edit = context.evidence.editedMembers.get(keyOf(ref));
   if (edit && context.options.repairDrift) return combine(annotationChanges, { ...update, edits: [edit] });
   if (edit) drift.push({ kind: ref.type.kind, differences: differences(shapeOf(ref.type), edit.before, edit.after) });
   return annotationChanges;

@@ -1,11 +1,12 @@
 import type { PrimaryBundle } from '../../format/bundle.js';
-import { templateIn } from '../../format/bundle.js';
+import { hasClaimTemplates, templateIn } from '../../format/bundle.js';
 import { ALDENTE_LABEL } from '../../format/label-keys.js';
 import type { LiveObject } from '../../kube/live.js';
 import { RESOURCES } from '../../kube/resources.js';
 import { listAt, textAt } from '../../values.js';
 import { CREATED_IN, createdInValue, withAnnotations } from '../../wrappers/annotations.js';
 import { CronJobWrapper } from '../../wrappers/cron-job.js';
+import { keepMarkOf } from '../../wrappers/keep.js';
 import { refOf, rowOf, shapeOf } from '../../wrappers/kinds.js';
 import { patchMember } from '../../wrappers/members/patcher.js';
 import { isEdition2Object, withFieldList } from '../../wrappers/owned-fields.js';
@@ -18,7 +19,7 @@ import { markLookalikes } from './copies.js';
 import type { MemberUse } from './members.js';
 import { deletions, isDeletable, labelledMembers, NOT_IN_USE, planMembers, sameNameMembers } from './members.js';
 import { missingFromNamespace } from './prerequisites.js';
-import type { Change, Step } from './step.js';
+import type { Change, Obstacle, Step } from './step.js';
 import { withhold } from './step.js';
 import type { Prepared } from './update.js';
 import { inWriteOrder } from './update.js';
@@ -82,8 +83,8 @@ export function planCreate(
   const [old] = predecessors;
   if (!old) return create;
 
-  const stranded = strandsData(bundle, predecessors);
-  if (stranded) return withhold(create, 'strands-data', stranded);
+  const obstacle = whyNotMovable(bundle, predecessors, context);
+  if (obstacle) return withhold(create, obstacle.cause, obstacle.reason);
   const move = {
     ...create,
     restarts: old.replicas,
@@ -146,7 +147,16 @@ function scaleInPlace(
   );
   return update.writes.length === 0
     ? undefined
-    : { ...related, ...update, action: 'scale', prerequisites: [], after: [], warnings: [], isPartial: true };
+    : {
+        ...related,
+        ...update,
+        action: 'scale',
+        prerequisites: [],
+        after: [],
+        warnings: [],
+        unexposes: undefined,
+        isPartial: true,
+      };
 }
 
 /** This deletes the predecessors once the new workload is ready. It gives `undefined` if the move is over. */
@@ -201,8 +211,8 @@ export function planPredecessorDelete(
     reason,
     deletesPredecessor: true,
   };
-  const stranded = strandsData(bundle, running);
-  if (stranded) return withhold(predecessorDelete, 'strands-data', stranded);
+  const obstacle = whyNotMovable(bundle, running, context);
+  if (obstacle) return withhold(predecessorDelete, obstacle.cause, obstacle.reason);
   if (current.isRolledOut) return predecessorDelete;
   return {
     ...withhold(predecessorDelete, 'successor', `${old} stays until ${current} is ready.`),
@@ -217,9 +227,26 @@ function membersOf({ id, ref }: WorkloadWrapper, context: PlanContext): LiveObje
   return [...sameNameMembers(ref, id, context), ...labelled];
 }
 
+function whyNotMovable(
+  bundle: PrimaryBundle,
+  predecessors: readonly WorkloadWrapper[],
+  context: PlanContext,
+): Obstacle | undefined {
+  const stranded = strandsData(bundle, predecessors, context);
+  if (stranded) return { cause: 'strands-data', reason: stranded };
+  const marked = predecessors.find(({ live, isTerminating }) => !isTerminating && keepMarkOf(live));
+  return (
+    marked && {
+      cause: 'must-stay',
+      reason: `A move would delete ${marked}, which has ${keepMarkOf(marked.live)}. Undo the move, or remove that from it.`,
+    }
+  );
+}
+
 function strandsData(
   { primary, namespace }: PrimaryBundle,
   predecessors: readonly WorkloadWrapper[],
+  { target }: PlanContext,
 ): string | undefined {
   const claimsIn = (template: unknown): string[] =>
     listAt(template, 'spec', 'volumes').flatMap((volume) => textAt(volume, 'persistentVolumeClaim', 'claimName') ?? []);
@@ -229,10 +256,13 @@ function strandsData(
     if (claim)
       return `${copy} cannot move to namespace ${namespace}: the data of its claim ${claim} would stay behind. Put the namespace back, or move the data yourself and delete the old ${copy.ref.type.kind}.`;
   }
-  const old = predecessors.find(
-    ({ live, isTerminating }) => listAt(live.spec, 'volumeClaimTemplates').length > 0 && !isTerminating,
-  );
-  if (!old || primary.kind !== 'StatefulSet') return undefined;
+  const old = predecessors.find(({ live, isTerminating }) => hasClaimTemplates(live) && !isTerminating);
+  if (!old) return undefined;
+  if (primary.kind !== 'StatefulSet') {
+    // PaaSTA lets an instance give up its volumes.
+    if (target.profile.yelp) return undefined;
+    return `${old} cannot become a ${primary.kind}: the data of its volume claims would stay behind. Put persistent_volumes back, or delete the old StatefulSet if the data is no longer needed.`;
+  }
   const [what, move] =
     old.ref.namespace === namespace
       ? ['name', `be renamed to ${primary.metadata.name}`]

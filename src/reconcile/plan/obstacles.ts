@@ -88,7 +88,7 @@ function whyNotAdoptable(
     : undefined;
 }
 
-function selectorLine(selector: unknown): string {
+export function selectorLine(selector: unknown): string {
   if (listAt(selector, 'matchExpressions').length > 0) return JSON.stringify(selector);
   const quoted = (text: string): string =>
     /^[A-Za-z][\w./-]*$/.test(text) && !/^null$/i.test(text) ? text : JSON.stringify(text);

@@ -4,12 +4,13 @@ import { INSTANCE_TYPE } from '../../format/label-keys.js';
 import type { RenderedService } from '../../format/render.js';
 import type { LiveObject } from '../../kube/live.js';
 import { wasCreatedHere } from '../../wrappers/annotations.js';
+import { describeKept, keepMarkOf } from '../../wrappers/keep.js';
 import type { Update } from '../../wrappers/update.js';
 import { combine, deletion, refToLive } from '../../wrappers/update.js';
 import type { WorkloadWrapper } from '../../wrappers/workload.js';
 import type { PlanContext, PlanInput } from './context.js';
 import { describeLookalike, leftoverMembers, markLookalikes, originalOf } from './copies.js';
-import { isDeletable, isWantedElsewhere, labelledMembers, sameNameMembers } from './members.js';
+import { isDeletable, isKept, isWantedElsewhere, labelledMembers, sameNameMembers } from './members.js';
 import type { About, Change, Orphan, Step } from './step.js';
 
 // This file plans the deletes of instances that are in the cluster and no longer in the tree. `admit` decides whether
@@ -25,13 +26,15 @@ export function planOrphans(name: string, service: RenderedService | undefined, 
   return context.snapshot
     .instancesOf(name)
     .filter((id) => !configured.has(id))
-    .flatMap((id) => planOrphan(id, service, context) ?? whyKept(id, context) ?? []);
+    .flatMap((id) => planOrphan(id, service, context) ?? whyKept(id, context) ?? keptMembers(id, context) ?? []);
 }
 
-function planOrphan(id: string, service: RenderedService | undefined, context: PlanContext): Change | undefined {
+function planOrphan(id: string, service: RenderedService | undefined, context: PlanContext): Step | undefined {
   const copies = deletableCopies(id, context);
   // A workload that passes to another instance keeps its members until that has taken it over.
   if (copies.some(({ live }) => isWantedElsewhere(live, id, context))) return undefined;
+  const marked = copies.find(({ live }) => keepMarkOf(live));
+  if (marked) return keptStep({ subject: 'instance', id, target: marked.ref }, [marked.live]);
   const labelled = deletableMembers(id, context).filter((live) => !isWantedElsewhere(live, id, context));
   const leftovers = leftoverMembers(id, context);
   const objects = instanceOf(id) === MANIFESTS && copies.length === 0 ? labelled : copies.map(({ live }) => live);
@@ -41,10 +44,31 @@ function planOrphan(id: string, service: RenderedService | undefined, context: P
     markLookalikes(id, context),
     ...[...leftovers, ...(copies.length === 0 ? labelled : [])].map((member) => deletion(member)),
     ...copies.map((copy, index) =>
-      copy.deepDelete([...sameNameMembers(copy.ref, id, context), ...(index === 0 ? labelled : [])]),
+      copy.deepDelete([
+        ...sameNameMembers(copy.ref, id, context).filter((live) => !isKept(live)),
+        ...(index === 0 ? labelled : []),
+      ]),
     ),
   );
-  return orphanDelete({ subject: 'instance', id, target: refToLive(first) }, update, { copies, objects, service });
+  const warnings = keptMembersOf(id, context).map(describeKept);
+  return orphanDelete({ subject: 'instance', id, target: refToLive(first), warnings }, update, {
+    copies,
+    objects,
+    service,
+  });
+}
+
+function keptMembersOf(id: string, context: PlanContext): LiveObject[] {
+  return labelledMembers(id, context).filter((live) => isKept(live) && !isWantedElsewhere(live, id, context));
+}
+
+function keptMembers(id: string, context: PlanContext): Step | undefined {
+  const kept = keptMembersOf(id, context);
+  return kept.length > 0 ? keptStep({ subject: 'instance', id }, kept) : undefined;
+}
+
+export function keptStep(about: About, kept: readonly LiveObject[]): Step {
+  return { type: 'withheld', ...about, cause: 'kept', isOrphan: true, reason: kept.map(describeKept).join('\n') };
 }
 
 /** This reports a workload that is labelled for this run, and that the run has no proof of owning. */

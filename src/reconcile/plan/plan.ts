@@ -1,11 +1,15 @@
 import { isError } from '../../config/problem.js';
 import type { Target } from '../../config/target.js';
 import { UserError } from '../../errors.js';
+import { identityOf } from '../../format/identity.js';
+import { APPLIED_TO } from '../../format/label-keys.js';
 import type { RenderedService } from '../../format/render.js';
-import type { Application } from '../../wrappers/application.js';
+import type { LiveObject } from '../../kube/live.js';
+import { keyOf } from '../../kube/resources.js';
 import type { PlanInput } from './context.js';
 import { planInstance } from './instance.js';
 import { planInventory } from './inventory.js';
+import { planNamespaceRecord } from './namespace-record.js';
 import { planOrphans, prunes } from './orphans.js';
 import { planNamespaces } from './prerequisites.js';
 import { liveResources, planResources } from './resources.js';
@@ -20,7 +24,7 @@ export type ServicePlanner = (name: string, service: RenderedService | undefined
  * This gives what it takes to make the cluster match the tree, before any guard. The same input gives the same steps.
  */
 export function plan(input: PlanInput, planOne: ServicePlanner = planService): Step[] {
-  if (!input.options.sharedCluster) assertRightCluster(input.target, primariesIn(input));
+  if (!input.options.sharedCluster) assertRightCluster(input.target, witnessesIn(input));
   const resources = input.resources?.flatMap((kind) => planResources(kind, input)) ?? [];
   return [...(input.secrets ?? []), ...planServices(input, planOne), ...resources];
 }
@@ -32,7 +36,12 @@ function planServices(input: PlanInput, planOne: ServicePlanner): Step[] {
   const steps = [...names].flatMap((name) => planOne(name, configured.get(name), input));
   // Services that share a namespace each ask for what it lacks.
   const shared = new Map(steps.flatMap((step) => (step.subject === 'cluster' ? [[step.id, step]] : [])));
-  return [...steps.filter(({ subject }) => subject !== 'cluster'), ...shared.values(), ...planInventory(steps, input)];
+  return [
+    ...steps.filter(({ subject }) => subject !== 'cluster'),
+    ...shared.values(),
+    ...planInventory(steps, input),
+    ...planNamespaceRecord(steps, input),
+  ];
 }
 
 /**
@@ -72,22 +81,31 @@ function planInstances(service: RenderedService, input: PlanInput): Step[] {
     });
 }
 
-function* primariesIn({ snapshot, resources = [] }: PlanInput): Generator<Application> {
-  yield* snapshot.eachManagedWorkload();
-  for (const { kind } of resources) yield* liveResources(kind, snapshot).filter(({ isManaged }) => isManaged);
+function* witnessesIn({ snapshot, resources = [] }: PlanInput): Generator<LiveObject> {
+  for (const { live } of snapshot.eachManagedWorkload()) yield live;
+  for (const { kind } of resources)
+    yield* liveResources(kind, snapshot).flatMap(({ isManaged, live }) => (isManaged ? live : []));
+  // A tree may have nothing but manifests.
+  for (const live of snapshot.eachLabelled()) if (live.annotations[APPLIED_TO] === keyOf(live)) yield live;
 }
 
-/** A wrong kubeconfig must not put one cluster's services or secrets into another. */
-export function assertRightCluster({ cluster }: Target, managed: Iterable<Application>): void {
-  const otherClusters = new Set<string>();
-  for (const app of managed) {
-    if (app.cluster === cluster || app.cluster === undefined) return;
-    otherClusters.add(app.cluster);
+/**
+ * A wrong kubeconfig must not put one cluster's services or secrets into another. The tree's own objects say which cluster
+ * this is. Other trees may have their own names for it, so theirs count only where ours has nothing yet.
+ */
+export function assertRightCluster({ cluster, tree }: Target, managed: Iterable<LiveObject>): void {
+  const [byOurTree, byOthers] = [new Set<string | undefined>(), new Set<string | undefined>()];
+  for (const { labels } of managed) {
+    const identity = identityOf(labels);
+    const name = identity?.cluster ?? cluster;
+    if (identity?.tree === tree && name === cluster) return;
+    (identity?.tree === tree ? byOurTree : byOthers).add(name);
   }
-  if (otherClusters.size === 0) return;
-  const others = [...otherClusters].sort().join(', ');
+  const names = byOurTree.size > 0 ? byOurTree : byOthers;
+  if (names.size === 0 || names.has(cluster)) return;
+  const whose = names === byOurTree && tree !== undefined ? `the objects of the tree ${tree}` : 'the managed workloads';
   throw new UserError(
-    `This run is for cluster ${cluster}, but the managed workloads here are labelled for ${others}, and none for ${cluster}`,
+    `This run is for cluster ${cluster}, but ${whose} here are labelled for ${[...names].sort().join(', ')}, and none for ${cluster}`,
     'Check --cluster and the kubeconfig. If they really share one Kubernetes cluster, give --shared-cluster.',
   );
 }

@@ -6,14 +6,15 @@ import type { ObjectRef, ResourceType } from '../../kube/resources.js';
 import { groupKind, groupOf, refTo } from '../../kube/resources.js';
 import { textAt } from '../../values.js';
 import { CustomResourceWrapper } from '../../wrappers/custom-resource.js';
+import { keepMarkOf } from '../../wrappers/keep.js';
 import { creation } from '../../wrappers/update.js';
 import type { Snapshot } from '../read/snapshot.js';
 import type { PlanContext, PlanInput } from './context.js';
 import { outsideNamespaces } from './obstacles.js';
-import { orphanDelete, prunes } from './orphans.js';
+import { keptStep, orphanDelete, prunes } from './orphans.js';
 import { missingFromNamespace } from './prerequisites.js';
 import { needingSecrets } from './secrets.js';
-import type { Change, Step } from './step.js';
+import type { Step } from './step.js';
 import { invalid } from './step.js';
 
 // This file plans the custom resources whose spec is an instance's YAML.
@@ -92,18 +93,17 @@ export function planResource(bundle: PrimaryBundle, type: ResourceType, context:
   return { ...change, action: live.runsOtherCode(primary) ? 'new-code' : 'config-bounce', ...update };
 }
 
-function planOrphanResources({ kind, services }: KindResources, context: PlanContext): Change[] {
+function planOrphanResources({ kind, services }: KindResources, context: PlanContext): Step[] {
   const byName = new Map(services.map((service) => [service.name, service]));
   const configured = new Set(services.flatMap(({ instances }) => instances.map(({ id }) => id)));
   return ownedResources(kind, context)
     .filter(({ id }) => !configured.has(id))
-    .map((resource) =>
-      orphanDelete({ subject: 'resource', id: resource.id, target: resource.ref }, resource.deepDelete([]), {
-        copies: [resource],
-        objects: [resource.live],
-        service: byName.get(resource.service),
-      }),
-    );
+    .map((resource) => {
+      const about = { subject: 'resource', id: resource.id, target: resource.ref } as const;
+      if (keepMarkOf(resource.live)) return keptStep(about, [resource.live]);
+      const orphan = { copies: [resource], objects: [resource.live], service: byName.get(resource.service) };
+      return orphanDelete(about, resource.deepDelete([]), orphan);
+    });
 }
 
 export function liveResources({ type, namespace }: ResourceKind, snapshot: Snapshot): CustomResourceWrapper[] {

@@ -1,5 +1,6 @@
 import type { ClusterFacts } from '../../format/facts.js';
 import { otherTreeOf } from '../../format/identity.js';
+import { ALDENTE_LABEL } from '../../format/label-keys.js';
 import type { LiveObject } from '../../kube/live.js';
 import { describeRef, keyOf, refTo } from '../../kube/resources.js';
 import { providerOf } from '../../secrets/providers/provider.js';
@@ -111,6 +112,9 @@ function obstacleIn(live: LiveObject | undefined, wanted: WantedSecret): string 
   if (controller) return say(`belongs to ${controller.kind} ${controller.name}`);
   const otherTree = otherTreeOf(live, wanted);
   if (otherTree) return say(`belongs to the tree ${otherTree}`);
+  const cluster = live.labels[ALDENTE_LABEL.cluster] ?? wanted.cluster;
+  if (cluster !== wanted.cluster)
+    return `${describeRef(live)} is labelled for cluster ${cluster}. Check --cluster and the kubeconfig, or give each cluster its own namespace.`;
   if (label !== undefined && label !== serviceLabel(wanted)) return say(`belongs to the service ${label}`);
   // A signature counts by its name, with or without labels.
   if (label === undefined && live.data.signature === undefined) return say('was not made by a secret sync');

@@ -12,6 +12,7 @@ import type { Action, ChangeAction, Problem } from '../../results.js';
 import type { WantedSecret } from '../../secrets/wanted.js';
 import type { Application } from '../../wrappers/application.js';
 import type { Update } from '../../wrappers/update.js';
+import type { Question } from './evidence.js';
 
 /**
  * This is what a step is about. `cluster` stands for objects that belong to no instance, such as a namespace's
@@ -39,8 +40,8 @@ export interface About {
   readonly warnings?: readonly string[] | undefined;
   /** The plan would show more if it had the content of these objects. */
   readonly unread?: readonly ObjectRef[] | undefined;
-  /** The plan depends on what the pods of these Jobs say. */
-  readonly examined?: readonly LiveObject[] | undefined;
+  /** The plan depends on the answers to these. */
+  readonly questions?: readonly Question[] | undefined;
   /** The step is the part that goes ahead of a withheld step with the same id, and is reported with that one. */
   readonly isPartial?: boolean;
 }
@@ -74,6 +75,8 @@ export interface Change extends About, Update {
   /** These are the keys of the steps that must succeed before this one starts. */
   readonly after?: readonly string[] | undefined;
   readonly orphan?: Orphan | undefined;
+  /** The Services and routes that it deletes from an instance which stays. */
+  readonly unexposes?: readonly LiveObject[] | undefined;
   /** The change creates a workload that replaces another. `clearing` is the part that deletes the old one first. */
   readonly move?: { readonly clearing: Update } | undefined;
   /** The change deletes the workload that the instance had before a move. */
@@ -94,6 +97,7 @@ export const CAUSES = {
   'sibling-failed': 'skipped',
   overtaken: 'skipped',
   'no-proof': 'skipped',
+  kept: 'skipped',
 
   'rate-limit': 'deferred',
   budget: 'deferred',
@@ -103,6 +107,7 @@ export const CAUSES = {
   terminating: 'deferred',
   'no-prune': 'deferred',
   'not-listed': 'deferred',
+  unanswered: 'deferred',
   'not-admitted': 'deferred',
   'stale-tree': 'deferred',
   'other-deployer': 'deferred',
@@ -116,6 +121,8 @@ export const CAUSES = {
   'lost-settings': 'blocked',
   immutable: 'blocked',
   'strands-data': 'blocked',
+  'destroys-data': 'blocked',
+  'must-stay': 'blocked',
   'likely-mistake': 'blocked',
   'kill-threshold': 'blocked',
 } as const satisfies Record<string, Action>;
@@ -161,8 +168,8 @@ export function changeIn(step: Step): Change | undefined {
 }
 
 /** This gives the part of a step that says what it is about, and not what is done. */
-export function aboutOf({ subject, id, target, bundle, problems, drift, warnings, isPartial }: Step): About {
-  return { subject, id, target, bundle, problems, drift, warnings, isPartial };
+export function aboutOf({ subject, id, target, bundle, problems, drift, warnings, questions, isPartial }: Step): About {
+  return { subject, id, target, bundle, problems, drift, warnings, questions, isPartial };
 }
 
 export function withhold(step: Step, cause: Cause, reason: string): Withheld {

@@ -36,9 +36,9 @@ export function planUpdate(
   context: PlanContext,
 ): Step {
   const { id, primary, configSha } = bundle;
-  const { options, checks, target } = context;
+  const { options, evidence, target } = context;
   const newConfig = current.configSha !== configSha;
-  const edits = newConfig || checks?.notDrifted.has(id) ? [] : current.drift(primary);
+  const edits = newConfig || evidence.notDrifted.has(id) ? [] : current.drift(primary);
   const repairs = edits.length > 0 && options.repairDrift === true;
   const bounce = current.needsNewTemplate(bundle) || repairs;
   const isAdopted = !current.isManaged || current.id !== id;
@@ -52,7 +52,7 @@ export function planUpdate(
   const isRewritten =
     !bounce &&
     repeatsRewrites(current.live, wanted) &&
-    !(options.repairDrift && checks?.editedMembers.has(keyOf(current.ref)));
+    !(options.repairDrift && evidence.editedMembers.has(keyOf(current.ref)));
   const own = isRewritten ? setAnnotations(current.live, annotationChanges) : wanted;
 
   const pause =
@@ -72,7 +72,7 @@ export function planUpdate(
       id,
       target: related.target,
       bundle,
-      examined: related.examined,
+      questions: related.questions,
       ...notes,
     };
   }
@@ -160,6 +160,7 @@ function planFallback(
     !isRejected &&
     bundle.members.every((member) => rowOf(member)?.patcher?.worksWith?.(member, current.template) ?? true);
   const passes = ({ ref }: { readonly ref: ObjectRef }): boolean =>
+    !related.unexposes?.some((live) => keyOf(live) === keyOf(ref)) &&
     ref.type !== RESOURCES.ServiceAccount &&
     !rowOf(ref.type)?.beforePrimary &&
     (fitsOldPods || rowOf(ref.type)?.patcher?.isAboutScaling === true);
@@ -184,6 +185,7 @@ function planFallback(
     prerequisites: [],
     drift: [],
     warnings: [],
+    unexposes: undefined,
     isPartial: true,
   };
 }

@@ -9,6 +9,7 @@ import { ALDENTE_LABEL, APPLIED_HASH, PAASTA_LABEL, paastaSelectorLabels } from 
 import { namespaceObjects } from '../../format/namespace.js';
 import { renderService } from '../../format/render.js';
 import type { ResourceKind } from '../../format/resources.js';
+import { ignoreForbidden } from '../../kube/api-error.js';
 import type { KubeClient } from '../../kube/client.js';
 import { Discovery } from '../../kube/discovery.js';
 import type { ListQuery } from '../../kube/list.js';
@@ -29,7 +30,7 @@ import { locateMembers } from '../plan/members.js';
 import type { PodNeeds } from '../plan/prerequisites.js';
 import { definitionOf, whyInactive } from '../plan/resources.js';
 import { lacksContent, readContent, withContent } from './content.js';
-import { inventoryRef, signatureRefs, stateRefs } from './controls.js';
+import { inventoryRef, movableStateRefs, signatureRefs, stateRefs } from './controls.js';
 import type { ListSource } from './lists.js';
 import { baseKinds, failedListing, memberKinds, memberList, resourceList } from './lists.js';
 import { entryOf, liveOf, Snapshot } from './snapshot.js';
@@ -123,6 +124,11 @@ export class ClusterReader {
   /** This reads the holds, the overrides and the inventory. */
   async readState(): Promise<void> {
     await Promise.all(stateRefs(this.target).map((ref) => this.get(ref)));
+    // State that is not in its place may be in an earlier `state_namespace`.
+    const missing = movableStateRefs(this.target).filter((ref) => !this.snapshot.get(ref));
+    const search = ({ type, name }: ObjectRef): Promise<void> =>
+      this.list({ type, query: { fieldSelector: fieldSelector({ 'metadata.name': name }), cached: true } });
+    await Promise.all(missing.map((ref) => search(ref).catch(ignoreForbidden)));
   }
 
   async readSignatures(instances: readonly LoadedInstance[]): Promise<void> {
@@ -173,18 +179,23 @@ export class ClusterReader {
     ]);
   }
 
-  /**
-   * This reads enough to tell whether this is the right cluster: one workload of ours, or else one of another
-   * cluster's.
-   */
+  /** Reads enough for `assertRightCluster`: the first of its kinds of witness that the cluster has. */
   async readSample(): Promise<void> {
-    const { cluster } = this.target;
+    const { cluster, tree } = this.target;
     const editions = this.target.edition === 2 ? [ALDENTE_LABEL, PAASTA_LABEL] : [PAASTA_LABEL, ALDENTE_LABEL];
-    const ours = editions.map((keys) => `${labelSelector({ [keys.cluster]: cluster })},${keys.configSha}`);
-    for (const selector of [...ours, ...editions.map((keys) => `${keys.cluster},${keys.configSha}`)]) {
-      if (this.snapshot.managedWorkloads().some((workload) => workload.cluster === cluster)) return;
+    const here = editions.map((keys) => `${labelSelector({ [keys.cluster]: cluster })},${keys.configSha}`);
+    const anywhere = editions.map((keys) => `${keys.cluster},${keys.configSha}`);
+    const ofTree = tree === undefined ? `!${ALDENTE_LABEL.tree}` : labelSelector({ [ALDENTE_LABEL.tree]: tree });
+    const isSettled = (): boolean =>
+      this.snapshot
+        .managedWorkloads()
+        .some((workload) => workload.cluster === cluster && workload.identity?.tree === tree);
+    const selectors = [...here, ...anywhere];
+    for (const selector of [...selectors.map((each) => `${each},${ofTree}`), ...selectors]) {
+      if (isSettled()) return;
       const sample = await listWorkloads(this.client, { labelSelector: selector, first: 5 }, this.target);
       for (const workload of sample) if (!this.requests.has(keyOf(workload.ref))) this.snapshot.put(workload);
+      if (sample.some(({ isManaged }) => isManaged)) return;
     }
   }
 

@@ -47,27 +47,34 @@ export function hasStateName({ name }: ObjectRef): boolean {
   return name === OVERRIDES || name.startsWith('aldente-');
 }
 
+/** Whether a plan needs the ConfigMap's data. State counts in any namespace, since `state_namespace` may have changed. */
 export function isStateConfigMap(ref: ObjectRef, target: Target): boolean {
   if (!hasStateName(ref)) return false;
-  return stateRefs(target).some((state) => keyOf(state) === keyOf(ref));
+  return (
+    stateRefs(target).some((state) => keyOf(state) === keyOf(ref)) ||
+    movableStateRefs(target).some(({ name }) => name === ref.name)
+  );
 }
 
-/** This gives the ConfigMaps of the holds, the overrides and the inventory. */
+/** The ConfigMaps of the holds, the overrides, the inventory and the namespaces in use. */
 export function stateRefs(target: Target): ObjectRef[] {
   return [
     overridesRef(target),
     controlsRef(target),
     inventoryRef(target),
     ...earlierControlsRefs(target),
-    ...misplacedStateRefs(target),
+    ...(target.namespaces ?? []).map((namespace) => namespacesRef(target, namespace)),
   ];
 }
 
-/** This says where the state would be, had the cluster's `namespaces` been in another order. */
-export function misplacedStateRefs(target: Target): ObjectRef[] {
-  // In edition 1, all trees share the name of the overrides' ConfigMap.
-  const refs = [controlsRef(target), inventoryRef(target), ...(target.edition === 2 ? [overridesRef(target)] : [])];
-  return target.otherStateNamespaces.flatMap((namespace) => refs.map((ref) => ({ ...ref, namespace })));
+/** The state whose name shows that it is this tree's, wherever it is. In edition 1 all trees share the overrides' name. */
+export function movableStateRefs(target: Target): ObjectRef[] {
+  return [controlsRef(target), inventoryRef(target), ...(target.edition === 2 ? [overridesRef(target)] : [])];
+}
+
+/** A tree that is limited to some namespaces notes in each of them which ones it uses. */
+export function namespacesRef(target: Target, namespace: string): ObjectRef {
+  return refTo('ConfigMap', namespace, `${stateName(target)}.namespaces`);
 }
 
 export function inventoryRef(target: Target): ObjectRef {
@@ -177,4 +184,12 @@ function parseEntry<T>(text: unknown, schema: z.ZodType<T>): T | undefined {
 /** This gives the signature ConfigMaps that rendering a service asked for. */
 export function signatureRefs(service: RenderedService | undefined): ObjectRef[] {
   return service?.signatures.map(({ namespace, name }) => refTo('ConfigMap', namespace, name)) ?? [];
+}
+
+/** Whether an entry of the holds or the overrides has run out. One that is neither, as the inventory's are, never does. */
+export function hasRunOut(entry: string, now: number): boolean {
+  const until = parseEntry(entry, StoredHold)?.until;
+  const end =
+    until === undefined ? (parseEntry(entry, StoredOverride)?.expire_after ?? Infinity) * 1000 : Date.parse(until);
+  return end <= now;
 }

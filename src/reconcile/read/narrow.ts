@@ -4,6 +4,7 @@ import { Selection } from '../../config/selector.js';
 import type { Target } from '../../config/target.js';
 import { readConsistently, readRun, serviceNames } from '../../config/tree.js';
 import { bundlesIn } from '../../format/render.js';
+import { ignoreForbidden } from '../../kube/api-error.js';
 import type { KubeClient } from '../../kube/client.js';
 import { refsOf } from '../../wrappers/secret.js';
 import { hasSameFiles, hasSameObjects, settingsDigest } from '../cache/entries.js';
@@ -13,7 +14,7 @@ import { ClusterReader, signaturesNeededBy } from './cluster.js';
 import { Controls, stateRefs } from './controls.js';
 import { baseLists, metadataLists, SECRET_LIST } from './lists.js';
 import type { InProgress, PauseReader, Reading, ReadOptions } from './reading.js';
-import { hasSecrets, ignoreForbidden, readSecretsBy, seesNamedTree } from './reading.js';
+import { hasSecrets, readSecretsBy, seesNamedTree } from './reading.js';
 import { assertSameScope } from './scope.js';
 import type { ServiceSources } from './sources.js';
 import { joinSources, partsOf, readServiceSources } from './sources.js';
@@ -91,7 +92,8 @@ async function withSameFiles(
 }
 
 async function readStateAndMembers(reader: ClusterReader, target: Target): Promise<void> {
-  await reader.complete(stateRefs(target).flatMap((ref) => reader.snapshot.get(ref) ?? []));
+  const names = new Set(stateRefs(target).map(({ name }) => name));
+  await reader.complete([...names].flatMap((name) => reader.snapshot.stateNamed(name)));
   await reader.listMembers([], []);
 }
 

@@ -3,7 +3,7 @@ import { Selection } from '../../config/selector.js';
 import type { Run } from '../../config/target.js';
 import { NO_NEEDS } from '../../format/bundle.js';
 import { bundlesIn } from '../../format/render.js';
-import { ApiError } from '../../kube/api-error.js';
+import { ignoreForbidden } from '../../kube/api-error.js';
 import type { KubeClient } from '../../kube/client.js';
 import type { KindName } from '../../kube/resources.js';
 import { RESOURCES } from '../../kube/resources.js';
@@ -176,10 +176,6 @@ export function assumeSecrets(secrets: readonly WantedSecret[], snapshot: Snapsh
   for (const secret of secrets) {
     if (snapshot.get(refsOf(secret).signature)) snapshot.put(entryOf(RESOURCES.Secret, emptySecret(secret)));
   }
-}
-
-export function ignoreForbidden(error: unknown): void {
-  if (!(error instanceof ApiError && error.isForbiddenByRbac)) throw error;
 }
 
 export function hasSecrets({ secrets }: Sources): boolean {

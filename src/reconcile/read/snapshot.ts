@@ -45,6 +45,8 @@ export class Snapshot {
   /** These are the managed workloads and labelled members, by service and then by instance id. */
   private readonly instances = new Map<string, Map<string, Set<SnapshotEntry>>>();
   private readonly listings = new Map<string, KindListing>();
+  /** The ConfigMaps that may hold a tree's state, by name and then by namespace. */
+  private readonly state = new Map<string, Map<string | undefined, LiveObject>>();
   private reads: Set<string> | undefined;
   private changedKeys: Set<string> | undefined;
 
@@ -53,6 +55,9 @@ export class Snapshot {
     this.unindex(this.entries.get(key));
     this.entries.set(key, entry);
     this.changedKeys?.add(key);
+    const live = liveOf(entry);
+    if (live.type.kind === 'ConfigMap' && hasStateName(live))
+      this.state.set(live.name, (this.state.get(live.name) ?? new Map()).set(live.namespace, live));
     const owner = ownerOf(entry);
     if (!owner) return;
     const ofService = this.instances.get(owner.service) ?? new Map<string, Set<SnapshotEntry>>();
@@ -63,6 +68,7 @@ export class Snapshot {
   remove(ref: ObjectRef): void {
     const key = keyOf(ref);
     this.unindex(this.entries.get(key));
+    if (ref.type.kind === 'ConfigMap') this.state.get(ref.name)?.delete(ref.namespace);
     if (this.entries.delete(key)) this.changedKeys?.add(key);
   }
 
@@ -111,6 +117,11 @@ export class Snapshot {
     return [...(this.instances.get(service)?.keys() ?? [])];
   }
 
+  /** The ConfigMaps of state that have this name, in any namespace. */
+  stateNamed(name: string): LiveObject[] {
+    return [...(this.state.get(name)?.values() ?? [])];
+  }
+
   services(): string[] {
     return [...this.instances.keys()];
   }
@@ -129,6 +140,13 @@ export class Snapshot {
   *eachManagedWorkload(): Generator<WorkloadWrapper> {
     for (const ofService of this.instances.values()) {
       for (const entries of ofService.values()) for (const entry of entries) if (isManagedWorkload(entry)) yield entry;
+    }
+  }
+
+  /** The workloads and members that are labelled as some instance's. */
+  *eachLabelled(): Generator<LiveObject> {
+    for (const ofService of this.instances.values()) {
+      for (const entries of ofService.values()) for (const entry of entries) yield liveOf(entry);
     }
   }
 

@@ -68,9 +68,9 @@ export function reportPass({ sources, input, admission }: Pass, result?: PassOut
   return { ...instances, ok: [instances, secrets, resources].every((part) => part?.ok !== false), secrets, resources };
 }
 
-/** Steps that belong to no instance are reported only when they fail. */
+/** Steps that belong to no instance are reported only when they fail or are blocked. */
 export function isReported(outcome: Outcome): boolean {
-  return outcome.step.subject !== 'cluster' || actionOf(outcome) === 'failed';
+  return outcome.step.subject !== 'cluster' || ['failed', 'blocked'].includes(actionOf(outcome));
 }
 
 export function resourceWarnings(

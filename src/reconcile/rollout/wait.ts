@@ -66,7 +66,11 @@ export class WaitLoop {
     if (this.deadline.aborted) await this.look(`${messageOf(this.deadline.reason)}.`);
     const unfinished = this.watcher.ids.length > 0 || this.hasWorkLeft(last);
     const stopped = last.stopped ?? (signal?.aborted && unfinished ? messageOf(signal.reason) : undefined);
-    return { ...last, outcomes: [...this.outcomes.values()], stopped };
+    const outcomes = [...this.outcomes.values()];
+    const held = this.options.selectors?.length ? outcomes.find((outcome) => actionOf(outcome) === 'held') : undefined;
+    const whyHeld =
+      held && `${held.step.id} is held, so it was not deployed. "aldente release ${held.step.id}" ends the hold`;
+    return { ...last, outcomes, stopped: stopped ?? whyHeld };
   }
 
   private async look(timedOut?: string): Promise<number> {

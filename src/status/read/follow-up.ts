@@ -7,9 +7,10 @@ import type { KubeClient } from '../../kube/client.js';
 import { type EventSubject, type KubeEvent, listEvents, listEventsOfKind } from '../../kube/events.js';
 import { parseLive } from '../../kube/live.js';
 import { RESOURCES } from '../../kube/resources.js';
+import { aboutJobs } from '../../reconcile/plan/evidence.js';
 import { ClusterReader } from '../../reconcile/read/cluster.js';
 import { Controls } from '../../reconcile/read/controls.js';
-import { examineJobs } from '../../reconcile/rollout/examine-jobs.js';
+import { answer } from '../../reconcile/read/evidence.js';
 import { creatorOf } from '../../reconcile/rollout/refusal.js';
 import type { FieldChange } from '../../results.js';
 import { groupBy } from '../../values.js';
@@ -40,7 +41,10 @@ export async function followUp(
   );
   const examined = awaited.filter((job) => job !== undefined);
   const [findings, drifts, events, scaledToZero] = await Promise.all([
-    parts.attempt('Jobs', within(PART_TIMEOUT_MS.others, 'the pods of Jobs', examineJobs(client, [{ examined }]))),
+    parts.attempt(
+      'Jobs',
+      within(PART_TIMEOUT_MS.others, 'the pods of Jobs', answer(client, aboutJobs(examined), target)),
+    ),
     readDrift(client, target, all),
     parts.attempt('events', within(PART_TIMEOUT_MS.others, 'events', readEvents(client, overdue))),
     parts.attempt('the HPA', within(PART_TIMEOUT_MS.others, 'HPAs', readScaledToZero(client, all))),
@@ -48,7 +52,7 @@ export async function followUp(
   return all.map((seen, index) => ({
     ...seen,
     drift: drifts[index],
-    jobFinding: findings?.get(awaited[index]?.uid ?? ''),
+    jobFinding: findings?.jobs.get(awaited[index]?.uid ?? ''),
     creatorEvents: creators[index] && events?.get(creators[index].uid),
     isScaledToZero: scaledToZero?.has(seen),
   }));

@@ -9,7 +9,7 @@ import * as t from '../../../config/schema/types.js';
 import { at, listAt, recordAt, stringsAt, textAt, unlessEmpty } from '../../../values.js';
 import type { KubeObject } from '../../bundle.js';
 import { templateIn, templatePath } from '../../bundle.js';
-import { APP_LABEL } from '../../label-keys.js';
+import { APP_LABEL, isReservedKey } from '../../label-keys.js';
 import type { ContainerDraft, Draft } from '../draft.js';
 import type { KeyScope } from '../key-scope.js';
 import { strategicMerge } from '../strategic-merge.js';
@@ -112,7 +112,7 @@ function checkIdentity(rendered: KubeObject, patched: unknown, { scope, kind, se
   if (at(patched, 'status') !== undefined) refuse(['status'], "the status is the cluster's to set", 'Remove it.');
   for (const part of ['labels', 'annotations']) {
     for (const [key, value] of Object.entries(stringsAt(patched, 'metadata', part))) {
-      const isOurs = key.startsWith('aldente.dev/') || (part === 'labels' && key === APP_LABEL.managedBy);
+      const isOurs = isReservedKey(key) || (part === 'labels' && key === APP_LABEL.managedBy);
       if (isOurs && value !== at(rendered, 'metadata', part, key))
         refuse(['metadata', part, key], `${key} is set by aldente`, 'Remove it.');
     }
@@ -120,7 +120,7 @@ function checkIdentity(rendered: KubeObject, patched: unknown, { scope, kind, se
   const template = templateIn(patched);
   for (const [part, value] of Object.entries(recordAt(template, 'metadata'))) {
     const path = [...templatePath(kind), 'metadata', part];
-    for (const key of Object.keys(recordAt(value)).filter((name) => name.startsWith('aldente.dev/')))
+    for (const key of Object.keys(recordAt(value)).filter((name) => isReservedKey(name)))
       refuse([...path, key], 'keys under aldente.dev/ are set by aldente', 'Use another key.');
   }
   if (kind !== 'CronJob' && !selects(selector.matchLabels ?? {}, stringsAt(template, 'metadata', 'labels'))) {

@@ -5,23 +5,11 @@ import { hasEnded, listPods } from '../../kube/pods.js';
 import { labelSelector } from '../../kube/selector.js';
 import { numberAt } from '../../values.js';
 import { JobWrapper } from '../../wrappers/job.js';
-import type { JobFinding } from '../plan/before-deploy.js';
-import type { Step } from '../plan/step.js';
+import type { JobFinding } from '../plan/evidence.js';
 import { diagnosePod, eventsOf, explainPod } from './diagnose.js';
 
-/** This reads the pods of the `before_deploy` Jobs that these steps wait for, by the uid of the Job. */
-export async function examineJobs(
-  client: KubeClient,
-  steps: readonly Pick<Step, 'examined'>[],
-): Promise<Map<string, JobFinding>> {
-  const jobs = steps.flatMap(({ examined = [] }) => examined);
-  const findings = await Promise.all(
-    jobs.map(async (job): Promise<[string, JobFinding]> => [job.uid, await examine(client, job)]),
-  );
-  return new Map(findings);
-}
-
-async function examine(client: KubeClient, job: LiveObject): Promise<JobFinding> {
+/** Reads what the pod of a `before_deploy` Job says about it. */
+export async function examineJob(client: KubeClient, job: LiveObject): Promise<JobFinding> {
   const { namespace = '', name, uid } = job;
   try {
     const pods = await listPods(client, { namespace, labelSelector: labelSelector({ 'job-name': name }) });
