@@ -3,6 +3,7 @@
 import { daemonAtScale, failover } from './daemon.js';
 import { applyOne, create, dashboards, help, idle, newCodeFirst, oneChanged, otherTools, shard } from './passes.js';
 import { printFigures, printHeading, row } from './results.js';
+import { scaling } from './scaling.js';
 import { BASELINE, Stand } from './stand.js';
 
 function deployed<T>(size: number, edition: 1 | 2, use: (stand: Stand) => Promise<T>): Promise<T> {
@@ -37,6 +38,7 @@ const PARTS: Record<string, () => Promise<void>> = {
       if (BASELINE) await daemonAtScale(stand, BASELINE);
     }),
   'large-edition2': () => deployed(10_000, 2, idle),
+  scaling: () => deployed(5, 1, scaling),
 };
 
 const named = process.argv.slice(2);
