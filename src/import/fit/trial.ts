@@ -89,7 +89,9 @@ export interface Trial {
 
 export function tryInstance(instance: Instance, context: InstanceContext, body = bodyOf(instance, context)): Trial {
   const problems: Problem[] = [];
-  const rendering = renderEdition2(configOf(instance.name, body, context), EMPTY_CLUSTER, problems);
+  // Only a CronJob's keys depend on the other instances, and a look at each in every trial would take quadratic time.
+  const siblings = instance.workload.kind === 'CronJob' ? context.siblings : [];
+  const rendering = renderEdition2(configOf(instance.name, body, { ...context, siblings }), EMPTY_CLUSTER, problems);
   const [workload, ...members] = rendering ? objectsOf(rendering.bundle).map(meaningOf) : [];
   return { workload, members, errors: problems.filter(isError) };
 }
