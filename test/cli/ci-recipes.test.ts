@@ -102,6 +102,7 @@ describe('--all-clusters', { timeout: 120_000 }, () => {
 
   it('exits 1 for a removed cluster, and needs a base and no named cluster', async () => {
     const { tree, commit } = example();
+    tree.remove('shop/kubernetes-staging.yaml');
     commit('aldente.yaml', '  staging: {context: acme-staging}\n', '');
     const where = { env: { ALDENTE_PROFILE: 'standalone', ALDENTE_SOA_DIR: tree.soaDir, ALDENTE_CLUSTER: 'prod' } };
     const diff = (...args: string[]) => cli(['diff', '--all-clusters', ...args], where);
