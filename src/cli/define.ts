@@ -1,13 +1,8 @@
 import module from 'node:module';
 import type { Command, Option } from 'commander';
+import type { Handler } from './handler.js';
 
-/** This is what the command line gave: flags by their camel-case names, still unchecked. */
-export interface Invocation {
-  readonly args: readonly string[];
-  readonly flags: Readonly<Record<string, unknown>>;
-}
-
-export type Handler = (invocation: Invocation) => Promise<number>;
+export type { Handler, Invocation } from './handler.js';
 
 export interface CommandSpec {
   readonly summary: string;

@@ -1,5 +1,5 @@
 import { messageOf, UserError } from '../errors.js';
-import type { Handler, Invocation } from './define.js';
+import type { Handler, Invocation } from './handler.js';
 import { log, startLog } from './log.js';
 import { outputFailure } from './print/terminal.js';
 import { COULD_NOT_RUN } from './start.js';

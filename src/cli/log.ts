@@ -1,4 +1,4 @@
-import type { Invocation } from './define.js';
+import type { Invocation } from './handler.js';
 import { clearLine, colorsFor, printableLines } from './print/terminal.js';
 
 type Level = 'trace' | 'debug' | 'info' | 'warn' | 'error';

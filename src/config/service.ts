@@ -1,8 +1,9 @@
 import type { Problem } from '../results.js';
 import { readEdition2Service } from './edition2/service.js';
 import type { Folder } from './folder.js';
-import type { LoadedInstance } from './instance.js';
+import type { AnyConfig, LoadedInstance } from './instance.js';
 import { isFrozenConfig } from './instance.js';
+import type { LoadedService } from './loaded.js';
 import type { Node } from './node.js';
 import { type InstanceConfig, type InstanceLoader, loadInstance } from './paasta/instance.js';
 import { INERT_KEYS, instanceKeys } from './paasta/keys/instance.js';
@@ -11,16 +12,7 @@ import { collectProblems, isError, problemAt } from './problem.js';
 import { SETTINGS_FILE } from './settings.js';
 import type { Run } from './target.js';
 
-export interface Service {
-  readonly name: string;
-  readonly instances: readonly LoadedInstance[];
-  /** These are the problems of its files. After an error here, nobody knows which instances the service should have. */
-  readonly problems: readonly Problem[];
-  /** These are its instances' unknown keys. An instance that was indented by mistake looks like one. */
-  readonly strayKeys: ReadonlySet<string>;
-  /** The entry is a plain file, which is what a link to a service becomes where git can't make links. */
-  readonly isFile?: boolean;
-}
+export type Service = LoadedService<AnyConfig>;
 
 /** This gives `undefined` if there is no such entry, or it has no instance file for this run. */
 export function readService(

@@ -1,24 +1,16 @@
 import type { Labels } from '../format/bundle.js';
 import { templatePath } from '../format/bundle.js';
-import { parseImage } from '../format/image.js';
 import { PAASTA_LABEL } from '../format/label-keys.js';
 import type { LiveObject } from '../kube/live.js';
 import type { Pod } from '../kube/pods.js';
 import { currentReplicaSet } from '../reconcile/rollout/replica-sets.js';
 import { at, listAt, textAt } from '../values.js';
+import { type Code, tagOf } from './code-version.js';
 import type { Observation } from './observation.js';
 
 // This file tells which code and config a workload, a revision or a pod runs.
 
 export const REVISION_LABEL = 'controller-revision-hash';
-
-export interface Code {
-  /** In edition 2 this is the tag of the main container's image. */
-  readonly gitSha?: string | undefined;
-  readonly imageVersion?: string | undefined;
-  /** Edition 2 keeps it on the workload alone, so an earlier revision has Kubernetes' own hash in its place. */
-  readonly configSha?: string | undefined;
-}
 
 export function codeInLabels(labels: Readonly<Labels>): Code {
   return {
@@ -68,10 +60,4 @@ export function mainImageIn({ wanted }: Observation, template: unknown): string 
   const main = containers.find((container) => textAt(container, 'name') === wanted.mainContainer);
   // In edition 2 the config may have renamed the container.
   return textAt(main ?? (wanted.config.edition === 2 ? containers[0] : undefined), 'image');
-}
-
-export function tagOf(image: string | undefined): string | undefined {
-  if (image === undefined) return undefined;
-  const { tag, digest } = parseImage(image);
-  return tag ?? digest?.replace(/^.*:/, '') ?? 'latest';
 }

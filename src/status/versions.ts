@@ -1,8 +1,8 @@
 import type { LiveObject } from '../kube/live.js';
 import { hasCondition, type Pod } from '../kube/pods.js';
 import { groupBy, numberAt, stringsAt, textAt } from '../values.js';
-import type { Code } from './code.js';
 import { codeInLabels, codeOfPod, codeRunBy, isHistory, REVISION_LABEL } from './code.js';
+import type { Code } from './code-version.js';
 import { editedImageIn, editedImageOfWorkload } from './drift.js';
 import type { Observation } from './observation.js';
 

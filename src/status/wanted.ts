@@ -15,8 +15,8 @@ import type { Controls } from '../reconcile/read/controls.js';
 import { listAt, numberAt, textAt } from '../values.js';
 import { refOf } from '../wrappers/kinds.js';
 import type { WorkloadWrapper } from '../wrappers/workload.js';
-import type { Code } from './code.js';
-import { tagOf } from './code.js';
+import type { Code } from './code-version.js';
+import { tagOf } from './code-version.js';
 
 // This file says what a config asks for, as far as status needs it. Nothing else in `status` reads an instance's keys,
 // except the mesh.

@@ -3,8 +3,8 @@ import type { MappingNode, Node, Path } from '../node.js';
 import { child, describePath } from '../node.js';
 import { problemAt } from '../problem.js';
 import { didYouMean, isNearMiss, isUnquotedPlaceholder } from '../schema/explain.js';
-import { innerPart, isNullAValue } from './layers.js';
 import { isInstanceKey } from './new-keys.js';
+import { innerPart, isNullAValue } from './parts.js';
 
 // A null removes what an earlier file has set. One that removes nothing is a misspelt key, or a value that is missing.
 

@@ -1,6 +1,7 @@
 import type { Entry, MappingNode, Node, ScalarNode } from '../node.js';
 import { child, emptyMapping, isNull, nearest, textOf } from '../node.js';
 import type { Run } from '../target.js';
+import { innerPart, isNullAValue } from './parts.js';
 
 // An instance's keys come from several files. Later beats earlier: mappings merge, lists replace, and null removes.
 
@@ -18,26 +19,6 @@ const ALTERNATIVES: Readonly<Record<string, readonly (readonly string[])[]>> = {
   expose: [['port', 'ports']],
   disruption_budget: [['max_unavailable', 'min_available']],
 };
-
-/** For these keys null is a value, and doesn't only remove what an earlier layer set. */
-export function isNullAValue(part: string, key: string): boolean {
-  return part === 'kubernetes' || (/^(mem_limit|disruption_budget)$/.test(key) && /^(instance|container)$/.test(part));
-}
-
-/**
- * This gives what the keys of a mapping are, going by the key that holds it. `kubernetes` stands for Kubernetes' own
- * fields.
- */
-export function innerPart(part: string, key: string): string {
-  if (part === 'kubernetes' || (part === 'expose' && key === 'spec')) return 'kubernetes';
-  if (part === 'containers' || part === 'sources') return part.slice(0, -1);
-  if (part !== 'instance' && part !== 'container') return 'other';
-  if (key === 'container' || key === 'pod' || key === 'workload') return 'kubernetes';
-  if (key === 'init' || key === 'sidecars') return 'containers';
-  if (key === 'env' || key === 'mounts') return 'sources';
-  if (key === 'readiness' || key === 'liveness' || key === 'startup') return 'probe';
-  return /^(expose|disruption_budget|service_account|before_deploy)$/.test(key) ? key : 'other';
-}
 
 export function mergeLayers(layers: readonly [...(MappingNode | undefined)[], MappingNode]): MappingNode {
   const merged = layers

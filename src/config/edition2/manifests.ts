@@ -2,8 +2,8 @@ import { extname } from 'node:path';
 import type { Problem } from '../../results.js';
 import { isContent } from '../disk.js';
 import type { Folder } from '../folder.js';
-import type { LoadedInstance } from '../instance.js';
-import { MANIFESTS } from '../instance.js';
+import type { Loaded } from '../loaded.js';
+import { MANIFESTS } from '../loaded.js';
 import { emptyFolder, isMisspelt, isSetAside, standInError } from '../lookalikes.js';
 import type { MappingNode } from '../node.js';
 import { child, nothingAt, textOf } from '../node.js';
@@ -43,7 +43,7 @@ const MANIFEST_FILE = /^[^.#].*\.(ya?ml|json)$/i;
 export function readManifests(
   { folder, service, run, defaults, errors }: Owner,
   warnings: Problem[],
-): LoadedInstance<ManifestsConfig> | undefined {
+): Loaded<ManifestsConfig> | undefined {
   const named = { id: `${service}.${MANIFESTS}`, service, instance: MANIFESTS };
   if (!folder.has(MANIFESTS)) {
     // The objects of a misnamed folder would otherwise be taken for deleted. The same goes for a misnamed file.

@@ -2,9 +2,9 @@
 
 import type { Problem } from '../../results.js';
 import type { Folder } from '../folder.js';
-import type { LoadedInstance } from '../instance.js';
-import { MANIFESTS } from '../instance.js';
 import { keyError } from '../key-problem.js';
+import type { Loaded, LoadedService } from '../loaded.js';
+import { MANIFESTS } from '../loaded.js';
 import type { MappingNode, Node } from '../node.js';
 import { child, describeNode, textOf } from '../node.js';
 import type { Release } from '../paasta/release.js';
@@ -15,12 +15,12 @@ import { asError, ConfigError, collectProblems, isError, problemAt } from '../pr
 import { defineKeys } from '../schema/kit.js';
 import { parseStrictly } from '../schema/strict.js';
 import * as t from '../schema/types.js';
-import type { Service } from '../service.js';
 import type { Run } from '../target.js';
 import { isBlank } from './blank.js';
 import { keysAsInstances, misspeltInstances, swallowedKeys, valuesAsInstances } from './indentation.js';
 import { ineffectiveNulls } from './ineffective-nulls.js';
 import { everyTreeDefault, mergeLayers, treeDefaults } from './layers.js';
+import type { ManifestsConfig } from './manifests.js';
 import { readManifests } from './manifests.js';
 import type { MountedFiles } from './mounted-files.js';
 import { mountedNames, readMountedFiles } from './mounted-files.js';
@@ -66,7 +66,11 @@ interface Shared {
 const NO_INSTANCES: ReadonlyMap<string, Node> = new Map();
 
 /** This gives `undefined` if the folder has nothing for this cluster. */
-export function readEdition2Service(folder: Folder, service: string, run: Run): Service | undefined {
+export function readEdition2Service(
+  folder: Folder,
+  service: string,
+  run: Run,
+): LoadedService<Edition2Config | ManifestsConfig> | undefined {
   const ownFiles = ['kubernetes.yaml', `kubernetes-${run.cluster}.yaml`];
   const problems = [...ownFiles, 'service.yaml'].flatMap((name) => standIns(folder, name, run));
   const [common = NO_INSTANCES, ofCluster = NO_INSTANCES] = ownFiles.map((name) =>
@@ -89,7 +93,7 @@ export function readEdition2Service(folder: Folder, service: string, run: Run): 
   const manifests = readManifests({ folder, service, run, defaults, errors }, problems);
   const serviceManifests = !manifests ? [] : manifests.status === 'ok' ? manifests.config.manifests : undefined;
   const shared: Shared = { folder, service, run, defaults, deployments, siblings: [], serviceManifests };
-  const instances = written.map(({ instance, bodies }): LoadedInstance => {
+  const instances = written.map(({ instance, bodies }): Loaded<Edition2Config | ManifestsConfig> => {
     const named = { id: `${service}.${instance}`, service, instance };
     return errors.length > 0
       ? { ...named, status: 'failed', problems: errors }
@@ -148,7 +152,7 @@ function readSharedFile(folder: Folder, name: string, problems: Problem[]): Mapp
   return file;
 }
 
-function loadInstance({ instance, bodies }: Written, shared: Shared): LoadedInstance {
+function loadInstance({ instance, bodies }: Written, shared: Shared): Loaded<Edition2Config> {
   const { folder, service, run, siblings, serviceManifests } = shared;
   const problems: Problem[] = [];
   const named = { id: `${service}.${instance}`, service, instance, problems };

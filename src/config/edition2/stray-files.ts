@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import type { Problem } from '../../results.js';
 import type { Folder } from '../folder.js';
-import { MANIFESTS } from '../instance.js';
+import { MANIFESTS } from '../loaded.js';
 import { isMisspelt, isSetAside, standInError } from '../lookalikes.js';
 import type { Node } from '../node.js';
 import { misnamed } from '../paasta/service-files.js';

@@ -1,6 +1,6 @@
 import type { Problem } from '../../results.js';
 import { pointToEdition2 } from '../edition2/new-keys.js';
-import type { LoadedInstance } from '../instance.js';
+import type { Loaded } from '../loaded.js';
 import { deepMerge } from '../merge.js';
 import { child, describeNode, isSet, type MappingNode, type Node, textOf } from '../node.js';
 import { ConfigError, collectProblems, isError, problemAt } from '../problem.js';
@@ -40,18 +40,14 @@ export interface LenientLoad {
   readonly without: ReadonlySet<string>;
 }
 
-export type InstanceLoader = (run: Run, written: WrittenInstance) => LoadedInstance<InstanceConfig>;
+export type InstanceLoader = (run: Run, written: WrittenInstance) => Loaded<InstanceConfig>;
 
-export function loadInstance(
-  run: Run,
-  written: WrittenInstance,
-  lenient?: LenientLoad,
-): LoadedInstance<InstanceConfig> {
+export function loadInstance(run: Run, written: WrittenInstance, lenient?: LenientLoad): Loaded<InstanceConfig> {
   const { service, instance, files } = written;
   const problems: Problem[] = [];
   const named = { id: `${service}.${instance}`, service, instance, problems };
   let image: Node | undefined;
-  const loaded = collectProblems(problems, (): LoadedInstance<InstanceConfig> => {
+  const loaded = collectProblems(problems, (): Loaded<InstanceConfig> => {
     const merged = mergeLayers(written, run.settings, problems);
     image = child(merged, 'image');
     const source = lenient

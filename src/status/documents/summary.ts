@@ -1,7 +1,7 @@
 import type { LiveObject } from '../../kube/live.js';
 import { hasCondition, type Pod } from '../../kube/pods.js';
-import type { Code } from '../code.js';
 import { codeOfPod, codeRunBy } from '../code.js';
+import type { Code } from '../code-version.js';
 import type { Observation } from '../observation.js';
 import { unixSeconds } from '../time.js';
 import { isReplicaSet, replicaCounts } from '../versions.js';
