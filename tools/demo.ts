@@ -4,13 +4,16 @@ import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import picocolors from 'picocolors';
 import { messageOf } from '../src/errors.js';
+import { SUCCESS } from './cluster/fate.js';
+import { Kubelet } from './cluster/kubelet.js';
 import { type Cluster, startCluster } from './cluster/start.js';
 
 function say(text: string): void {
   console.log(`\n${picocolors.bold(`# ${text}`)}`);
 }
 
-function demo({ dir, kubeconfig, kubectl }: Cluster): void {
+async function demo(cluster: Cluster): Promise<void> {
+  const { dir, kubeconfig, kubectl } = cluster;
   cpSync('examples/services', path.join(dir, 'services'), { recursive: true });
   cpSync(kubeconfig, path.join(dir, 'demo-kubeconfig'));
   // Nothing of the caller's environment may point a command at another cluster or tree.
@@ -42,11 +45,11 @@ function demo({ dir, kubeconfig, kubectl }: Cluster): void {
   };
 
   const quietly = (args: string): string => execFileSync(kubectl, args.split(' '), { env, encoding: 'utf8' }).trim();
-  const finishMigration = (): void => {
+  const kubelet = new Kubelet(cluster, { labelSelector: 'job-name', fate: () => SUCCESS });
+  const finishMigration = async (): Promise<void> => {
     say('There is no node to run the migration, so the demo marks its pod as succeeded.');
     quietly('wait -n shop jobs --all --for=jsonpath={.status.startTime} --timeout=60s');
-    const pod = quietly('get pods -n shop -l job-name --field-selector=status.phase=Pending -o name');
-    quietly(`patch -n shop ${pod} --subresource=status --type=merge -p {"status":{"phase":"Succeeded"}}`);
+    await kubelet.step();
     quietly('wait -n shop jobs --all --for=condition=Complete --timeout=60s');
   };
   // The tree ties its cluster prod to this context.
@@ -56,7 +59,7 @@ function demo({ dir, kubeconfig, kubectl }: Cluster): void {
     'Deploy a shop and its database into a namespace that enforces "restricted". The web server waits for its migration.',
   );
   run('aldente', 'reconcile -c prod');
-  finishMigration();
+  await finishMigration();
   run('aldente', 'reconcile -c prod');
   run('kubectl', 'get -n shop deployments,statefulsets,cronjobs,ingresses');
 
@@ -67,7 +70,7 @@ function demo({ dir, kubeconfig, kubectl }: Cluster): void {
   run('aldente', 'set-image shop --tag 1.5.0');
   run('aldente', 'diff -c prod', 1);
   run('aldente', 'reconcile -c prod');
-  finishMigration();
+  await finishMigration();
   run('aldente', 'reconcile -c prod');
 
   say('Change a config file, and leave the nightly job out of prod.');
@@ -81,7 +84,7 @@ try {
   say('Starting etcd, kube-apiserver and kube-controller-manager on loopback.');
   const cluster = await startCluster();
   try {
-    demo(cluster);
+    await demo(cluster);
   } finally {
     await cluster.stop();
   }

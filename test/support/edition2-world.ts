@@ -1,10 +1,12 @@
 // What the end-to-end tests of edition 2 share.
 
-import { setTimeout as sleep } from 'node:timers/promises';
-import { beforeAll, beforeEach, expect, onTestFinished } from 'vitest';
+import { beforeAll, beforeEach, expect } from 'vitest';
+import { CRASH_LOOP, MISSING_IMAGE, type Fate as PodFate, SUCCESS } from '../../tools/cluster/fate.js';
+import { isOfJob } from '../../tools/cluster/pods.js';
 import type { Json } from './api.js';
 import { eventually } from './cluster.js';
 import { useDeployer } from './deploy.js';
+import { runKubelet } from './kubelet.js';
 import { definition, type Files, settings, writeFiles } from './shop.js';
 
 const GROUPS = {
@@ -67,28 +69,12 @@ export function useShop() {
 
     /** Stands in for the kubelet until the test ends. Gives the Jobs' pods that it has seen, by their names. */
     runPods(fate: (pod: Json) => Fate = () => 'fine'): Map<string, Json> {
-      const [reported, jobPods] = [new Map<string, Fate>(), new Map<string, Json>()];
-      let isRunning = true;
-      const report = async (pod: Json) => {
-        const { uid, namespace, name, deletionTimestamp } = pod.metadata;
-        const next = fate(pod);
-        if (isOfJob(pod)) jobPods.set(name, pod);
-        if (deletionTimestamp || reported.get(uid) === next || ['Succeeded', 'Failed'].includes(pod.status.phase))
-          return;
-        const body = { metadata: { uid }, status: statusOf(pod, next) };
-        // The pod may have gone meanwhile.
-        await cluster.api('PATCH', `${helpers.path('pods', name, namespace)}/status`, body).then(
-          () => reported.set(uid, next),
-          () => {},
-        );
-      };
-      const loop = (async () => {
-        for (; isRunning; await sleep(150))
-          await Promise.all((await cluster.api('GET', pathIn('pods'))).items.map(report));
-      })();
-      onTestFinished(() => {
-        isRunning = false;
-        return loop;
+      const jobPods = new Map<string, Json>();
+      runKubelet(cluster, {
+        fate(pod) {
+          if (isOfJob(pod)) jobPods.set(pod.metadata.name, pod);
+          return fateOf(pod, fate(pod));
+        },
       });
       return jobPods;
     },
@@ -105,35 +91,14 @@ export function useShop() {
 /** A `fine` pod gets ready or, if it is a Job's, succeeds. A `broken` one is in a crash loop, or fails. */
 export type Fate = 'fine' | 'broken' | 'busy' | 'no-image';
 
-export function isOfJob(pod: Json): boolean {
-  return pod.spec.restartPolicy === 'Never';
-}
+export { isOfJob };
 
-function statusOf(pod: Json, fate: Fate): object {
-  const now = new Date().toISOString();
-  const ended = (exitCode: number) => ({
-    terminated: { exitCode, reason: exitCode ? 'Error' : 'Completed', startedAt: now, finishedAt: now },
-  });
-  const running = { phase: 'Running', state: { running: { startedAt: now } } };
-  const noImage = { reason: 'ImagePullBackOff', message: 'Back-off pulling image: ErrImagePull: manifest unknown' };
-  const looping = { state: { waiting: { reason: 'CrashLoopBackOff' } }, restartCount: 3, lastState: ended(1) };
-  const { phase, ...container }: Json = {
-    fine: isOfJob(pod) ? { phase: 'Succeeded', state: ended(0) } : { ...running, ready: true },
-    broken: isOfJob(pod) ? { phase: 'Failed', state: ended(3) } : { ...running, ...looping },
-    busy: running,
-    'no-image': { phase: 'Pending', state: { waiting: noImage } },
-  }[fate];
-  return {
-    phase,
-    startTime: now,
-    conditions: [{ type: 'Ready', status: container.ready ? 'True' : 'False', lastTransitionTime: now }],
-    containerStatuses: pod.spec.containers.map(({ name, image }) => ({
-      name,
-      image,
-      imageID: '',
-      ready: false,
-      restartCount: 0,
-      ...container,
-    })),
+function fateOf(pod: Json, fate: Fate): PodFate {
+  const fates: Record<Fate, PodFate> = {
+    fine: isOfJob(pod) ? SUCCESS : 'ready',
+    broken: isOfJob(pod) ? { exitCode: 3 } : CRASH_LOOP,
+    busy: 'unready',
+    'no-image': MISSING_IMAGE,
   };
+  return fates[fate];
 }

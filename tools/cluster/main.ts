@@ -5,7 +5,7 @@ import path from 'node:path';
 import * as z from 'zod';
 import { messageOf, UserError } from '../../src/errors.js';
 import { deleteKind } from './kind.js';
-import { type ClusterHandle, startCluster } from './start.js';
+import { type Cluster, type ClusterHandle, startCluster } from './start.js';
 
 const DIR = path.resolve('.cluster');
 const STATE_FILE = path.join(DIR, 'state.json');
@@ -22,16 +22,17 @@ async function up(): Promise<void> {
     writeFileSync(STATE_FILE, JSON.stringify(handle));
     console.error(`The cluster is up at ${cluster.server}, and kubectl is ${cluster.kubectl}`);
     // A kind cluster has a real kubelet.
-    if (handle.kind === undefined) startSimulatedKubelet(cluster.kubectl);
+    if (handle.kind === undefined) startKubelet(cluster);
   }
   console.log(`export KUBECONFIG='${path.join(DIR, 'kubeconfig').replaceAll("'", "'\\''")}'`);
 }
 
 /** It ends by itself once the kubeconfig has gone. */
-function startSimulatedKubelet(kubectl: string): void {
-  const script = path.join(import.meta.dirname, 'simulated-kubelet.ts');
-  const args = [...process.execArgv, script, path.join(DIR, 'kubeconfig'), kubectl];
-  spawn(process.execPath, args, { detached: true, stdio: 'ignore' }).unref();
+function startKubelet({ kubeconfig, server, ca, token }: Cluster): void {
+  const script = path.join(import.meta.dirname, 'practice-kubelet.ts');
+  // Any user of the machine could read the token in an argument.
+  const env = { ...process.env, PRACTICE_CLUSTER: JSON.stringify({ kubeconfig, server, ca, token }) };
+  spawn(process.execPath, [...process.execArgv, script], { detached: true, stdio: 'ignore', env }).unref();
   console.error('It runs no containers. A pod is reported as ready, unless its image has "missing" in its name.');
 }
 
