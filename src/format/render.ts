@@ -35,15 +35,7 @@ export function renderService(service: Service, facts: ClusterFacts): RenderedSe
     isAutoscalingPaused: () => facts.isAutoscalingPaused(),
   };
   const instances = service.instances.map((instance) => renderInstance(instance, noting));
-  const unknown = instances.flatMap(({ problems }) =>
-    problems.flatMap(({ severity, key }) => (severity === 'unknown-key' && key) || []),
-  );
-  return {
-    ...service,
-    instances,
-    signatures,
-    strayKeys: unknown.length > 0 ? new Set([...service.strayKeys, ...unknown]) : service.strayKeys,
-  };
+  return { ...service, instances, signatures };
 }
 
 /** With `advise`, the problems also have the warnings that only `validate` gives. */

@@ -106,7 +106,7 @@ it.each([
 ])('does not know %s', (keys, says) => expectOne(keys, 'error', says));
 
 it('leaves a field that resembles no known one to the API server', () =>
-  expectOne('pod: {quantumScheduling: true}', 'unknown-key', 'unknown field pod.quantumScheduling'));
+  expectOne('pod: {quantumScheduling: true}', 'warning', 'unknown field pod.quantumScheduling'));
 
 it.each([
   ['ports: {http: 80}, expose: 80', 'the instance has no readiness'],
@@ -120,14 +120,9 @@ it.each([
   ['cmd: shop\u00a0work', 'this has a no-break space'],
   ['args: [SECRET(b)]', 'is sent as plain text'],
   ['env: {A: }', 'env.A: this has no value, which counts as null. Write "" for empty text'],
-  [
-    'mounts: {/a: {name: dta}}, persistent_volumes: [{container_path: /data, size: 1}]',
-    'so this is a scratch folder. Did you mean data?',
-  ],
   ['security: restricted, pod: {hostNetwork: true}', "the pod won't pass this level, because of hostNetwork"],
   ['security: restricted, pod: {containers: [{name: a, image: "a:1"}]}', 'allowPrivilegeEscalation in the container a'],
   ['cpus: 1, max_instances: 3, sidecars: {proxy: {}}', "it won't scale while proxy has none"],
-  [`${HTTP}, expose: {selector: {a: b}}`, "this doesn't match the instance's pods"],
   ['cpus: 1, instances: 2, max_instances: 3', 'instances: this has no effect'],
   [
     'sidecars: {a: {container: {restartPolicy: Always}}}',
@@ -155,12 +150,38 @@ it('reports the keys of an instance that has no image, or that is not yet deploy
   expect(await findings(tree)).toEqual([expect.stringContaining('will be skipped')]);
 });
 
-it('warns of two instances with one selector', async () => {
+it.each([
+  [
+    'mounts: {/a: {name: dta}}, persistent_volumes: [{container_path: /data, size: 1}]',
+    'would be a scratch folder. Did you mean data?',
+  ],
+  [`${HTTP}, expose: {selector: {a: b}}`, 'expose.selector: this matches no pod of the service'],
+  [`${HTTP}, expose: {spec: {selector: {a: b}}}`, 'expose.spec.selector: this matches no pod of the service'],
+])('refuses to lose data or traffic to %s', (keys, says) => expectOne(keys, 'error', says));
+
+const POD =
+  '{apiVersion: v1, kind: Pod, metadata: {name: a, labels: {a: b}}, spec: {containers: [{name: a, image: "a:1"}]}}';
+
+it.each([
+  ['a sibling', 'warning', 'green: {labels: {a: b}}', {}],
+  ['a sibling in another namespace', 'error', 'green: {labels: {a: b}, namespace: other}', {}],
+  ['a manifest', 'warning', '', { 'shop/manifests/a.yaml': POD }],
+])('judges a Service for the pods of %s: %s', async (_, severity, sibling, more) => {
   const files = {
-    'shop/service.yaml': '{image: "a:1", selector: {app: shop}}',
-    'shop/kubernetes.yaml': '{web: {}, worker: {}}',
+    'shop/service.yaml': '{image: "a:1", namespace: store}',
+    'shop/kubernetes.yaml': `web: {${HTTP}, namespace: store, expose: {selector: {a: b}}}\n${sibling}`,
   };
-  expect(await findings(edition2Tree(files))).toContainEqual(expect.stringContaining('worker has the same selector'));
+  expect(await findings(edition2Tree({ ...files, ...more }))).toEqual([
+    expect.stringMatching(`^${severity} .*expose.selector`),
+  ]);
+});
+
+it.each([
+  ['error', '{image: "a:1", selector: {app: shop}}', '{web: {}, worker: {}}'],
+  ['warning', '{image: "a:1"}', '{web: {selector: {app: shop}}, worker: {selector: {app: shop}}}'],
+])('gives the severity %s to two instances with one selector', async (severity, defaults, instances) => {
+  const tree = edition2Tree({ 'shop/service.yaml': defaults, 'shop/kubernetes.yaml': instances });
+  expect(await findings(tree)).toContainEqual(expect.stringMatching(`^${severity} .*worker has the same selector`));
 });
 
 it.each([

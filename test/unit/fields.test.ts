@@ -71,10 +71,12 @@ describe.each(['standalone', 'paasta'] as const)('values that are copied into ob
   const scaleDown = (scaledown_policies, max_instances = 2) => ({ max_instances, autoscaling: { scaledown_policies } });
   const registrations = ['app.mesh'];
 
-  it('names an unknown field of pod_defaults once, fails validate, and renders it as before', async () => {
+  it('names an unknown field of pod_defaults once, fails validate only in paasta, and renders it as before', async () => {
     const tree = treeOf({ pod_defaults: { security_context: { runAsAnyone: true } } });
-    const problems = [{ severity: 'unknown-key', key: 'pod_defaults.security_context.runAsAnyone' }];
-    expect(await validate(tree.options)).toMatchObject({ ok: false, problems });
+    const problems = [
+      { severity: profile === 'paasta' ? 'unknown-key' : 'warning', key: 'pod_defaults.security_context.runAsAnyone' },
+    ];
+    expect(await validate(tree.options)).toMatchObject({ ok: profile !== 'paasta', problems });
     const rendered = await render(tree.options);
     expect(rendered).toMatchObject({ problems, instances: [{ problems: [] }, { problems: [] }] });
     expect(rendered.instances[0].objects[0].spec.template.spec.securityContext).toEqual({ runAsAnyone: true });

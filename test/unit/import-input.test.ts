@@ -123,7 +123,7 @@ it("keeps an application's own templates", () => {
 it('keeps a field that Kubernetes may not know, and warns of it', () => {
   const { read, problems } = imported([deployment({ container: { quantumProbe: {} } })]);
   expect(read('shop/kubernetes.yaml').web.container).toEqual({ quantumProbe: {} });
-  expect(problems).toMatchObject([{ file: 'in.yaml', severity: 'unknown-key' }]);
+  expect(problems).toMatchObject([{ file: 'in.yaml', severity: 'warning' }]);
 });
 
 it('puts objects with no namespace in default, and says so', () => {

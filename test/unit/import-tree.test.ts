@@ -3,16 +3,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { writeNewFiles } from '../../src/import/tree/write.js';
-import {
-  APP,
-  cronJob,
-  deployment,
-  imported,
-  importInto,
-  manifest,
-  renderedObjects,
-  service,
-} from '../support/import.js';
+import { cronJob, deployment, imported, importInto, manifest, renderedObjects, service } from '../support/import.js';
 import { IMAGE, TestTree } from '../support/tree.js';
 
 const named = (name: string, metadata = {}) =>
@@ -33,6 +24,33 @@ it.each<[string, object[], string[]]>([
   ],
 ])('names come from %s', (_, objects, ids) => {
   expect(imported(objects).instances.map(({ id }) => id)).toEqual(ids);
+});
+
+it('quotes a variable that is named like a key of an instance', () => {
+  const { files } = imported([deployment({ container: variables('MODE', 'instances') })]);
+  expect(files.get('shop/kubernetes.yaml')).toContain('    MODE: MODE\n    "instances": instances\n');
+});
+
+it('writes a selector that two workloads share under each', () => {
+  const { files } = imported([deployment(), deployment({ metadata: { name: 'canary' } })]);
+  expect(files.get('shop/kubernetes.yaml')?.match(/selector: /g)).toHaveLength(2);
+});
+
+it.each([
+  ['annotations', 'aldente.dev/keep', 'true'],
+  ['labels', 'aldente.dev/keep', 'true'],
+  ['annotations', 'kapp.k14s.io/delete-strategy', 'orphan'],
+  ['annotations', 'kustomize.toolkit.fluxcd.io/prune', 'disabled'],
+  ['labels', 'kustomize.toolkit.fluxcd.io/prune', 'disabled'],
+])('keeps a mark against pruning in %s: %s', (part, key, value) => {
+  const metadata = { namespace: 'shop', [part]: { [key]: value } };
+  const { files } = imported([
+    deployment({ metadata }),
+    service({ ports: [{ port: 80 }] }),
+    manifest('v1', 'ConfigMap', 'settings', { metadata }),
+  ]);
+  for (const file of ['shop/kubernetes.yaml', 'shop/manifests/settings-configmap.yaml'])
+    expect(files.get(file)).toContain(key);
 });
 
 it('lays a service out as a person would', () => {
@@ -92,7 +110,7 @@ it('shares no variable whose place in the order would change', () => {
 
 it('puts what several services share in the defaults', () => {
   const { read, paths } = imported([named('web'), named('web', { namespace: 'mail' })]);
-  expect(read('aldente.yaml').defaults).toEqual({ image: IMAGE, disruption_budget: null, selector: APP });
+  expect(read('aldente.yaml').defaults).toEqual({ image: IMAGE, disruption_budget: null });
   expect(paths).toEqual(['aldente.yaml', 'shop/kubernetes.yaml', 'mail/kubernetes.yaml']);
 });
 

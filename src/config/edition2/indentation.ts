@@ -67,12 +67,17 @@ const FREE_MAPPINGS = Object.entries({
   node_selectors: EVERYDAY_LABEL,
 });
 
+/** Whether the name needs quotes under `parent`, so as not to be taken for an instance's key that has slipped there. */
+export function looksSwallowed(parent: string, name: string): boolean {
+  return FREE_MAPPINGS.some(([key, everyday]) => key === parent && isInstanceKey(name) && !everyday?.test(name));
+}
+
 /** Finds an instance's key that has slipped to the right, into the variables or labels above it. */
 export function swallowedKeys(layer: MappingNode): Problem[] {
-  return FREE_MAPPINGS.flatMap(([parent, everyday]) => {
+  return FREE_MAPPINGS.flatMap(([parent]) => {
     const mapping = layer.entries.get(parent)?.value;
     const key = mapping?.kind === 'mapping' ? [...mapping.entries.values()].at(-1)?.key : undefined;
-    if (!key || !isInstanceKey(key.source) || everyday?.test(key.source) || layer.entries.has(key.source)) return [];
+    if (!key || !looksSwallowed(parent, key.source) || layer.entries.has(key.source)) return [];
     if (!opensItsLine(key)) return [];
     const fix = `Indent it as far as ${parent}. If it is meant to be there, put the name in quotes.`;
     return problemAt('error', key, `${key.source} is a key of an instance, and is indented under ${parent}`, fix);

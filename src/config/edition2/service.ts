@@ -43,6 +43,8 @@ export interface Edition2Config extends Run {
   readonly siblings: readonly Sibling[];
   /** These are the objects in the service's `manifests/`, or `undefined` if some of them can't be read. */
   readonly serviceManifests: readonly Manifest[] | undefined;
+  /** The keys that give those objects their namespace, if there are any objects. */
+  readonly manifestDefaults: MappingNode | undefined;
 }
 
 export type Sibling = Pick<Edition2Config, 'service' | 'instance' | 'source'>;
@@ -61,6 +63,7 @@ interface Shared {
   readonly deployments: MappingNode | undefined;
   readonly siblings: Sibling[];
   readonly serviceManifests: readonly Manifest[] | undefined;
+  readonly manifestDefaults: MappingNode | undefined;
 }
 
 const NO_INSTANCES: ReadonlyMap<string, Node> = new Map();
@@ -92,7 +95,17 @@ export function readEdition2Service(
   const errors = problems.filter(isError);
   const manifests = readManifests({ folder, service, run, defaults, errors }, problems);
   const serviceManifests = !manifests ? [] : manifests.status === 'ok' ? manifests.config.manifests : undefined;
-  const shared: Shared = { folder, service, run, defaults, deployments, siblings: [], serviceManifests };
+  const manifestDefaults = manifests?.status === 'ok' ? manifests.config.source : undefined;
+  const shared: Shared = {
+    folder,
+    service,
+    run,
+    defaults,
+    deployments,
+    siblings: [],
+    serviceManifests,
+    manifestDefaults,
+  };
   const instances = written.map(({ instance, bodies }): Loaded<Edition2Config | ManifestsConfig> => {
     const named = { id: `${service}.${instance}`, service, instance };
     return errors.length > 0
@@ -153,7 +166,7 @@ function readSharedFile(folder: Folder, name: string, problems: Problem[]): Mapp
 }
 
 function loadInstance({ instance, bodies }: Written, shared: Shared): Loaded<Edition2Config> {
-  const { folder, service, run, siblings, serviceManifests } = shared;
+  const { folder, service, run, siblings, serviceManifests, manifestDefaults } = shared;
   const problems: Problem[] = [];
   const named = { id: `${service}.${instance}`, service, instance, problems };
   const [first, second] =
@@ -177,7 +190,7 @@ function loadInstance({ instance, bodies }: Written, shared: Shared): Loaded<Edi
   }
   if ('skipped' in release) return { ...named, status: 'skipped', source, reason: release.skipped };
   const own = { id: named.id, service, instance, source, commonSource, release, files };
-  return { ...named, status: 'ok', config: { ...own, siblings, serviceManifests, ...run } };
+  return { ...named, status: 'ok', config: { ...own, siblings, serviceManifests, manifestDefaults, ...run } };
 }
 
 /** A generator that fails leaves a file with no bytes, and pods would be restarted onto it. */

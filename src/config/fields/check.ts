@@ -32,8 +32,9 @@ const RULES: Record<Exclude<Primitive, 'any'>, { wanted: string; accepts(value: 
 
 /**
  * Finds the values that the API server could not read, with the severity `wrong`, and the fields that it would drop.
- * Such a field is a `slip` if it looks misspelt or misplaced. Any other is an `unknown-key`, since a later Kubernetes
- * may have it. `path` is the name that messages give to `node`. A missing field or a null is no problem here.
+ * Such a field is a `slip` if it looks misspelt or misplaced. Where slips are errors, any other is a warning, since a
+ * later Kubernetes may have it.
+ * `path` is the name that messages give to `node`. A missing field or a null is no problem here.
  */
 export function checkFields(
   node: Node,
@@ -45,7 +46,8 @@ export function checkFields(
   const problems: Problem[] = [];
   for (const problem of problemsIn(node, type, path)) {
     const severity = problem.message.startsWith(UNKNOWN_FIELD) ? slip : wrong;
-    problems.push(problem.severity === 'error' ? { ...problem, severity } : problem);
+    const ofNewField = slip === 'error' ? 'warning' : slip;
+    problems.push({ ...problem, severity: problem.severity === 'error' ? severity : ofNewField });
     if (problems.length === MAX_PROBLEMS) break;
   }
   return problems;
@@ -82,9 +84,7 @@ function problemsInField({ key, value }: Entry, model: Model, parent: Path): Ite
     ? `Did you mean ${suggestion}?`
     : `Kubernetes ${KUBERNETES_VERSION} has no such field there. Remove it, or check its indentation.`;
   const name = describePath(path);
-  return [
-    { ...problemAt(isSlip(field, model) ? 'error' : 'unknown-key', key, `${UNKNOWN_FIELD}${name}`, fix), key: name },
-  ];
+  return [{ ...problemAt(isSlip(field, model) ? 'error' : 'warning', key, `${UNKNOWN_FIELD}${name}`, fix), key: name }];
 }
 
 /** A field that a later Kubernetes adds is in camelCase, and is not in an object's metadata. */

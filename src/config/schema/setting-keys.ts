@@ -39,7 +39,7 @@ const generalKeys = (kit: Kit) => ({
   unhealthy_pod_eviction_policy: t
     .nullable(t.oneOf('IfHealthyBudget', 'AlwaysAllow'))
     .default('IfHealthyBudget')
-    .describe('Default of the instance key.'),
+    .describe('Default of the instance key. In `standalone` it is `AlwaysAllow` unless set.'),
   supported_storage_classes: t.strings.optional().describe('The storage classes that instances may name.'),
   topology_spread_constraints: spreadConstraints(kit).optional().describe('Default of the instance key.'),
   pool_node_affinities: t

@@ -32,7 +32,7 @@ import { KeyScope } from './key-scope.js';
 import type { Edition2Keys } from './keys.js';
 import { keysOf } from './keys.js';
 import { rivalBudget } from './rival-budgets.js';
-import { adviseOnSelector, selectorOfSibling, selectorsIn } from './selectors.js';
+import { checkSharedSelector, maySelectPods, selectorOfSibling, selectorsIn } from './selectors.js';
 import { templateSha } from './template-sha.js';
 
 // This file turns an instance's keys into its bundle. What this makes is hashed, so a change to it restarts users'
@@ -87,7 +87,7 @@ function render(
 
   // These read the finished template, since any of its fields may have been written in Kubernetes' own spelling.
   const scaling = renderScaling(keys, draft, template);
-  renderExposures(keys, draft, template);
+  renderExposures(keys, draft, template, (selector) => maySelectPods(selector, draft));
   const beforeDeploy = beforeDeployJob(keys, draft, template, () => selectorsIn(config));
   const workload = {
     ...patched,
@@ -98,8 +98,8 @@ function render(
     spec: { replicas: draft.spec.replicas, ...withTemplate(patched, template) },
   };
   checkWorkload(workload, draft);
+  checkSharedSelector(draft, advise);
   if (advise && !scope.problems.some(isError)) {
-    adviseOnSelector(draft);
     adviseOnReadiness(keys, draft, template);
     adviseOnRestricted(keys, draft, template);
   }

@@ -77,7 +77,8 @@ export function configOf(name: string, body: Fields, context: InstanceContext): 
   });
   const release = { deployGroup: '', image, dockerImage: image, imageVersion: undefined, desiredState, forceBounce };
   const named = { id: `${service}.${name}`, service, instance: name };
-  return { ...run, ...named, source, commonSource: undefined, release, files: new Map(), siblings, serviceManifests };
+  const rest = { siblings, serviceManifests, manifestDefaults: inheritedIn(context) };
+  return { ...run, ...named, source, commonSource: undefined, release, files: new Map(), ...rest };
 }
 
 /** This is the meaning of what was rendered. Keys that are not yet complete may give errors, and objects too. */

@@ -28,6 +28,8 @@ const TOOL_ANNOTATION = anyOf(`
   *last-applied* aldente.dev/* argocd.argoproj.io/tracking-id config.k8s.io/* config.kubernetes.io/*
   deployment.kubernetes.io/* kapp.k14s.io/* kompose.cmd kompose.version kubernetes.io/change-cause meta.helm.sh/*
   objectset.rio.cattle.io/*`);
+/** Someone has set these so that the object is never pruned, and aldente respects them too. */
+const KEEP_MARK = anyOf('aldente.dev/keep kapp.k14s.io/delete-strategy kustomize.toolkit.fluxcd.io/prune');
 /** Controllers write these on a stored object. */
 const STATUS_ANNOTATION = anyOf(`
   autoscaling.alpha.kubernetes.io/conditions autoscaling.alpha.kubernetes.io/current-metrics cloud.google.com/neg-status
@@ -43,6 +45,7 @@ export function tidy(object: KubeObject): KubeObject {
 
 /** This says whether the import drops this label from an object's own metadata. */
 export function isToolLabel(key: string, labels: Fields): boolean {
+  if (KEEP_MARK.test(key)) return false;
   return TOOL_LABEL.test(key) || (/^(heritage|chart)$/.test(key) && /^(Helm|Tiller)$/.test(String(labels.heritage)));
 }
 
@@ -61,7 +64,10 @@ function metadataOf(object: KubeObject): Metadata {
     ...defined({
       namespace,
       labels: kept(labels, (key) => isToolLabel(key, labels) || (isStored && JOB_LABELS.includes(key))),
-      annotations: kept(annotations, (key) => TOOL_ANNOTATION.test(key) || (isStored && STATUS_ANNOTATION.test(key))),
+      annotations: kept(
+        annotations,
+        (key) => (TOOL_ANNOTATION.test(key) && !KEEP_MARK.test(key)) || (isStored && STATUS_ANNOTATION.test(key)),
+      ),
       finalizers: isStored ? undefined : unlessEmpty(listAt(object, 'metadata', 'finalizers')),
     }),
   };

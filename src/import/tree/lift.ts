@@ -18,9 +18,9 @@ type Candidate = [path: readonly string[], value: unknown];
 
 /** These say which instance it is, so a reader looks for them under its name. */
 const NEVER_SHARED =
-  /^(name|namespace|kind|schedule|desired_state|expose|instances|m(in|ax)_instances|autoscaling|persistent_volumes)$/;
+  /^(name|namespace|kind|selector|schedule|desired_state|expose|instances|m(in|ax)_instances|autoscaling|persistent_volumes)$/;
 /** These are shared only if every instance has them alike. */
-const ALL_OR_NOTHING = /^(image|cmd|args|ports|container_port|selector|init|sidecars|readiness|liveness|startup)$/;
+const ALL_OR_NOTHING = /^(image|cmd|args|ports|container_port|init|sidecars|readiness|liveness|startup)$/;
 /** The fields of these are shared one by one. */
 const DIVISIBLE =
   /^(labels|annotations|object_labels|env|mounts|container|pod|workload|(container|pod)\.securityContext|workload\.metadata(\.labels)?)$/;

@@ -1,6 +1,7 @@
 // This file writes YAML as people lay it out.
 
 import { COLLECTION_STYLE, type Document, dump, SCALAR_STYLE, visit, type Node as YamlNode } from 'js-yaml';
+import { looksSwallowed } from '../../config/edition2/indentation.js';
 import type { Fields } from '../../values.js';
 import { isRecord } from '../../values.js';
 import { defined } from '../objects.js';
@@ -38,6 +39,7 @@ export function configText(fields: Fields, blockLevels: number): string {
       const isInline =
         (parent?.kind === 'sequence' || parent?.kind === 'mapping') && parent.style === COLLECTION_STYLE.FLOW;
       if (node.kind === 'scalar' && !isKey) quote(node, isInline);
+      if (node.kind === 'mapping') for (const { key, value } of node.items) quoteNames(key, value);
       if (node.kind !== 'mapping' || depth < blockLevels - 1) return;
       for (const { key, value } of node.items) {
         const isListing =
@@ -53,6 +55,12 @@ export function configText(fields: Fields, blockLevels: number): string {
 function quote(node: Extract<YamlNode, { kind: 'scalar' }>, isInline: boolean): void {
   if (/^[[{][ -&(-~]*$/.test(node.value) && node.value.includes('"')) node.style = SCALAR_STYLE.SINGLE_QUOTED;
   else if ((isInline ? /[\s:]/ : /^\d+:\S+$/).test(node.value)) node.style = SCALAR_STYLE.DOUBLE_QUOTED;
+}
+
+function quoteNames(parent: YamlNode, mapping: YamlNode): void {
+  if (parent.kind !== 'scalar' || mapping.kind !== 'mapping') return;
+  for (const { key } of mapping.items)
+    if (key.kind === 'scalar' && looksSwallowed(parent.value, key.value)) key.style = SCALAR_STYLE.DOUBLE_QUOTED;
 }
 
 function fold(node: YamlNode, room: number): void {

@@ -56,7 +56,12 @@ export function exposuresOf({ expose }: Keys): readonly Exposure[] {
 }
 
 /** `template` is the finished pod template, since ports may have been added in Kubernetes' own spelling. */
-export function renderExposures(keys: Keys, draft: Draft, template: unknown): void {
+export function renderExposures(
+  keys: Keys,
+  draft: Draft,
+  template: unknown,
+  selectsOthers: (selector: Labels) => boolean,
+): void {
   const exposures = exposuresOf(keys);
   if (draft.kind === 'CronJob') {
     if (exposures.length > 0) draft.scope.noEffect(['expose'], 'the pods of a CronJob get no traffic');
@@ -79,10 +84,12 @@ export function renderExposures(keys: Keys, draft: Draft, template: unknown): vo
     const rendered = {
       type,
       clusterIP: headless ? 'None' : undefined,
-      selector: selectorFor(entry, draft, stringsAt(template, 'metadata', 'labels'), scope),
+      selector: selectorFor(entry, draft, scope),
       ports: ports.length > 0 ? ports : undefined,
     };
     const spec = strategicMerge(rendered, kubernetesFields(scope, ['spec'], 'V1ServiceSpec'));
+    const selector = stringsAt(spec, 'selector');
+    if (!selects(selector, stringsAt(template, 'metadata', 'labels'))) reportMiss(selectsOthers(selector), scope);
     const metadata = { name, labels: recordOf(entry.labels), annotations: recordOf(entry.annotations) };
     const service = addMember(draft, 'v1', 'Service', metadata, { spec });
     const portKeys = Array.isArray(entry.ports) ? [...entry.ports.keys()] : [...(entry.ports?.keys() ?? [])];
@@ -110,19 +117,20 @@ export function headlessServiceOf(keys: Keys, workloadName: string): string | un
   return headless && (headless.name ?? workloadName);
 }
 
-function selectorFor(
-  { selector: written }: Exposure,
-  { selector }: Draft,
-  podLabels: Readonly<Labels>,
-  scope: KeyScope,
-): Labels | undefined {
+function selectorFor({ selector: written }: Exposure, { selector }: Draft, scope: KeyScope): Labels | undefined {
   const labels = recordOf(written) ?? selector.matchLabels;
-  if (!labels) return scope.error([], "a Service can't select by expressions", 'Give it a selector of its own.');
-  if (!selects(labels, podLabels))
-    scope.warn(
-      ['selector'],
-      "this doesn't match the instance's pods, so they get no traffic from it",
-      'Correct it, or add these labels to the instance.',
+  return labels ?? scope.error([], "a Service can't select by expressions", 'Give it a selector of its own.');
+}
+
+/** A Service may be meant for other pods of the service, as in a switch from blue to green. */
+function reportMiss(selectsOthers: boolean, scope: KeyScope): void {
+  const path = scope.node('spec', 'selector') ? ['spec', 'selector'] : ['selector'];
+  const fix = 'Correct it, or add these labels to the instance.';
+  if (selectsOthers) scope.warn(path, "this doesn't match the instance's pods, so they get no traffic from it", fix);
+  else
+    scope.error(
+      path,
+      'this matches no pod of the service, so its traffic would be lost',
+      `${fix} A Service for other pods belongs in manifests/.`,
     );
-  return labels;
 }

@@ -161,7 +161,7 @@ export function withScratchVolumes(
     const suggestion = didYouMean(name, known);
     if (suggestion === undefined) continue;
     const fix = `Did you mean ${suggestion}? If not, add "scratch: true".`;
-    referenced.get(name)?.warn(['name'], `the pod has no volume ${name}, so this is a scratch folder`, fix);
+    referenced.get(name)?.error(['name'], `the pod has no volume ${name}, so this would be a scratch folder`, fix);
   }
   return missing.length > 0
     ? { ...pod, volumes: [...volumes, ...missing.map((name) => ({ name, emptyDir: {} }))] }
