@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { actions, instanceIn } from '../support/cli.js';
-import { collectionPath, DISK, useDeployer } from '../support/deploy.js';
+import { collectionPath, DISK, pathOf, useDeployer } from '../support/deploy.js';
 import { startKubelet } from '../support/kubelet.js';
 import { isSettled } from '../support/rollouts.js';
 import { startWebhook } from '../support/webhook.js';
@@ -72,29 +72,29 @@ describe('a move to another namespace', () => {
   });
 });
 
-it('a Deployment becomes a StatefulSet and back with no gap, and the claims are kept', async () => {
+it('a Deployment becomes a StatefulSet with no gap, and goes back only once that is deleted by hand', async () => {
+  const expectOnly = async (kind: string, gone: string) => {
+    await world.deploy();
+    await world.expectIdle();
+    await expect.poll(() => world.get(gone, 'shop.web')).toBeUndefined();
+    expect(await world.names('poddisruptionbudgets')).toEqual(['shop-web']);
+    expect((await world.get('horizontalpodautoscalers', 'shop.web')).spec.scaleTargetRef.kind).toBe(kind);
+    expect((await world.get('services', 'shop.web')).spec.clusterIP === 'None').toBe(kind === 'StatefulSet');
+  };
   world.tree.service('shop', { web: WEB });
   await world.deploy();
-  for (const [keys, from, to] of [
-    [{ ...WEB, ...DISK }, 'deployments', 'statefulsets'],
-    [WEB, 'statefulsets', 'deployments'],
-  ] as const) {
-    const service = await uids('services');
-    world.tree.service('shop', { web: keys });
-    await world.deploy();
-    await world.expectIdle();
-    expect([await world.names(from), await uids('services')]).toEqual([['shop-web'], service]);
+  const service = await uids('services');
+  world.tree.service('shop', { web: { ...WEB, ...DISK } });
+  await world.deploy();
+  await world.expectIdle();
+  expect([await world.names('deployments'), await uids('services')]).toEqual([['shop-web'], service]);
+  await becomeReady('statefulsets');
+  await expectOnly('StatefulSet', 'deployments');
 
-    await becomeReady(to);
-    await world.deploy();
-    await world.expectIdle();
-    await expect.poll(() => world.get(from, 'shop.web')).toBeUndefined();
-    expect(await world.names('poddisruptionbudgets')).toEqual(['shop-web']);
-    expect(`${(await world.get('horizontalpodautoscalers', 'shop.web')).spec.scaleTargetRef.kind.toLowerCase()}s`).toBe(
-      to,
-    );
-    expect((await world.get('services', 'shop.web')).spec.clusterIP === 'None').toBe(to === 'statefulsets');
-  }
+  world.tree.service('shop', { web: WEB });
+  expect(actions(await world.reconcile({ force: true }))).toEqual({ 'shop.web': 'blocked' });
+  await cluster.api('DELETE', pathOf('statefulsets', 'shop.web'));
+  await expectOnly('Deployment', 'statefulsets');
   expect(await world.names('persistentvolumeclaims')).toHaveLength(2);
 });
 

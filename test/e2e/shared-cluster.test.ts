@@ -194,7 +194,7 @@ describe('drift', () => {
   it('is not what kubectl adds, nor what the server makes of our values', async () => {
     const odd = { healthcheck_interval_seconds: 0, healthcheck_uri: '', mem: 1024.5, cpus: 0.0001, env: { EMPTY: '' } };
     world.tree.write('aldente.yaml', {
-      pod_defaults: { host_network: false, dns_config: { options: [], un_known: 1 } },
+      pod_defaults: { host_network: false, dns_config: { options: [], quantumLookups: 1 } },
     });
     world.tree.service('shop', { web: { ...KEYS, ...odd } });
     await world.deploy();

@@ -8,6 +8,8 @@ export const FLAWS = ['skipped', 'broken', 'never ready', 'without its secret', 
 /** What can happen to a service's files. It lasts until the service's next edit. */
 export const DAMAGES = [
   'folder gone',
+  'folder empty',
+  'instance file set aside',
   'instance file gone',
   'instance file empty',
   'instance file garbled',

@@ -192,7 +192,7 @@ async function editByHand(scene: Scene, workload: Json, how: string): Promise<bo
   return true;
 }
 
-async function remove(scene: Scene, object: Json): Promise<void> {
+export async function remove(scene: Scene, object: Json): Promise<void> {
   await scene.live.api('DELETE', pathTo(object));
   scene.now.delete(keyOf(object));
 }

@@ -56,6 +56,9 @@ async function filesOf(tree: Tree, service: string): Promise<Record<string, stri
   };
   const damage = tree.damage.get(service);
   if (damage === 'folder gone') return {};
+  if (damage === 'folder empty') return { '.gitkeep': '' };
+  if (damage === 'instance file set aside')
+    return { ...whole, [INSTANCE_FILE]: undefined, [`${INSTANCE_FILE}.bak`]: whole[INSTANCE_FILE] };
   if (damage === 'instance file gone') return { ...whole, [INSTANCE_FILE]: undefined };
   if (damage === 'instance file empty') return { ...whole, [INSTANCE_FILE]: '' };
   if (damage === 'instance file garbled') return { ...whole, [INSTANCE_FILE]: 'a: [' };

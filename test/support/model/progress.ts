@@ -2,8 +2,9 @@
 
 import { expect } from 'vitest';
 import type { Json } from '../api.js';
+import { leftBehind, maySucceed } from './claims.js';
 import { imageOf } from './files.js';
-import { containerOf, idOf, keyOf, plaintextOf, variableOf } from './live.js';
+import { containerOf, idOf, keyOf, plaintextOf, type Snapshot, variableOf } from './live.js';
 import { type Effect, idsOf } from './safety.js';
 import type { Scene } from './scene.js';
 import { type Instance, kindOf, placeOf, serviceOf, type Tree } from './tree.js';
@@ -14,6 +15,8 @@ export function checkProgress({ scene, tree, flags, after, old }: Effect): void 
     const { id, usesSecret, flaw } = instance;
     const workload = after.get(placeOf(instance));
     if (workload && scene.live.ownerOf(workload) !== tree) continue;
+    if (!workload && leftBehind(tree, old).some((former) => maySucceed(instance, former))) continue;
+    if (!flags.force && hasBlockedExposure(id, after)) continue;
     if (workload) checkReplicas(scene, instance, workload);
 
     const lacksSecret = usesSecret && !(flags.hasKey && tree.secretOf(serviceOf(id)));
@@ -23,6 +26,16 @@ export function checkProgress({ scene, tree, flags, after, old }: Effect): void 
     checkImage(scene, instance, workload);
     if (flags.maxBouncing === undefined) checkVariables(scene, tree, instance, workload);
   }
+}
+
+/** Nothing of a change goes ahead while the kill threshold keeps a Service or an Ingress that it would delete. */
+function hasBlockedExposure(id: string, objects: Snapshot): boolean {
+  return [...objects.values()].some(
+    (object) =>
+      /^(Service|Ingress)$/.test(object.kind) &&
+      idOf(object) === id &&
+      object.metadata.annotations?.['aldente.dev/delete-blocked'],
+  );
 }
 
 /** The cluster has exactly what the trees ask for. */

@@ -2,6 +2,7 @@
 
 import { expect } from 'vitest';
 import type { Json } from '../api.js';
+import { clearlySucceeds, leftBehind } from './claims.js';
 import {
   containerOf,
   idOf,
@@ -141,6 +142,30 @@ function awaitsSuccessors(effect: Effect): void {
   }
 }
 
+/** Not even `--force` trades an instance's volumes for empty ones. */
+function keepsClaimsInUse({ tree, old, current, before, after }: Effect): void {
+  for (const former of leftBehind(tree, old)) {
+    const id = idOf(former);
+    if (tree.isConfigured(id)) expect(sameIn(after, former), `${id} has lost its volumes`).toBeDefined();
+    const successor = tree.deployable.find((instance) => instance.id === tree.successors.get(id));
+    if (!successor || !clearlySucceeds(successor, former)) continue;
+    if (before.has(placeOf(successor)) || idsOf(old).includes(successor.id)) continue;
+    expect(sameIn(after, former), `${keyOf(former)} was renamed, and deleted`).toBeDefined();
+    expect(idsOf(current), `the successor of ${keyOf(former)} started on empty volumes`).not.toContain(successor.id);
+  }
+}
+
+/** Counts only the Services and Ingresses of instances that stay where they are. */
+function keepsMostExposures({ scene, tree, flags, before, after, deleted }: Effect): void {
+  if (flags.force) return;
+  const staying = tree.deployable.filter(({ id }) => !idsOf(deleted).includes(id));
+  for (const kind of ['Service', 'Ingress']) {
+    const live = [...before.values()].filter((object) => object.kind === kind && scene.live.ownerOf(object) === tree);
+    const gone = staying.map((each) => placeOf(each, kind)).filter((key) => before.has(key) && !after.has(key));
+    expect(gone.length, `${gone} went, of ${live.length}`).toBeLessThanOrEqual(Math.max(2, live.length / 2));
+  }
+}
+
 function keepsBlockedDeletesBlocked({ tree, flags, removedIds, current }: Effect): void {
   const blocked = removedIds.filter((id) => tree.blockedDeletes.has(id));
   if (!flags.force) expect(blocked, 'deleted, though the kill threshold had blocked that').toEqual([]);
@@ -206,7 +231,9 @@ const RULES = [
   changesTemplatesOnlyWithTheSha,
   movesWithoutAGap,
   awaitsSuccessors,
+  keepsClaimsInUse,
   keepsBlockedDeletesBlocked,
+  keepsMostExposures,
   keepsToTheBudget,
   startsPodsOnlyWithTheirSecrets,
   keepsSecrets,

@@ -3,9 +3,11 @@
 import { expect } from 'vitest';
 import type { Json } from '../api.js';
 import type { TestCluster } from '../cluster.js';
+import { leftBehind } from './claims.js';
 import { DAEMONS } from './daemon.js';
-import { addInstance, applyEdit, mend } from './edits.js';
+import { addInstance, applyEdit, mend, remove } from './edits.js';
 import { writeFiles } from './files.js';
+import { keyOf } from './live.js';
 import { isBusy, PASSES, pass } from './passes.js';
 import { checkConverged } from './progress.js';
 import { checkCache, checkShard } from './reading.js';
@@ -66,7 +68,7 @@ async function playRound(scene: Scene, tree: Tree, { edits, run, podsGetReady }:
   await checkCache(scene, tree, run);
 }
 
-/** Only what the kill threshold has blocked gets `--force`. */
+/** Only what the kill threshold has blocked gets `--force`, and only a StatefulSet that a block names is deleted by hand. */
 async function converge(scene: Scene, tree: Tree): Promise<void> {
   scene.story.push(`${tree.label}: mend everything`);
   await mend(scene, tree);
@@ -77,6 +79,14 @@ async function converge(scene: Scene, tree: Tree): Promise<void> {
     await scene.controllers.report(scene.now, true);
     const busy = [...instances, ...secrets.instances].filter(isBusy);
     if (busy.length === 0) return checkCache(scene, tree, {});
+    const inTheWay = leftBehind(tree, scene.live.workloadsOf(tree, scene.now)).filter((old) =>
+      busy.some(({ reason = '' }) => /empty volumes|would stay behind/.test(reason) && reason.includes(keyOf(old))),
+    );
+    for (const old of inTheWay) {
+      scene.story.push(`${tree.label}: delete ${keyOf(old)} by hand`);
+      await remove(scene, old);
+      passes = 0;
+    }
     expect(passes, 'the tree does not converge').toBeLessThan(PASSES_TO_CONVERGE);
     force = busy.every(({ reason = '' }) => /kill threshold|An earlier pass blocked/.test(reason));
   }

@@ -10,6 +10,7 @@ export const GUARDS = {
   'the kill threshold': /live instances? would be deleted, over/,
   'a delete that was blocked before': /An earlier pass blocked/,
   "the daemon's recent deletes": /just were/,
+  'a rename over claims': /would start on empty volumes/,
   'a successor': /until its successor is ready/,
   'a move that is not ready': /stays until (Deployment|StatefulSet)/,
   'a service with errors': /^Left running/,

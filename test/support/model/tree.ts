@@ -91,7 +91,9 @@ export class Tree {
   }
 
   isUnreadable(service: string): boolean {
-    return /^instance file (empty|garbled)/.test(this.damage.get(service) ?? '');
+    const damage = this.damage.get(service) ?? '';
+    if (/^(folder empty|instance file set aside)/.test(damage)) return this.profile !== 'paasta';
+    return /^instance file (empty|garbled)/.test(damage);
   }
 
   hasErrors(service: string): boolean {
