@@ -12,7 +12,8 @@ RUN npm run build
 FROM node:22-alpine
 COPY --from=build /src/package.json /opt/aldente/
 COPY --from=build /src/dist /opt/aldente/dist
-RUN ln -s /opt/aldente/dist/aldente.js /usr/local/bin/aldente
+# git tells which commit is deployed, and whether a checkout is older than what runs.
+RUN apk add --no-cache git && ln -s /opt/aldente/dist/aldente.js /usr/local/bin/aldente
 # A number, so that Kubernetes can tell that it isn't root. It is git-sync's too.
 USER 65533:65533
 ENTRYPOINT ["aldente"]

@@ -7,19 +7,21 @@ import { compareTrees } from './offline/compare-trees.js';
 import { listWithResources, renderInstances } from './offline/render.js';
 import { changeImages } from './offline/set-image/set-image.js';
 import { validateTree } from './offline/validate.js';
+import { runRollback } from './ops/rollback.js';
 import type {
   CompareOptions,
   DiffOptions,
   ReconcileOptions,
   RenderOptions,
+  RollbackOptions,
   SelectOptions,
   SetImageOptions,
   ValidateOptions,
 } from './options.js';
+import { runDiff } from './reconcile/diff.js';
 import { clusterScopeOf } from './reconcile/read/scope.js';
 import { runReconcile } from './reconcile/reconcile.js';
-import { runDiff } from './reconcile/run.js';
-import type { ClustersReport, ImageReport, Listing, Rendering, Report, Validation } from './results.js';
+import type { ClustersReport, ImageReport, Listing, Rendering, Report, RollbackReport, Validation } from './results.js';
 
 export { UserError } from './errors.js';
 export type * from './options.js';
@@ -62,6 +64,11 @@ export async function setImage(options: SetImageOptions): Promise<ImageReport> {
 /** This finds every problem in the tree. It needs no cluster. */
 export function validate(options: ValidateOptions = {}): Promise<Validation> {
   return validateTree(options);
+}
+
+/** Takes a service back to an earlier revision, and keeps it there. */
+export function rollback(options: RollbackOptions): Promise<RollbackReport> {
+  return runRollback({ ...options, scope: clusterScopeOf(options) });
 }
 
 /** This runs one pass. */

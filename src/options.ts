@@ -50,6 +50,10 @@ export interface PlanOptions {
   readonly recreateStatefulSets?: boolean | undefined;
   readonly switchProfile?: boolean | undefined;
   readonly sharedCluster?: boolean | undefined;
+  /** Changes a service or a secret although a newer commit has deployed it. */
+  readonly allowOlderCommit?: boolean | undefined;
+  /** A failed rollout goes back to the last healthy revision, whatever its `on_failure` says. */
+  readonly rollback?: boolean | undefined;
 }
 
 /** A shard is one of `count` parts of the services, numbered from 0. */
@@ -86,8 +90,8 @@ export interface ReconcileOptions extends Omit<PassOptions, 'serverDryRun'>, Con
   readonly concurrency?: number | undefined;
   /** This waits for the rollouts, for `timeoutMs` or ten minutes, and works through deferred bounces. */
   readonly wait?: boolean | undefined;
-  /** With `wait`, a failed rollout goes back to its previous template. */
-  readonly rollback?: boolean | undefined;
+  /** Who deploys, for the history. Default: the CI system's actor, else the user. */
+  readonly by?: string | undefined;
   /** This is the file of the age secret keys. Default: the keys in `$ALDENTE_AGE_IDENTITY`. */
   readonly ageIdentityFile?: string | undefined;
   /** This is the file of the token for the Vault at `$VAULT_ADDR`. Default: the token in `$VAULT_TOKEN`. */
@@ -130,4 +134,16 @@ export interface SetImageOptions extends TreeOptions {
   /** The image is set for every cluster, whatever `cluster` and the settings say. */
   readonly allClusters?: boolean | undefined;
   readonly dryRun?: boolean | undefined;
+}
+
+export interface RollbackOptions extends TreeOptions, ConnectionOptions {
+  /** `service`, `service.instance` or a glob. */
+  readonly selector: string;
+  readonly reason: string;
+  /** Default: the last healthy revision with other pods. */
+  readonly to?: number | undefined;
+  readonly by?: string | undefined;
+  readonly dryRun?: boolean | undefined;
+  readonly wait?: boolean | undefined;
+  readonly signal?: AbortSignal | undefined;
 }

@@ -70,8 +70,10 @@ export interface InstanceReport {
   readonly planned?: ChangeAction | undefined;
   readonly reason?: string | undefined;
   readonly object?: ObjectName | undefined;
-  /** This says how its rollout ended, if it was waited for. */
+  /** How its rollout ended, if it was waited for or has failed. */
   readonly rollout?: 'complete' | 'failed' | 'rolled-back' | undefined;
+  /** The revision that this run recorded for the change, or whose rollout it judged. */
+  readonly revision?: number | undefined;
   readonly restartsPods: boolean;
   /** This says how many restart. */
   readonly pods: number;
@@ -102,6 +104,8 @@ export interface Report {
   /** This says why the pass ended early. */
   readonly stopped?: string | undefined;
   readonly budget?: BudgetReport | undefined;
+  /** How many services have a revision that is still rolling out, or whose rollout has failed and is not mended. */
+  readonly rollouts?: { readonly open: number; readonly failed: number } | undefined;
   /** This counts the instances by action. */
   readonly summary: Readonly<Partial<Record<Action, number>>>;
   readonly restarts: { readonly instances: number; readonly pods: number };
@@ -182,4 +186,18 @@ export interface ImageReport {
   readonly instances: readonly ImageChange[];
   /** This is what was selected and keeps its image, and why. */
   readonly warnings: readonly string[];
+}
+
+export interface RollbackNote {
+  readonly service: string;
+  readonly from: number;
+  readonly to: number;
+  /** The number of the rollback's own revision. */
+  readonly revision: number;
+  /** What stays as it is. */
+  readonly left: readonly string[];
+}
+
+export interface RollbackReport extends Report {
+  readonly rollbacks: readonly RollbackNote[];
 }

@@ -27,3 +27,19 @@ export function untilAborted<T>(reading: Promise<T>, signal: AbortSignal | undef
     reading.then(resolve, reject).finally(() => signal?.removeEventListener('abort', abort));
   });
 }
+
+/** Time as the engine sees it. Tests give it another. */
+export interface Clock {
+  /** Milliseconds since 1970. */
+  now(): number;
+  /** Milliseconds since some start. It never goes back, so delays are measured by this. */
+  elapsed(): number;
+  /** Wakes early, without an error, if `signal` is aborted. */
+  sleep(ms: number, signal?: AbortSignal): Promise<void>;
+}
+
+export const SYSTEM_CLOCK: Clock = {
+  now: () => Date.now(),
+  elapsed: () => performance.now(),
+  sleep: sleepUnlessAborted,
+};

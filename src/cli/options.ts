@@ -115,6 +115,8 @@ export function passOptions(invocation: Invocation): ReconcileOptions & SessionO
     recreateStatefulsets: toggle,
     switchProfile: toggle,
     sharedCluster: toggle,
+    allowOlderCommit: toggle,
+    by: text,
     syncSecrets: toggle,
     syncResources: toggle,
     ageIdentityFile: text,

@@ -1,7 +1,7 @@
 import { withClient } from '../kube/session.js';
+import { runDiff } from '../reconcile/diff.js';
 import type { SourceOptions } from '../reconcile/read/sources.js';
 import { runReconcile } from '../reconcile/reconcile.js';
-import { runDiff } from '../reconcile/run.js';
 import type { Report } from '../results.js';
 import { untilAborted } from '../timing.js';
 import type { Invocation } from './define.js';

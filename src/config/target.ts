@@ -27,6 +27,8 @@ export interface Target {
   readonly namespaces: readonly string[] | undefined;
   /** This is the namespace of holds, autoscaling overrides and the inventory. */
   readonly stateNamespace: string;
+  /** How many revisions of a service are kept. */
+  readonly history: number;
 }
 
 /** This is what all instances of a run share. */
@@ -53,6 +55,7 @@ export function defaultTarget(cluster: string, profile: Profile): Target {
     context: undefined,
     namespaces: undefined,
     stateNamespace: 'paasta',
+    history: 10,
   };
 }
 
@@ -67,6 +70,7 @@ export function runOf({
   context,
   namespaces,
   stateNamespace,
+  history,
   settings,
   soaConfigsSha,
   authenticating,
@@ -81,6 +85,7 @@ export function runOf({
     context,
     namespaces,
     stateNamespace,
+    history,
     settings,
     soaConfigsSha,
     authenticating,
@@ -123,5 +128,6 @@ export function targetOf({ keys, edition2, profile, source }: Settings, options:
     context,
     namespaces,
     stateNamespace,
+    history: edition2?.history ?? fallback.history,
   };
 }

@@ -1,76 +1,91 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import PQueue from 'p-queue';
 import { serviceOf } from '../config/selector.js';
-import { messageOf } from '../errors.js';
+import { messageOf, UserError } from '../errors.js';
 import { identityOf } from '../format/identity.js';
 import type { KubeClient } from '../kube/client.js';
+import type { ObjectRef } from '../kube/resources.js';
+import type { Write } from '../kube/write.js';
+import { perform } from '../kube/write.js';
 import type { Metrics } from '../metrics/metrics.js';
 import type { ReconcileOptions } from '../options.js';
 import { findEditedMembers } from '../reconcile/apply/dry-run.js';
-import { EventRecorder } from '../reconcile/apply/events.js';
 import type { Outcome } from '../reconcile/apply/outcome.js';
 import { DEFAULT_CONCURRENCY } from '../reconcile/apply/queue.js';
+import { SecretWriter } from '../reconcile/apply/secret-writer.js';
+import { Engine } from '../reconcile/engine/engine.js';
+import { toAll } from '../reconcile/engine/events.js';
+import { Continuous } from '../reconcile/engine/pace.js';
+import type { ApplyHooks, Plan, Source, Tick } from '../reconcile/engine/source.js';
 import type { Pass } from '../reconcile/pass.js';
 import type { PlanInput } from '../reconcile/plan/context.js';
-import { questionKey } from '../reconcile/plan/evidence.js';
+import type { Question } from '../reconcile/plan/evidence.js';
 import type { Change, Step } from '../reconcile/plan/step.js';
-import { answer } from '../reconcile/read/evidence.js';
-import { baseLists } from '../reconcile/read/lists.js';
+import { goesBack } from '../reconcile/plan/step.js';
+import { Checkout } from '../reconcile/read/checkout.js';
+import { baseLists, recordList } from '../reconcile/read/lists.js';
 import { assertSameScope } from '../reconcile/read/scope.js';
-import { DeployLog } from '../reconcile/report/deploy-log.js';
+import { entryOf } from '../reconcile/read/snapshot.js';
+import { areFilesCurrent } from '../reconcile/read/sources.js';
+import { applierFor } from '../reconcile/replan.js';
 import { resourceWarnings } from '../reconcile/report/pass-report.js';
-import { sleepUnlessAborted } from '../timing.js';
-import { JobWrapper } from '../wrappers/job.js';
+import { Trail } from '../reconcile/report/trail.js';
+import { isDeploy } from '../reconcile/revisions/deployed.js';
+import type { Clock } from '../timing.js';
+import { SYSTEM_CLOCK } from '../timing.js';
 import { ClusterSource } from './cluster-source.js';
-import { Dispatcher } from './dispatcher.js';
-import { FleetPlanner } from './fleet-planner.js';
+import { Examiner } from './examiner.js';
+import type { FleetPlan } from './fleet.js';
+import { Fleet } from './fleet.js';
 import type { LeadershipOptions } from './leadership.js';
 import { Leadership } from './leadership.js';
 import type { DaemonLog } from './reporter.js';
 import { Reporter } from './reporter.js';
-import { revalidateAndApply } from './revalidate.js';
+import { revalidate } from './revalidate.js';
 import { TreeSource } from './tree-source.js';
 import { WatchCache } from './watch-cache.js';
 import { ZooKeeperSource } from './zookeeper-source.js';
 
 const TICK_MS = 1000;
-const EXAMINE_MS = 5000;
 const STALLED_MS = 5 * 60_000;
 const STARTING = 'Starting';
 
 export interface DaemonOptions extends ReconcileOptions, LeadershipOptions {
   readonly resyncMs: number;
+  readonly clock?: Clock | undefined;
   /** Aborting this ends the daemon: writes in flight finish, and the Lease is given up. */
   readonly signal: AbortSignal;
 }
 
-/** The daemon's loop reads what has changed, plans, and hands the result to the dispatcher. */
-export class Daemon {
+/** The source of the daemon's engine: watches of the tree and the cluster, and a Lease that says whether to write. */
+export class Daemon implements Source {
   private readonly cache = new WatchCache((live) => {
     const id = identityOf(live.labels)?.id;
-    if (id !== undefined) this.fleet?.notDrifted.delete(id);
+    if (id !== undefined) this.examiner.forget({ about: 'template', id });
     this.planAgain();
   });
-  private readonly source: TreeSource;
+  private readonly tree: TreeSource;
   private readonly cluster: ClusterSource;
   private readonly zooKeeper: ZooKeeperSource;
   private readonly leadership: Leadership;
-  private readonly dispatcher: Dispatcher;
+  private readonly examiner: Examiner;
   private readonly reporter: Reporter;
+  private readonly trail: Trail;
+  private readonly clock: Clock;
+  private readonly pace: Continuous;
+  private readonly engine: Engine;
   /** Events go out one at a time, beside the changes and not in their slots. */
   private readonly events = new PQueue({ concurrency: 1 });
-  private fleet: FleetPlanner | undefined;
-  /** This says why nothing may be written. */
+  private fleet: Fleet | undefined;
+  private latest: FleetPlan | undefined;
+  private questions: readonly Question[] = [];
+  /** Why nothing may be written. */
   private whyNotWriting: string | undefined = STARTING;
   private mustPlan = true;
   private mustCheckMembers = false;
-  /** This says when the pods of the `before_deploy` Jobs are next looked at. */
-  private examineAt = Infinity;
-  private examinedJobs = '';
-  /** This says when the next hold, override or pause runs out. */
-  private controlsExpireAt = Infinity;
+  /** When the plan next changes by time alone, as when a hold or a rollout's time runs out. */
+  private planExpiresAt = Infinity;
   private alarm = new AbortController();
-  private loopRanAt = performance.now();
+  private loopRanAt: number;
 
   constructor(
     private readonly client: KubeClient,
@@ -78,9 +93,13 @@ export class Daemon {
     private readonly metrics: Metrics,
     private readonly log: DaemonLog,
   ) {
-    const onWarning = log.warn;
-    this.reporter = new Reporter(metrics, log);
-    this.source = new TreeSource(options, { onTouch: () => this.wake(), onWarning });
+    const onWarning = (message: string): void => (options.signal.aborted ? undefined : log.warn(message));
+    this.clock = options.clock ?? SYSTEM_CLOCK;
+    this.loopRanAt = this.clock.elapsed();
+    this.reporter = new Reporter(metrics, log, this.clock);
+    this.trail = new Trail(client, log.warn);
+    this.examiner = new Examiner(client, this.clock, { onWarning, onNews: () => this.planAgain() });
+    this.tree = new TreeSource(options, { onTouch: () => this.wake(), onWarning });
     this.cluster = new ClusterSource(client, this.cache, {
       ...options,
       onWarning,
@@ -88,7 +107,7 @@ export class Daemon {
       onListed: (...listing) => this.onListed(...listing),
       onFailed: (began, message) => {
         log.error(message);
-        if (this.leadership.term) metrics.pass((performance.now() - began) / 1000, 'error');
+        if (this.leadership.term) metrics.pass((this.clock.elapsed() - began) / 1000, 'error');
       },
     });
     this.zooKeeper = new ZooKeeperSource({
@@ -101,19 +120,16 @@ export class Daemon {
     });
     this.leadership = new Leadership(
       { ...options, signal: undefined },
-      { onWarning, onChange: (...change) => this.onLeadership(...change) },
+      { onWarning: log.warn, onChange: (...change) => this.onLeadership(...change) },
     );
-    this.dispatcher = new Dispatcher({
-      concurrency: options.concurrency,
-      mayStart: ({ id }) => this.mayWrite && !this.source.isStale(serviceOf(id)),
-      apply: (...work) => this.apply(...work),
-      onEnd: () => this.planAgain(),
-    });
+    this.pace = new Continuous(this.clock);
+    const emit = toAll(this.trail.listener, this.reporter.listener);
+    this.engine = new Engine(this, this.pace, this.clock, emit, { ...options, isUnattended: true });
     options.signal.addEventListener('abort', () => this.wake());
   }
 
   healthy(): true | string {
-    return performance.now() - this.loopRanAt < STALLED_MS || 'The loop has stalled';
+    return this.clock.elapsed() - this.loopRanAt < STALLED_MS || 'The loop has stalled';
   }
 
   ready(): true | string {
@@ -121,34 +137,129 @@ export class Daemon {
   }
 
   updateGauges(): void {
-    this.metrics.queueDepth(this.dispatcher.depth);
-    if (this.leadership.term) this.reporter.updateGauges();
+    this.metrics.queueDepth(this.engine.depth);
+    if (this.leadership.term) this.reporter.updateGauges(this.latest?.unchanged ?? []);
   }
 
-  /** This rejects only if the tree can't be read at the start. */
+  /** Rejects only if the tree can't be read at the start. */
   async run(): Promise<void> {
     try {
-      const { sources, changed } = await this.source.read();
+      const { sources, changed } = await this.tree.read();
       assertSameScope(this.client, sources.run);
-      const fleet = new FleetPlanner(sources, this.cache.snapshot, this.options);
+      const fleet = new Fleet(sources, this.cache.snapshot, this.options, this.examiner.evidence);
       this.fleet = fleet;
       this.reporter.warnAbout(sources, changed);
       this.leadership.campaignFor(sources.run);
-      await Promise.all([
-        this.loop(fleet),
-        this.cluster.run(baseLists(sources.run, this.options), () => fleet.sources.run),
-      ]);
-      await this.dispatcher.drain();
+      const lists = [...baseLists(sources.run, this.options), recordList(sources.run, 'all')];
+      await Promise.all([this.engine.run(), this.cluster.run(lists, () => fleet.sources.run)]);
       this.events.concurrency = DEFAULT_CONCURRENCY;
-      await this.events.onIdle();
+      await Promise.all([this.events.onIdle(), this.trail.flush()]);
       await this.leadership.resign();
     } finally {
-      this.source.close();
+      this.tree.close();
     }
+  }
+
+  async plan(): Promise<Plan | undefined> {
+    try {
+      const plan = this.fleet && (await this.planFleet(this.fleet));
+      return this.mayWrite ? plan : undefined;
+    } catch (error) {
+      if (this.whyNotWriting !== messageOf(error))
+        this.log.error(`Nothing is written until this is mended: ${messageOf(error)}`);
+      this.whyNotWriting = messageOf(error);
+      if (this.leadership.term) this.reporter.passEnded(false);
+      return undefined;
+    }
+  }
+
+  async more(tick: Tick | undefined): Promise<boolean> {
+    const { clock, fleet, options } = this;
+    if (tick) this.afterTurn(tick.pass);
+    else this.questions = [];
+    // In a busy cluster, changes are taken in batches, and planning leaves most of the time to writing.
+    await clock.sleep(Math.min(clock.elapsed() - this.loopRanAt, 100));
+    for (let isFirst = true; fleet && !options.signal.aborted; isFirst = false) {
+      this.alarm = new AbortController();
+      this.loopRanAt = clock.elapsed();
+      await this.zooKeeper.follow(fleet.sources.run.settings);
+      if (this.mayWrite) this.examiner.refresh(this.questions, fleet.sources);
+      if (this.isPlanDue && (!this.whyNotWriting || !isFirst)) return true;
+      if (this.mayWrite && this.engine.depth === 0 && this.cluster.extras.haveBeenTried) this.reporter.passEnded(true);
+      const due = Math.min(this.pace.wakeAt - clock.elapsed(), this.planExpiresAt - clock.now(), TICK_MS);
+      await clock.sleep(this.mayWrite ? Math.max(due, 1) : TICK_MS, this.alarm.signal);
+    }
+    return false;
+  }
+
+  mayStart({ id }: Change): boolean {
+    return this.mayWrite && !this.tree.isStale(serviceOf(id));
+  }
+
+  isStopping(): boolean {
+    return this.options.signal.aborted;
+  }
+
+  async isCurrent(change: Change, { input, sources }: Plan): Promise<boolean> {
+    const { cache, fleet, examiner } = this;
+    const client = this.leadership.term?.client;
+    if (!client || !fleet || !(await revalidate(change, input, { client, cache, fleet, examiner }))) return false;
+    if (!isDeploy(change) || goesBack(change) || areFilesCurrent(sources, serviceOf(change.id))) return true;
+    this.tree.markStale(serviceOf(change.id));
+    return false;
+  }
+
+  async apply(change: Change, plan: Plan, hooks: ApplyHooks): Promise<Outcome> {
+    const { options, writer: client } = this;
+    const onWrite: ApplyHooks['onWrite'] = (made, write, stored) => {
+      // What we have just written counts at once, above all towards the bounce budget.
+      if (stored !== undefined) this.cache.putAnswer(entryOf(write.ref.type, stored));
+      this.examiner.forget({ about: 'member', ref: write.ref });
+      hooks.onWrite(made, write, stored);
+    };
+    const secrets = new SecretWriter(client, plan, { env: process.env, ...options });
+    const outcome = await applierFor(client, plan, { signal: options.signal, onWrite, secrets }).apply(
+      change,
+      hooks.onWait,
+    );
+    if (outcome.step.type === 'withheld' && outcome.step.cause === 'stale-tree')
+      this.tree.markStale(serviceOf(change.id));
+    void this.events.add(() => this.trail.flush());
+    return outcome;
+  }
+
+  get(ref: ObjectRef): Promise<unknown> {
+    return this.writer.get(ref);
+  }
+
+  async perform(write: Write): Promise<unknown> {
+    const stored = await perform(this.writer, write);
+    this.cache.putAnswer(entryOf(write.ref.type, stored));
+    return stored;
+  }
+
+  onEnd(): void {
+    this.planAgain();
+  }
+
+  /** The client of this term as the leader, whose requests end with it. */
+  private get writer(): KubeClient {
+    const client = this.leadership.term?.client;
+    if (!client) throw new UserError('This daemon is no longer the leader');
+    return client;
   }
 
   private get mayWrite(): boolean {
     return this.whyNotWriting === undefined && this.leadership.term !== undefined && !this.options.signal.aborted;
+  }
+
+  private get isPlanDue(): boolean {
+    const isTime =
+      this.mayWrite && (this.pace.wakeAt <= this.clock.elapsed() || this.planExpiresAt <= this.clock.now());
+    return (
+      this.tree.hasStaleServices ||
+      (this.cluster.hasListed && (this.mustPlan || this.whyNotWriting !== undefined || isTime))
+    );
   }
 
   private wake(): void {
@@ -160,93 +271,46 @@ export class Daemon {
     this.wake();
   }
 
-  private async loop(fleet: FleetPlanner): Promise<void> {
-    while (!this.options.signal.aborted) {
-      this.alarm = new AbortController();
-      this.loopRanAt = performance.now();
-      try {
-        await this.runOnce(fleet);
-      } catch (error) {
-        if (this.whyNotWriting !== messageOf(error))
-          this.log.error(`Nothing is written until this is mended: ${messageOf(error)}`);
-        this.whyNotWriting = messageOf(error);
-        this.dispatcher.clear();
-        if (this.leadership.term) this.reporter.passEnded(false);
-      }
-      // In a busy cluster, changes are taken in batches, and planning leaves most of the time to writing.
-      const spent = performance.now() - this.loopRanAt;
-      const due = Math.min(this.dispatcher.wakeAt - performance.now(), TICK_MS);
-      await sleep(Math.min(spent, 100));
-      await sleepUnlessAborted(Math.max(due, 1), this.alarm.signal);
-    }
-  }
-
-  private async runOnce(fleet: FleetPlanner): Promise<void> {
-    if (this.source.hasStaleServices) {
-      const { sources, changed, since } = await this.source.read();
+  private async planFleet(fleet: Fleet): Promise<Plan | undefined> {
+    if (this.tree.hasStaleServices) {
+      const { sources, changed, since } = await this.tree.read();
       this.reporter.filesChanged(changed, since);
       this.reporter.warnAbout(sources, changed);
       fleet.sources = sources;
+      this.examiner.onTreeChanged();
       this.leadership.campaignFor(sources.run);
-      this.mustPlan = true;
     }
     await this.zooKeeper.follow(fleet.sources.run.settings);
-    if (!this.cluster.hasListed) return;
-    const isDue =
-      this.dispatcher.wakeAt <= performance.now() ||
-      this.controlsExpireAt <= Date.now() ||
-      this.examineAt <= performance.now();
-    if (this.mustPlan || this.whyNotWriting || isDue) this.planAndOffer(fleet);
-    if (this.mayWrite && this.dispatcher.depth === 0 && this.cluster.extras.haveBeenTried)
-      this.reporter.passEnded(true);
-  }
-
-  private planAndOffer(fleet: FleetPlanner): void {
+    if (!this.cluster.hasListed) return undefined;
     this.mustPlan = false;
-    const { planned, unchanged, input } = fleet.plan();
+    this.latest = fleet.plan(this.clock.now());
+    const { planned, input } = this.latest;
     if (this.whyNotWriting !== undefined && this.whyNotWriting !== STARTING)
       this.log.info(`This has been mended: ${this.whyNotWriting}`);
     this.whyNotWriting = undefined;
-    this.controlsExpireAt = input.controls.nextExpiry;
+    this.planExpiresAt = planned.reduce(
+      (first, { progress }) => Math.min(first, progress?.lookAgainAt ?? Infinity),
+      input.controls.nextExpiry,
+    );
     this.cluster.extras.follow(fleet.sources, input);
-    if (!this.mayWrite) {
-      this.examineAt = Infinity;
-      this.dispatcher.clear();
-      return;
-    }
-    const admission = this.dispatcher.offer({ planned, input, sources: fleet.sources });
-    this.reporter.planned(admission, unchanged);
-    void this.examine(fleet, admission.steps);
-    if (!this.cluster.extras.haveBeenTried) return;
-    this.reporter.warnAboutResources(resourceWarnings(fleet.sources, input.snapshot, input.selection));
-    if (this.mustCheckMembers) void this.checkMembers(fleet, [...planned, ...unchanged.flat()], input);
+    // A new checkout asks git afresh, since a commit may have been made of files that were read before.
+    return { planned, input, sources: { ...fleet.sources, checkout: new Checkout(fleet.sources.root.realPath) } };
   }
 
-  /** Nothing watches pods, so those of a Job are read when the Job changes, and every few seconds until it ends. */
-  private async examine(fleet: FleetPlanner, steps: readonly Step[]): Promise<void> {
-    const questions = steps.flatMap((step) => step.questions ?? []);
-    const versions = questions
-      .map((each) => questionKey(each) + (each.about === 'job' ? each.job.resourceVersion : ''))
-      .join();
-    if (versions === this.examinedJobs && this.examineAt > performance.now()) return;
-    this.examinedJobs = versions;
-    this.examineAt = questions.some((each) => each.about !== 'job' || new JobWrapper(each.job).state !== 'Failed')
-      ? performance.now() + EXAMINE_MS
-      : Infinity;
-    try {
-      fleet.answers = await answer(this.client, questions, fleet.sources.run);
-      if (questions.length > 0) this.planAgain();
-    } catch (error) {
-      if (!this.options.signal.aborted) this.log.warn(`What the plan depends on was not read: ${messageOf(error)}`);
-    }
+  private afterTurn({ sources, input, planned, admission }: Pass): void {
+    this.questions = [...planned, ...admission.steps].flatMap((step) => step.questions ?? []);
+    if (!this.cluster.extras.haveBeenTried) return;
+    this.reporter.warnAboutResources(resourceWarnings(sources, input.snapshot, input.selection));
+    if (this.mustCheckMembers) void this.checkMembers([...planned, ...(this.latest?.unchanged.flat() ?? [])], input);
   }
 
   /** The watches of applied members carry only metadata, so edits of them are looked for at each resync. */
-  private async checkMembers(fleet: FleetPlanner, planned: readonly Step[], input: PlanInput): Promise<void> {
+  private async checkMembers(planned: readonly Step[], input: PlanInput): Promise<void> {
     this.mustCheckMembers = false;
     try {
       const edited = await findEditedMembers(this.client, planned, input);
-      if (edited.size + fleet.editedMembers.size > 0) fleet.editedMembers = edited;
+      this.examiner.forgetMembers();
+      this.examiner.put(edited);
       this.planAgain();
     } catch (error) {
       if (!this.options.signal.aborted) this.log.warn(`Members were not checked for drift: ${messageOf(error)}`);
@@ -254,7 +318,7 @@ export class Daemon {
   }
 
   private onListed(began: number, isFirst: boolean): void {
-    if (!isFirst) this.source.markAllStale();
+    if (!isFirst) this.tree.markAllStale();
     this.mustCheckMembers = this.options.repairDrift === true;
     this.reporter.passBegan(began);
     this.planAgain();
@@ -264,29 +328,7 @@ export class Daemon {
     this.metrics.leader(isLeader);
     if (isLeader || this.options.signal.aborted) this.log.info(why);
     else this.log.warn(`No longer the leader: ${why}`);
-    if (isLeader) this.reporter.passBegan(performance.now());
+    if (isLeader) this.reporter.passBegan(this.clock.elapsed());
     this.planAgain();
-  }
-
-  private async apply(
-    change: Change,
-    plannedFrom: Pick<Pass, 'sources' | 'input'>,
-    onWait: () => void,
-  ): Promise<Outcome | undefined> {
-    const { cache, fleet, options } = this;
-    const client = this.leadership.term?.client;
-    if (!client || !fleet) return undefined;
-    const events = new EventRecorder(client, this.log.warn);
-    const deployLog = new DeployLog(plannedFrom.sources.run, this.log.warn);
-    const onStaleFiles = (service: string): void => this.source.markStale(service);
-    const outcome = await revalidateAndApply(
-      change,
-      plannedFrom,
-      { client, options, events, deployLog, cache, fleet, onStaleFiles },
-      onWait,
-    ).catch((error: unknown): Outcome => ({ type: 'failed', step: change, reason: messageOf(error) }));
-    if (outcome) this.reporter.done(outcome);
-    void this.events.add(() => events.flush());
-    return outcome;
   }
 }

@@ -11,13 +11,11 @@ import { withContent } from '../reconcile/read/content.js';
 import type { ListSource } from '../reconcile/read/lists.js';
 import { entryOf, liveOf, type SnapshotEntry } from '../reconcile/read/snapshot.js';
 import { backoffMs, sleepUnlessAborted } from '../timing.js';
-import { at, describeSpan, textAt } from '../values.js';
+import { at, textAt } from '../values.js';
 import type { WatchCache } from './watch-cache.js';
 import { isSameVersion } from './watch-cache.js';
 
 const BACKOFF = { firstMs: 100, longestMs: 5000 };
-/** An account that may list a kind but not watch it lists it this often. */
-const POLL_MS = 15_000;
 
 export interface InformerOptions {
   readonly silenceMs: number;
@@ -87,13 +85,9 @@ class Reflector {
         failures = 0;
       } catch (error) {
         const expired = error instanceof WatchExpired || (error instanceof ApiError && error.status === 410);
-        const isForbidden = error instanceof ApiError && error.isForbiddenByRbac;
-        const meanwhile = isForbidden
-          ? `Until then it is listed every ${describeSpan(POLL_MS)}.`
-          : 'It is tried again until it works.';
-        if (!expired && failures === 0 && !signal.aborted) onWarning(`${messageOf(error)} ${meanwhile}`);
-        if (isForbidden) await sleepUnlessAborted(POLL_MS, signal);
-        if (expired || isForbidden) this.version = undefined;
+        if (!expired && failures === 0 && !signal.aborted)
+          onWarning(`${messageOf(error)} It is tried again until it works.`);
+        if (expired) this.version = undefined;
         failures++;
       }
       // A watch that keeps ending at once must not become a busy loop.

@@ -4,17 +4,21 @@ import type { Tree } from '../config/tree.js';
 import type { Metrics } from '../metrics/metrics.js';
 import type { Admission } from '../reconcile/admit/admit.js';
 import type { Outcome } from '../reconcile/apply/outcome.js';
-import { asPlanned } from '../reconcile/apply/outcome.js';
+import { asPlanned, judged } from '../reconcile/apply/outcome.js';
+import type { Listener } from '../reconcile/engine/events.js';
 import type { Step, Subject } from '../reconcile/plan/step.js';
 import { changeIn, isChange, marksBlockedDelete, stepKey } from '../reconcile/plan/step.js';
 import { isReported } from '../reconcile/report/pass-report.js';
 import { actionOf, reportOutcome, summarize } from '../reconcile/report/report.js';
+import { countRollouts, type Revision } from '../reconcile/revisions/history.js';
 import type { Action, InstanceReport, Problem, Report } from '../results.js';
-import type { FleetPlan } from './fleet-planner.js';
+import type { Clock } from '../timing.js';
+import type { FleetPlan } from './fleet.js';
 
 export interface DaemonLog {
   outcome(instance: InstanceReport): void;
   warnings(instance: Pick<InstanceReport, 'id' | 'warnings'>): void;
+  revision(service: string, revision: Revision): void;
   problems(problems: readonly Problem[]): void;
   info(message: string): void;
   warn(message: string): void;
@@ -34,12 +38,20 @@ export class Reporter {
   private warned = new Set<string>();
   private skippedKinds = '';
   private passStarted: number | undefined;
-  private latest: (Admission & Pick<FleetPlan, 'unchanged'>) | undefined;
+  private latest: Admission | undefined;
 
   constructor(
     private readonly metrics: Metrics,
     private readonly log: DaemonLog,
+    private readonly clock: Clock,
   ) {}
+
+  readonly listener: Listener = (event) => {
+    if (event.type === 'planned') this.planned(event.pass.admission);
+    if (event.type === 'outcome') this.done(event.outcome);
+    if (event.type === 'revision') this.log.revision(event.service, event.revision);
+    if (event.type === 'warning') this.log.warn(event.message);
+  };
 
   filesChanged(services: readonly string[], at: number): void {
     for (const service of services) this.changedAt.set(service, at);
@@ -60,8 +72,8 @@ export class Reporter {
     this.skippedKinds = described;
   }
 
-  planned(admission: Admission, unchanged: FleetPlan['unchanged']): void {
-    this.latest = { ...admission, unchanged };
+  private planned(admission: Admission): void {
+    this.latest = admission;
     const wanted = admission.steps.filter((step) => changeIn(step));
     const keys = new Set(wanted.map(stepKey));
     for (const key of this.failures) if (!keys.has(key)) this.failures.delete(key);
@@ -73,10 +85,10 @@ export class Reporter {
     this.jobFailures = new Set();
     this.states = new Map();
     for (const step of admission.steps) {
-      const outcome = asPlanned(step);
+      const outcome = judged(asPlanned(step));
       const action = actionOf(outcome);
       const isPassing = step.type === 'withheld' && (step.cause === 'not-listed' || step.cause === 'unanswered');
-      if (isChange(step) || action === 'unchanged' || isPassing || step.isPartial || !isReported(outcome)) continue;
+      if (isChange(step) || action === 'unchanged' || isPassing || step.part || !isReported(outcome)) continue;
       this.states.set(stepKey(step), { id: step.id, action });
       // The log of a failed Job arrives a moment after its failure.
       const failure = step.type === 'withheld' && step.cause === 'before-deploy-failed' ? step.reason : undefined;
@@ -101,7 +113,7 @@ export class Reporter {
     }
   }
 
-  done(outcome: Outcome): void {
+  private done(outcome: Outcome): void {
     const { step } = outcome;
     this.log.warnings({ id: step.id, warnings: outcome.warnings });
     if (isReported(outcome)) this.log.outcome(reportOutcome(outcome));
@@ -110,7 +122,7 @@ export class Reporter {
     this.failures.delete(stepKey(step));
     if (step.subject !== 'instance' || marksBlockedDelete(outcome.step)) return;
     const since = this.changedAt.get(serviceOf(step.id));
-    this.metrics.deploy(outcome.step.action, since === undefined ? undefined : (performance.now() - since) / 1000);
+    this.metrics.deploy(outcome.step.action, since === undefined ? undefined : (this.clock.elapsed() - since) / 1000);
   }
 
   passBegan(at: number): void {
@@ -123,16 +135,20 @@ export class Reporter {
     const troubled =
       this.failures.size > 0 ||
       [...this.states.values()].some(({ action }) => action === 'failed' || action === 'blocked');
-    this.metrics.pass((performance.now() - this.passStarted) / 1000, couldRun ? (troubled ? 'failed' : 'ok') : 'error');
+    this.metrics.pass(
+      (this.clock.elapsed() - this.passStarted) / 1000,
+      couldRun ? (troubled ? 'failed' : 'ok') : 'error',
+    );
     this.passStarted = undefined;
   }
 
   /** The gauges are worked out for a scrape, and not after every change. */
-  updateGauges(): void {
+  updateGauges(unchanged: FleetPlan['unchanged']): void {
     if (!this.latest) return;
-    const { budget, unchanged } = this.latest;
-    const steps = [...this.latest.steps.filter(({ isPartial }) => !isPartial), ...unchanged.flat()];
-    const actionFor = (step: Step): Action => (this.failures.has(stepKey(step)) ? 'failed' : actionOf(asPlanned(step)));
+    const { budget } = this.latest;
+    const steps = [...this.latest.steps.filter(({ part }) => !part), ...unchanged.flat()];
+    const actionFor = (step: Step): Action =>
+      this.failures.has(stepKey(step)) ? 'failed' : actionOf(judged(asPlanned(step)));
     const summaryOf = (wanted: Subject): Report['summary'] =>
       summarize(
         steps
@@ -148,6 +164,7 @@ export class Reporter {
       secrets: summaryOf('secret'),
       resources: summaryOf('resource'),
       budget,
+      rollouts: countRollouts(steps.flatMap(({ progress }) => progress?.history ?? [])),
       drifted: steps.filter(({ drift }) => drift?.length).length,
     });
   }

@@ -6,10 +6,10 @@ import type { ReadLog } from '../config/read-log.js';
 import type { Run } from '../config/target.js';
 import { openRoot, readRun, serviceNames, wasSwapped } from '../config/tree.js';
 import { UserError } from '../errors.js';
+import { GRACE_MS } from '../reconcile/engine/backoff.js';
 import type { ServiceSources, SourceOptions, Sources } from '../reconcile/read/sources.js';
 import { joinSources, readServiceSources } from '../reconcile/read/sources.js';
 import { SHARED_SERVICE } from '../secrets/file.js';
-import { GRACE_MS } from './backoff.js';
 
 /** Yielding after each service would make every saved file wait for too many turns of the event loop. */
 const SERVICES_PER_TURN = 20;

@@ -41,6 +41,8 @@ export interface Bundle {
    */
   readonly ownConfig: string;
   readonly rollout: RolloutPolicy;
+  /** It comes from a revision and not from the tree. No guard that paces changes delays a way back. */
+  readonly restores?: { readonly revision: number; readonly isByHand: boolean } | undefined;
 }
 
 export interface PrimaryBundle extends Bundle {
@@ -74,6 +76,8 @@ export interface RolloutPolicy {
   readonly replicas: { readonly min: number; readonly max: number } | undefined;
   /** Any number of replicas above zero is left as it is. */
   readonly keepsReplicas: boolean;
+  readonly onFailure?: 'rollback' | 'stay' | undefined;
+  readonly timeoutMs?: number | undefined;
 }
 
 /** This is the policy of a primary that has no replicas of its own. */

@@ -123,3 +123,9 @@ export function stateAnnotations(state: string): Labels {
 
 /** This annotation says that the config has stopped the workload, and that nobody else has scaled it to 0. */
 export const STOPPED = 'aldente.dev/stopped';
+
+/** Marks the record of a service's revisions. Its value stands for the cluster, the tree and the instance type. */
+export const HISTORY_LABEL = 'aldente.dev/history-of';
+
+/** On a pod template: a digest of what restarts the pods without being in them, such as the secrets' signatures. */
+export const RESTART_DIGEST = 'aldente.dev/restart-digest';

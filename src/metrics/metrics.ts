@@ -13,6 +13,7 @@ export interface FleetState {
   readonly secrets?: Report['summary'] | undefined;
   readonly resources?: Report['summary'] | undefined;
   readonly drifted: number;
+  readonly rollouts?: Report['rollouts'];
   readonly budget: BudgetReport | undefined;
 }
 
@@ -47,6 +48,11 @@ export class Metrics {
   private readonly secrets = this.gauge('secrets', 'Secrets, by their latest outcome.', 'outcome');
   private readonly resources = this.gauge('resources', 'Custom resources, by their latest outcome.', 'outcome');
   private readonly drifted = this.gauge('drifted_instances', 'Instances whose pod template was edited by hand.');
+  private readonly open = this.gauge('rollouts_open', 'Services whose latest revision is still rolling out.');
+  private readonly failed = this.gauge(
+    'rollouts_failed',
+    'Services with a rollout that has failed or was rolled back, and is not mended.',
+  );
   private readonly budgetUsed = this.gauge('bounce_budget_used', 'Instances that hold a slot of the bounce budget.');
   private readonly budgetLimit = this.gauge('bounce_budget_limit', 'Slots in the bounce budget, or 0 with none.');
   private readonly deploys = this.counter('deploys_total', 'Changes written, by kind.', 'change');
@@ -87,13 +93,15 @@ export class Metrics {
     if (result === 'ok') this.lastSuccess.setToCurrentTime();
   }
 
-  fleet({ summary, secrets, resources, drifted, budget }: FleetState): void {
+  fleet({ summary, secrets, resources, drifted, budget, rollouts }: FleetState): void {
     for (const outcome of ACTIONS) {
       this.instances.set({ outcome }, summary[outcome] ?? 0);
       this.secrets.set({ outcome }, secrets?.[outcome] ?? 0);
       this.resources.set({ outcome }, resources?.[outcome] ?? 0);
     }
     this.drifted.set(drifted);
+    this.open.set(rollouts?.open ?? 0);
+    this.failed.set(rollouts?.failed ?? 0);
     this.budgetUsed.set(budget?.holders.length ?? 0);
     this.budgetLimit.set(budget?.limit ?? 0);
   }

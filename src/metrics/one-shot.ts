@@ -39,11 +39,12 @@ export class OneShotMetrics {
     return warnings;
   }
 
-  private record({ summary, budget, instances, secrets, resources }: Report): void {
+  private record({ summary, budget, rollouts, instances, secrets, resources }: Report): void {
     const stillDrifted = instances.filter(({ drift, writes }) => drift.length > 0 && writes.length === 0);
     this.metrics.fleet({
       summary,
       budget,
+      rollouts,
       drifted: stillDrifted.length,
       secrets: secrets?.summary,
       resources: resources?.summary,

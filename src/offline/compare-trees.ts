@@ -2,10 +2,11 @@ import { isError } from '../config/problem.js';
 import { Selection } from '../config/selector.js';
 import { bundlesIn } from '../format/render.js';
 import type { CompareOptions, TreeOptions } from '../options.js';
+import type { Diff } from '../reconcile/diff.js';
 import { aboutServices } from '../reconcile/input.js';
 import { passFrom } from '../reconcile/pass.js';
 import type { PlanInput } from '../reconcile/plan/context.js';
-import { NO_EVIDENCE } from '../reconcile/plan/evidence.js';
+import { Evidence } from '../reconcile/plan/evidence.js';
 import { namespacesInUse } from '../reconcile/plan/namespace-record.js';
 import { planSecrets } from '../reconcile/plan/secrets.js';
 import { Controls } from '../reconcile/read/controls.js';
@@ -15,7 +16,6 @@ import type { SourceOptions, Sources } from '../reconcile/read/sources.js';
 import { partsOf } from '../reconcile/read/sources.js';
 import { readSelected, renderServices } from '../reconcile/read/tree.js';
 import { reportPass } from '../reconcile/report/pass-report.js';
-import type { Diff } from '../reconcile/run.js';
 import type { Problem } from '../results.js';
 import { readIfPresent, withBase } from './base-tree.js';
 import { assumeDeployed, assumeKinds } from './deployed.js';
@@ -64,18 +64,12 @@ export async function compareSources(
     controls: new Controls(snapshot, target, Date.now()),
     options: { ...options, dryRun: true },
     selection,
-    evidence: { ...NO_EVIDENCE, elsewhere: base ? namespacesInUse(snapshot, base.run) : [] },
+    evidence: evidenceOf(base ? namespacesInUse(snapshot, base.run) : []),
     secrets: shown.parts.secrets && sources.secrets ? planSecrets(sources.secrets, { target, snapshot }) : undefined,
     resources: sources.resources,
     ...aboutServices(sources, services),
   };
-  const first = passFrom(shown, input);
-  const owners = first.admission.steps.flatMap(({ questions = [] }) =>
-    questions.flatMap((each) => (each.about === 'claims' ? each.owner : [])),
-  );
-  // With no cluster, no claim is known.
-  const claims = new Map(owners.map(({ uid }) => [uid, []]));
-  const pass = claims.size > 0 ? passFrom(shown, { ...input, evidence: { ...input.evidence, claims } }) : first;
+  const pass = passFrom(shown, input);
   const report = reportPass(pass);
   const broken = before.flatMap(({ problems, instances }) => [
     ...problems,
@@ -94,4 +88,13 @@ function inBase(problem: Problem): Problem {
     message: `in the base, ${problem.message}`,
     fix: 'What it affects is shown as new.',
   };
+}
+
+/** With no cluster there is no history and no claim, and the earlier tree tells where its objects are. */
+function evidenceOf(namespaces: readonly string[]): Evidence {
+  return new Evidence(({ about }) => {
+    if (about === 'claims') return { about, names: [] };
+    if (about === 'elsewhere') return { about, namespaces };
+    return about === 'record' ? { about } : undefined;
+  });
 }

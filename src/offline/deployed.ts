@@ -12,7 +12,7 @@ import type { Snapshot } from '../reconcile/read/snapshot.js';
 import { entryOf } from '../reconcile/read/snapshot.js';
 import type { Sources } from '../reconcile/read/sources.js';
 import { refOf, rowOf } from '../wrappers/kinds.js';
-import { isEdition2Object, withFieldList } from '../wrappers/owned-fields.js';
+import { asCreated, withFieldList } from '../wrappers/owned-fields.js';
 import { signatureOf } from '../wrappers/secret.js';
 
 // This file says what a cluster would hold if a tree were deployed in full.
@@ -30,7 +30,7 @@ export function assumeDeployed(tree: Sources, bundles: readonly Bundle[], snapsh
   for (const name of new Set(namespaces)) for (const object of namespaceObjects(name, run)) put(object);
 
   for (const bundle of bundles) {
-    if (bundle.primary) put(isEdition2Object(bundle.primary) ? withFieldList(bundle.primary) : bundle.primary);
+    if (bundle.primary) put(asCreated(bundle.primary));
     if (bundle.needs.serviceAccount) put(withFieldList(bundle.needs.serviceAccount));
     for (const { object, ref, patcher } of wantedMembers(bundle, { snapshot, target: run })) {
       const stored = JSON.parse(JSON.stringify(object));

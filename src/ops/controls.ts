@@ -29,6 +29,8 @@ import { labelSelector } from '../kube/selector.js';
 import { Conflict, deleteWrite, perform } from '../kube/write.js';
 import { listInstances } from '../offline/render.js';
 import type { TreeOptions } from '../options.js';
+import { activeRecordsIn } from '../reconcile/plan/deploy.js';
+import { ClusterReader } from '../reconcile/read/cluster.js';
 import {
   Controls,
   controlsRef,
@@ -38,11 +40,13 @@ import {
   overridesRef,
   PAUSE_KEY,
 } from '../reconcile/read/controls.js';
+import { recordList } from '../reconcile/read/lists.js';
 import { readSelected } from '../reconcile/read/tree.js';
+import type { Pin } from '../reconcile/revisions/history.js';
 import { assertInReach } from '../status/reach.js';
 import { selectInstances, whyOutside } from '../status/select.js';
 import { asStarted } from '../status/wanted.js';
-import { describeSpan, numberAt } from '../values.js';
+import { describeSpan, numberAt, without } from '../values.js';
 import { NOT_REJECTED, setAnnotations } from '../wrappers/annotations.js';
 import { JobWrapper } from '../wrappers/job.js';
 import { refOf } from '../wrappers/kinds.js';
@@ -116,6 +120,33 @@ export class ControlWriter {
     return ids;
   }
 
+  /** Takes the pins of rollbacks out of the records, and gives them by their instances' ids. */
+  private async unpin(selection: Selection): Promise<Map<string, Pin>> {
+    const removed = new Map<string, Pin>();
+    for (let attempt = 1; ; attempt++) {
+      const reader = new ClusterReader(this.client, this.target);
+      await (selection.services
+        ? reader.readRecords(selection.services)
+        : reader.list(recordList(this.target, 'active')));
+      try {
+        for (const record of activeRecordsIn({ snapshot: reader.snapshot, target: this.target })) {
+          const { service, pins } = record.history;
+          const ended = Object.entries(pins).filter(([name]) =>
+            selection.includes({ id: `${service}.${name}`, service }),
+          );
+          if (ended.length === 0) continue;
+          const history = { ...record.history, pins: without(pins, ...ended.map(([name]) => name)) };
+          await perform(this.client, record.store(history, this.target).write, this.options);
+          for (const [name, pin] of ended) removed.set(`${service}.${name}`, pin);
+        }
+        return removed;
+      } catch (error) {
+        if (!(error instanceof Conflict)) throw error;
+        if (attempt === ATTEMPTS) throw new UserError(error.message, 'Try again.');
+      }
+    }
+  }
+
   /** Ends holds, forgets rejected configs and deletes failed Jobs. Gives the instances that had any of those. */
   async release(selectors: readonly string[]): Promise<Released[]> {
     const selection = new Selection(selectors);
@@ -129,6 +160,7 @@ export class ControlWriter {
 
     for (const write of rolledBack.flatMap(({ live }) => setAnnotations(live, NOT_REJECTED).writes))
       await perform(this.client, write, this.options);
+    const unpinned = await this.unpin(selection);
     const earlier = await this.earlierCopies(selectors, copies);
     const removed = await Promise.all([
       this.setKeys(controlsRef(this.target), withHolds.map(holdKey), undefined),
@@ -139,11 +171,16 @@ export class ControlWriter {
 
     const ownerOf = ({ labels }: LiveObject): string | undefined => identityOf(labels)?.id;
     const held = withHolds.filter((id) => removed.flat().includes(holdKey(id)));
-    const ids = new Set([...held, ...idsOf(rolledBack), ...failedJobs.flatMap((job) => ownerOf(job) ?? [])]);
+    const ids = new Set([
+      ...held,
+      ...idsOf(rolledBack),
+      ...unpinned.keys(),
+      ...failedJobs.flatMap((job) => ownerOf(job) ?? []),
+    ]);
     return [...ids].sort().map((id) => ({
       id,
-      held: held.includes(id),
-      rejected: rolledBack.find((copy) => copy.id === id)?.rejectedSha,
+      held: held.includes(id) || unpinned.get(id)?.isByHand === true,
+      rejected: rolledBack.find((copy) => copy.id === id)?.rejectedSha ?? unpinned.get(id)?.rejected.sha,
       failedJob: failedJobs.find((job) => ownerOf(job) === id)?.name,
     }));
   }
@@ -238,7 +275,7 @@ export class ControlWriter {
     copies: readonly WorkloadWrapper[],
   ): Promise<WorkloadWrapper[]> {
     if (this.target.edition === 1) return copies.filter(({ identity }) => identity?.tree === undefined);
-    return (await this.copiesOf(selectors, 1)).filter(({ isEdition2 }) => !isEdition2);
+    return (await this.copiesOf(selectors, 1)).filter(({ convention }) => !convention.hasFreeNames);
   }
 
   private async failedJobsOf(selectors: readonly string[]): Promise<LiveObject[]> {
@@ -373,7 +410,8 @@ async function treeInCluster(
       (named === undefined || workload.identity?.tree === named),
   );
   const trees = [...new Set(meant.map(({ identity }) => identity?.tree))];
-  if (trees.length <= 1) return { tree: named ?? trees[0], isEdition2: meant.some(({ isEdition2 }) => isEdition2) };
+  if (trees.length <= 1)
+    return { tree: named ?? trees[0], isEdition2: meant.some(({ convention }) => convention.hasFreeNames) };
   const names = trees
     .map((tree) => tree ?? 'one with no name')
     .sort()

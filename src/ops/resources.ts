@@ -7,6 +7,7 @@ import { UserError } from '../errors.js';
 import { resourceKinds } from '../format/resources.js';
 import type { KubeClient } from '../kube/client.js';
 import type { SelectOptions } from '../options.js';
+import { asOnePart } from '../reconcile/plan/parts.js';
 import { definitionOf, liveResources, whyInactive } from '../reconcile/plan/resources.js';
 import type { Step } from '../reconcile/plan/step.js';
 import { ClusterReader } from '../reconcile/read/cluster.js';
@@ -91,7 +92,7 @@ export async function requestState(
     const about = { subject: 'resource', id, target: resource.ref } as const;
     const step: Step =
       update.writes.length > 0
-        ? { type: 'change', ...about, action: 'scale', ...update, prerequisites: [], restarts: 0 }
+        ? { type: 'change', ...about, action: 'scale', ...asOnePart('scale', update), prerequisites: [], restarts: 0 }
         : { type: 'unchanged', ...about };
     return { run, problems, step };
   };

@@ -4,6 +4,8 @@ import { collisions } from '../format/collisions.js';
 import type { RenderedService } from '../format/render.js';
 import { renderedIn } from '../format/render.js';
 import type { PlanOptions } from '../options.js';
+import type { Clock } from '../timing.js';
+import { SYSTEM_CLOCK } from '../timing.js';
 import type { PlanInput } from './plan/context.js';
 import { NO_EVIDENCE } from './plan/evidence.js';
 import { planSecrets, withPlannedSignatures } from './plan/secrets.js';
@@ -26,11 +28,11 @@ export async function inputFrom(
   }: {
     readonly sources: Sources;
     readonly selection: Selection;
-    readonly options: PlanOptions;
+    readonly options: PlanOptions & { readonly clock?: Clock | undefined };
     readonly zooKeeper?: Promise<ZooKeeperPause> | undefined;
   },
   snapshot: Snapshot,
-  now: number = Date.now(),
+  now: number = (options.clock ?? SYSTEM_CLOCK).now(),
 ): Promise<PlanInput> {
   const target = sources.run;
   const controls = new Controls(snapshot, target, now, await zooKeeper);

@@ -6,13 +6,12 @@ export class Questions<Source> {
 
   constructor(private readonly source: Source) {}
 
-  get wereAsked(): boolean {
-    return this.checks.length > 0;
-  }
-
   ask<T>(question: (from: Source) => T): T {
     const answer = question(this.source);
-    this.checks.push((later) => isDeepStrictEqual(question(later), answer));
+    this.checks.push((later) => {
+      const again = question(later);
+      return again === answer || isDeepStrictEqual(again, answer);
+    });
     return answer;
   }
 

@@ -1,37 +1,52 @@
-import { UserError } from '../errors.js';
-import { type SessionOptions, withClient } from '../kube/session.js';
+import type { KubeClient } from '../kube/client.js';
+import type { SessionOptions } from '../kube/session.js';
+import { withClient } from '../kube/session.js';
 import type { Report } from '../results.js';
-import { LONGEST_TIMER_MS } from '../timing.js';
-import { describeSpan } from '../values.js';
-import { reportPass } from './report/pass-report.js';
-import type { WaitObserver } from './rollout/wait.js';
-import type { RunOptions } from './run.js';
-import { type AppliedPass, applyOnce } from './run.js';
+import { SYSTEM_CLOCK } from '../timing.js';
+import { Deadline } from './engine/deadline.js';
+import { Engine } from './engine/engine.js';
+import type { Listener } from './engine/events.js';
+import { toAll } from './engine/events.js';
+import { OnceEach } from './engine/pace.js';
+import type { Planner, RunOptions } from './engine/passes.js';
+import { Passes } from './engine/passes.js';
+import { planPass } from './pass.js';
+import { Trail } from './report/trail.js';
 
-const DEFAULT_WAIT_MS = 10 * 60_000;
 /** After a wait has timed out, there is still the cause to read and a rollback to write. */
 const AFTERMATH_MS = 15_000;
 
-/** This is one run of `reconcile` or `apply`, from connecting to the report. */
-export async function runReconcile(options: RunOptions & SessionOptions, observer: WaitObserver = {}): Promise<Report> {
-  if (options.rollback && !options.wait) throw new UserError('--rollback needs --wait', 'Give both.');
-  const applied = options.wait
-    ? await applyAndWait(options, observer)
-    : await withClient(options, (client) => applyOnce(client, options, observer));
-  return reportPass(applied.pass, applied);
+/** One run of `reconcile` or `apply`, from connecting to the report. */
+export function runReconcile(options: RunOptions & SessionOptions, listener: Listener = () => {}): Promise<Report> {
+  return withClient(sessionFor(options), (client) =>
+    runEngine(client, options, (planOptions, evidence) => planPass(client, planOptions, evidence), listener),
+  );
 }
 
-async function applyAndWait(options: RunOptions & SessionOptions, observer: WaitObserver): Promise<AppliedPass> {
-  const { WaitLoop } = await import('./rollout/wait.js');
-  const limitMs = Math.min((options.timeoutMs ?? DEFAULT_WAIT_MS) || Infinity, LONGEST_TIMER_MS);
-  const deadline = new AbortController();
-  const timer = setTimeout(() => deadline.abort(new UserError(`Timed out after ${describeSpan(limitMs)}`)), limitMs);
-  const signal = AbortSignal.any([deadline.signal, ...(options.signal ? [options.signal] : [])]);
+/** A wait has a time limit of its own. */
+export function sessionFor(options: RunOptions & SessionOptions): SessionOptions {
+  return options.wait ? { ...options, timeoutMs: options.timeoutMs && options.timeoutMs + AFTERMATH_MS } : options;
+}
+
+/** Carries out what `planner` plans, and with `wait` stays until that has rolled out. */
+export async function runEngine(
+  client: KubeClient,
+  options: RunOptions,
+  planner: Planner,
+  listener: Listener,
+): Promise<Report> {
+  const clock = options.clock ?? SYSTEM_CLOCK;
+  const trail = new Trail(client, (message) => listener({ type: 'warning', message }));
+  const emit = toAll(trail.listener, listener);
+  const base = [client, options, clock, planner, () => trail.flush()] as const;
+  const deadline = options.wait ? new Deadline(options.timeoutMs, clock) : undefined;
   try {
-    return await withClient({ ...options, timeoutMs: limitMs + AFTERMATH_MS }, (client) =>
-      new WaitLoop(client, { ...options, signal }, observer, deadline.signal).run(),
-    );
+    const source = deadline
+      ? new (await import('./engine/wait.js')).WaitingPasses(deadline, emit, ...base)
+      : new Passes(...base);
+    await new Engine(source, new OnceEach(), clock, emit, options).run();
+    return source.report();
   } finally {
-    clearTimeout(timer);
+    deadline?.clear();
   }
 }

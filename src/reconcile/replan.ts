@@ -16,7 +16,7 @@ import { RECORD_KINDS, recordKinds } from './plan/inventory.js';
 import { planResource } from './plan/resources.js';
 import { planSecret } from './plan/secrets.js';
 import type { About, Change, Step } from './plan/step.js';
-import { isChange, stepKey, withhold } from './plan/step.js';
+import { goesBack, isChange, stepKey, withhold } from './plan/step.js';
 import { ClusterReader } from './read/cluster.js';
 import { inventoryRef } from './read/controls.js';
 import type { Snapshot } from './read/snapshot.js';
@@ -70,8 +70,10 @@ export function applierFor(
   return new Applier(client, {
     ...options,
     replan: (change) => planAfresh(client, change, input),
-    isStale: ({ subject, id }) =>
-      (subject === 'instance' || subject === 'resource') && !areFilesCurrent(sources, serviceOf(id)),
+    isStale: (change) =>
+      (change.subject === 'instance' || change.subject === 'resource') &&
+      !goesBack(change) &&
+      !areFilesCurrent(sources, serviceOf(change.id)),
   });
 }
 

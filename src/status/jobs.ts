@@ -18,11 +18,13 @@ export const MANUAL_RUN = 'cronjob.kubernetes.io/instantiate';
 /** This is a Job of `job run`, in either edition. */
 export class OneOffJob extends JobWrapper {
   override get label(): string | undefined {
-    return this.isEdition2 ? this.live.labels[OWN_JOB_TYPE_LABEL] : super.label;
+    return this.convention.hasFreeNames ? this.live.labels[OWN_JOB_TYPE_LABEL] : super.label;
   }
 
   override get isManaged(): boolean {
-    return this.isEdition2 ? this.label !== undefined && this.live.ownerReferences.length === 0 : super.isManaged;
+    return this.convention.hasFreeNames
+      ? this.label !== undefined && this.live.ownerReferences.length === 0
+      : super.isManaged;
   }
 }
 

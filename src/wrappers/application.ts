@@ -1,4 +1,6 @@
 import type { Target } from '../config/target.js';
+import type { Convention } from '../format/convention.js';
+import { conventionOf } from '../format/convention.js';
 import type { Identity } from '../format/identity.js';
 import { identityOf, otherTreeOf } from '../format/identity.js';
 import { ALDENTE_LABEL, APPLIED_HASH, PAASTA_LABEL } from '../format/label-keys.js';
@@ -39,9 +41,8 @@ export abstract class Application {
     return this.identity?.configSha;
   }
 
-  /** This says whether it has the labels of edition 2, and not PaaSTA's. */
-  get isEdition2(): boolean {
-    return this.keys === ALDENTE_LABEL;
+  get convention(): Convention {
+    return conventionOf(this.live);
   }
 
   get isTerminating(): boolean {
@@ -86,7 +87,13 @@ export abstract class Application {
 
   /** The object itself is deleted last, so a run that is killed half way leaves it for the next to find. */
   deepDelete(members: readonly LiveObject[]): Update {
-    const proof = [this.keys.service, this.keys.instance, this.keys.cluster, PAASTA_LABEL.managed, this.keys.configSha];
+    const proof = [
+      this.convention.keys.service,
+      this.convention.keys.instance,
+      this.convention.keys.cluster,
+      PAASTA_LABEL.managed,
+      this.convention.keys.configSha,
+    ];
     const labels = Object.fromEntries([...proof, ALDENTE_LABEL.tree].map((key) => [key, this.live.labels[key]]));
     const confirm: Write = { verb: 'confirm', ref: this.ref, uid: this.live.uid, labels };
     return combine(
@@ -103,7 +110,7 @@ export abstract class Application {
 
   /** The patch applies only to the object that was read, and only while it has the same config sha. */
   guardedPatch(operations: readonly PatchOperation[]): Write {
-    const path = pointer('metadata', 'labels', this.keys.configSha);
+    const path = pointer('metadata', 'labels', this.convention.keys.configSha);
     // An object that is being adopted has no config sha yet.
     const sameConfig: PatchOperation =
       this.configSha === undefined
@@ -114,9 +121,5 @@ export abstract class Application {
 
   toString(): string {
     return describeRef(this.ref);
-  }
-
-  private get keys(): Identity['keys'] {
-    return this.identity?.keys ?? PAASTA_LABEL;
   }
 }

@@ -35,7 +35,7 @@ export class CronJobWrapper extends WorkloadWrapper {
   /** This stops or starts the CronJob, and leaves its template as it is. */
   suspendLike(desired: KubeObject): Update {
     const { suspend } = specOf(desired);
-    if (!this.isEdition2 || suspend === this.live.spec.suspend) return NO_UPDATE;
+    if (!this.convention.listsFields || suspend === this.live.spec.suspend) return NO_UPDATE;
     const owned = ownedFieldsOf(this.live);
     // Someone else may have suspended it.
     if (suspend === undefined && !owned.spec.includes('suspend')) return NO_UPDATE;

@@ -11,10 +11,7 @@ import {
 import { annotationOperations, DELETE_BLOCKED } from './annotations.js';
 import { Application } from './application.js';
 import { keyOperations, metadataOperations, ourPart, sameObject } from './metadata.js';
-import { isEdition2Object } from './owned-fields.js';
 import { NO_UPDATE, specOf, type Update } from './update.js';
-
-const DESIRED_STATE = 'aldente.dev/desired-state';
 
 export class CustomResourceWrapper extends Application {
   get isEks(): boolean {
@@ -22,7 +19,7 @@ export class CustomResourceWrapper extends Application {
   }
 
   get desiredState(): string | undefined {
-    return this.live.annotations[this.isEdition2 ? DESIRED_STATE : DESIRED_STATE_ANNOTATIONS[0]];
+    return this.live.annotations[this.convention.desiredStateKeys[0] ?? ''];
   }
 
   runsOtherCode({ metadata }: KubeObject): boolean {
@@ -36,7 +33,7 @@ export class CustomResourceWrapper extends Application {
     // One that was stopped stays stopped.
     const wanted = {
       ...annotations,
-      ...(!isEdition2Object(desired) && stateAnnotations(this.desiredState ?? 'running')),
+      ...(DESIRED_STATE_ANNOTATIONS[0] in annotations && stateAnnotations(this.desiredState ?? 'running')),
       [DELETE_BLOCKED]: undefined,
     };
     const operations = [
@@ -63,7 +60,7 @@ export class CustomResourceWrapper extends Application {
 
   /** This asks the operator for `start`, `stop` or `restart`. */
   request(state: string): Update {
-    const annotations = this.isEdition2 ? { [DESIRED_STATE]: state } : stateAnnotations(state);
+    const annotations = Object.fromEntries(this.convention.desiredStateKeys.map((key) => [key, state]));
     const operations = keyOperations(['metadata', 'annotations'], this.live.annotations, annotations);
     if (operations.length === 0) return NO_UPDATE;
     const edit = { ref: this.ref, before: { desired_state: this.desiredState }, after: { desired_state: state } };

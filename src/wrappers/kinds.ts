@@ -1,4 +1,3 @@
-import type { Profile } from '../config/profile.js';
 import type { ForeignFields } from '../diff/drift.js';
 import {
   AUTOSCALER_SHAPE,
@@ -11,14 +10,13 @@ import {
 import type { Shape } from '../diff/shape.js';
 import { METADATA, OPAQUE, record } from '../diff/shape.js';
 import type { KubeObject } from '../format/bundle.js';
-import { ALDENTE_LABEL } from '../format/label-keys.js';
+import { ALDENTE_LABEL, HISTORY_LABEL } from '../format/label-keys.js';
 import { LIMIT_RANGE_NAME, ROLE_BINDING_NAME } from '../format/namespace.js';
 import type { ListQuery } from '../kube/list.js';
 import type { LiveObject } from '../kube/live.js';
 import type { KindName, ObjectRef, ResourceType } from '../kube/resources.js';
 import { groupKind, RESOURCES, resource } from '../kube/resources.js';
 import { fieldSelector } from '../kube/selector.js';
-import type { Write } from '../kube/write.js';
 import { CronJobWrapper } from './cron-job.js';
 import { DeploymentWrapper } from './deployment.js';
 import { AUTOSCALER } from './members/autoscaler.js';
@@ -38,9 +36,9 @@ export interface KindRow {
   /** This has the server's defaults and the keys of lists. Without a shape, objects are compared as they are. */
   readonly shape?: Shape;
   /**
-   * This is the list that every pass makes. A kind without one is listed only while a bundle or the inventory has it.
+   * The list that every pass makes, unless its convention has no use for the kind. A kind without one is listed only while a bundle or the inventory has it.
    */
-  readonly list?: (run: ListedFor) => ListQuery | undefined;
+  readonly list?: ListQuery;
   /** That list is made in two parts: the objects with our labels in full, and the metadata of the others. */
   readonly listsOthersByMetadata?: boolean;
   /** This is the list of a kind that is listed on demand. By default that has the metadata of all its objects. */
@@ -68,20 +66,14 @@ export interface KindRow {
   };
 }
 
-export interface ListedFor {
-  readonly profile: Profile;
-  readonly edition: 1 | 2;
-  readonly switchProfile?: boolean | undefined;
-}
-
 // Every object of such a kind is listed, since a stranger that has one of our names must be seen.
-const everything = (): ListQuery => ({});
+const everything: ListQuery = {};
 
 /** The `paasta` profile makes one object of this name in each namespace. */
 function inEachNamespace(name: string): Omit<KindRow, 'type'> {
   const query = { metadataOnly: true, fieldSelector: fieldSelector({ 'metadata.name': name }) };
   return {
-    list: ({ profile }) => (profile.yelp ? query : undefined),
+    list: query,
     rbac: { role: 'paasta', verbs: ['create'], name },
   };
 }
@@ -89,8 +81,8 @@ function inEachNamespace(name: string): Omit<KindRow, 'type'> {
 export const KINDS: readonly KindRow[] = [
   {
     type: RESOURCES.ConfigMap,
-    // Kubernetes puts this ConfigMap in every namespace.
-    list: () => ({ metadataOnly: true, fieldSelector: 'metadata.name!=kube-root-ca.crt' }),
+    // Kubernetes puts that ConfigMap in every namespace, and the records of revisions have a list of their own.
+    list: { metadataOnly: true, fieldSelector: 'metadata.name!=kube-root-ca.crt', labelSelector: `!${HISTORY_LABEL}` },
     beforePrimary: true,
   },
   {
@@ -110,7 +102,7 @@ export const KINDS: readonly KindRow[] = [
   {
     type: RESOURCES.CronJob,
     shape: CRON_JOB_SHAPE,
-    list: ({ edition }) => (edition === 2 ? {} : undefined),
+    list: everything,
     listsOthersByMetadata: true,
     wrap: (live, edits) => new CronJobWrapper(live, edits),
   },
@@ -131,19 +123,16 @@ export const KINDS: readonly KindRow[] = [
   {
     type: RESOURCES.Service,
     shape: SERVICE_SHAPE,
-    list: ({ profile, switchProfile }) => (profile.plainCluster || switchProfile ? {} : undefined),
+    list: everything,
     listsOthersByMetadata: true,
     patcher: SERVICE,
   },
   {
     type: RESOURCES.ServiceAccount,
     shape: record({ metadata: METADATA }),
-    list: ({ edition }) => ({
-      metadataOnly: true,
-      fieldSelector: edition === 1 ? 'metadata.name!=default' : undefined,
-    }),
+    list: { metadataOnly: true },
   },
-  { type: RESOURCES.Namespace, list: () => ({ metadataOnly: true }), isShared: true, neverDeleted: true },
+  { type: RESOURCES.Namespace, list: { metadataOnly: true }, isShared: true, neverDeleted: true },
   // The plan needs the status of the Jobs of `before_deploy`.
   { type: RESOURCES.Job, listOnDemand: { labelSelector: ALDENTE_LABEL.instance } },
   { type: resource('networking.k8s.io/v1', 'Ingress', 'ingresses'), isRoute: true },
@@ -175,11 +164,6 @@ export function refOf(object: KubeObject): ObjectRef {
   const row = rowOf(object);
   if (!row) throw new Error(`The table of kinds has no ${groupKind(object)}`);
   return { type: row.type, namespace: object.metadata.namespace, name: object.metadata.name };
-}
-
-/** This says whether the write creates an object that the primary's pods need. */
-export function goesBeforePrimary({ verb, ref }: Write): boolean {
-  return verb !== 'delete' && rowOf(ref.type)?.beforePrimary === true;
 }
 
 /** Whether clients lose their way to the pods when the object goes. */

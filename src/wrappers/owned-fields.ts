@@ -7,6 +7,7 @@ import type { Shape } from '../diff/shape.js';
 import { shapeAt } from '../diff/shape.js';
 import type { KubeObject, Labels } from '../format/bundle.js';
 import { templateIn } from '../format/bundle.js';
+import { conventionOf } from '../format/convention.js';
 import { ALDENTE_LABEL, APP_LABEL, APPLIED_HASH, APPLIED_TO } from '../format/label-keys.js';
 import type { LiveObject } from '../kube/live.js';
 import type { PatchOperation } from '../kube/patch.js';
@@ -47,8 +48,9 @@ const LEFT_AS_FOUND = new Set([
 /** Tools set these on a pod template to restart the pods. */
 const RESTART_ANNOTATION = /^(kubectl\.kubernetes\.io\/restartedAt|reloader\.stakater\.com\/)/;
 
-export function isEdition2Object({ metadata }: KubeObject): boolean {
-  return metadata.labels?.[ALDENTE_LABEL.service] !== undefined;
+/** The object as it is created: with the list of its fields, if its convention has one. */
+export function asCreated(object: KubeObject): KubeObject {
+  return conventionOf(object).listsFields ? withFieldList(object) : object;
 }
 
 /** This adds the annotation that lists the object's fields, unless it has one. */

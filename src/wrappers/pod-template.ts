@@ -2,13 +2,14 @@ import type { Target } from '../config/target.js';
 import type { Difference } from '../diff/compare.js';
 import type { KubeObject } from '../format/bundle.js';
 import { templateIn, templatePath } from '../format/bundle.js';
+import { conventionOf } from '../format/convention.js';
 import { INSTANCE_TYPE } from '../format/label-keys.js';
 import type { LiveObject } from '../kube/live.js';
 import { at, listAt, recordAt, stringsAt, textAt } from '../values.js';
 import type { AnnotationChanges } from './annotations.js';
 import { INSTANCE_TYPE_ANNOTATION } from './annotations.js';
 import { keepingOthers } from './metadata.js';
-import { isEdition2Object, ownedFieldsOf } from './owned-fields.js';
+import { ownedFieldsOf } from './owned-fields.js';
 import { specOf } from './update.js';
 
 /** A webhook may have put its own container first. */
@@ -30,8 +31,8 @@ export function imageOf(template: unknown, name?: string): string | undefined {
 }
 
 /** A config may override the variable that tells the instance type. The workload then needs a mark to be deleted later. */
-export function instanceTypeAnnotation(workload: KubeObject, { type, edition }: Target): AnnotationChanges {
-  if (edition === 2) return {};
+export function instanceTypeAnnotation(workload: KubeObject, { type }: Target): AnnotationChanges {
+  if (!conventionOf(workload).hasInstanceTypes) return {};
   return {
     [INSTANCE_TYPE_ANNOTATION]: variableOf(specOf(workload).template, INSTANCE_TYPE) === type ? undefined : type,
   };
@@ -45,7 +46,7 @@ export function inTemplate(difference: Difference): Difference {
 /** This gives the rendered pod template, with the labels and annotations that others have put on the live one. */
 export function nextTemplate(live: LiveObject, desired: KubeObject): object {
   const [current, template] = [at(live, ...templatePath(desired.kind)), templateIn(desired)];
-  const owned = isEdition2Object(desired) ? ownedFieldsOf(live) : undefined;
+  const owned = conventionOf(desired).listsFields ? ownedFieldsOf(live) : undefined;
   const merged = (part: string, ours: readonly string[] | undefined): object => {
     const [found, wanted] = [stringsAt(current, 'metadata', part), stringsAt(template, 'metadata', part)];
     return ours

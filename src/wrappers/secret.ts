@@ -2,8 +2,9 @@
 // adds it.
 
 import type { KubeObject, Labels, Metadata } from '../format/bundle.js';
+import { conventionFor } from '../format/convention.js';
 import { withTree } from '../format/identity.js';
-import { ALDENTE_LABEL, APP_LABEL, PAASTA_LABEL, YELP_LABEL } from '../format/label-keys.js';
+import { ALDENTE_LABEL, PAASTA_LABEL } from '../format/label-keys.js';
 import { sanitizeName, secretNames, truncateWithHash } from '../format/names.js';
 import type { LiveObject } from '../kube/live.js';
 import { type PatchOperation, pointer } from '../kube/patch.js';
@@ -11,6 +12,7 @@ import { type ObjectRef, RESOURCES, refTo } from '../kube/resources.js';
 import type { Write } from '../kube/write.js';
 import type { SecretUse } from '../secrets/file.js';
 import type { WantedSecret } from '../secrets/wanted.js';
+import { recordAt } from '../values.js';
 import { keyOperations, sameObject, sameVersion } from '../wrappers/metadata.js';
 import { NO_UPDATE, type Update } from '../wrappers/update.js';
 import { creation } from './update.js';
@@ -33,14 +35,7 @@ export function serviceLabel({ owner }: SecretUse): string {
 }
 
 function metadataOf(secret: WantedSecret, { namespace, name }: ObjectRef): Metadata {
-  const labels: Labels =
-    secret.edition === 2
-      ? {
-          [ALDENTE_LABEL.cluster]: secret.cluster,
-          [ALDENTE_LABEL.service]: serviceLabel(secret),
-          [APP_LABEL.managedBy]: 'aldente',
-        }
-      : { [PAASTA_LABEL.service]: serviceLabel(secret), [YELP_LABEL.service]: serviceLabel(secret) };
+  const labels = conventionFor(secret).secretLabels(secret.cluster, serviceLabel(secret));
   return withTree({ metadata: { name, namespace, labels } }, secret).metadata;
 }
 
@@ -91,4 +86,37 @@ export function withValue(write: Write, { name }: SecretUse, value: Buffer): Wri
 /** This gives the service that a live Secret or signature is labelled for, in either edition. */
 export function serviceLabelOf(live: LiveObject | undefined): string | undefined {
   return live?.labels[ALDENTE_LABEL.service] ?? live?.labels[PAASTA_LABEL.service];
+}
+
+/** The signature of the secret with this id, which has the form `owner.name@namespace`. */
+export function signatureRefOf(id: string): ObjectRef {
+  const [, owner = '', name = '', namespace = ''] = /^([^.]*)\.(.*)@([^@]*)$/.exec(id) ?? [];
+  return refsOf({ owner, name, namespace }).signature;
+}
+
+/** The commit that wrote a signature, and its time. An older checkout leaves that secret alone. */
+const COMMIT = 'aldente.dev/commit';
+
+export function commitOfSignature(live: LiveObject | undefined): { sha: string; time: string } | undefined {
+  const [, sha, time] = /^([0-9a-f]{40,64}) (\S+)$/.exec(live?.annotations[COMMIT] ?? '') ?? [];
+  return sha && time ? { sha, time } : undefined;
+}
+
+/** Adds the commit to the write of a signature. With no commit, an earlier one is taken away. */
+export function withCommit(
+  write: Write,
+  live: LiveObject | undefined,
+  commit: { sha: string; time: string } | undefined,
+): Write {
+  const annotations = { [COMMIT]: commit && `${commit.sha} ${commit.time}` };
+  if (write.verb === 'patch')
+    return {
+      ...write,
+      operations: [
+        ...write.operations,
+        ...keyOperations(['metadata', 'annotations'], live?.annotations ?? {}, annotations),
+      ],
+    };
+  if (write.verb !== 'create' || !commit) return write;
+  return { ...write, body: { ...write.body, metadata: { ...recordAt(write.body, 'metadata'), annotations } } };
 }

@@ -2,11 +2,12 @@ import { type Difference, differences } from '../diff/compare.js';
 import { STATEFUL_SET_SHAPE } from '../diff/kind-shapes.js';
 import { shapeAt } from '../diff/shape.js';
 import type { KubeObject, PrimaryBundle } from '../format/bundle.js';
+import { conventionOf } from '../format/convention.js';
 import type { LiveObject } from '../kube/live.js';
 import { at, listAt, numberAt, recordAt, textAt } from '../values.js';
 import type { AnnotationChanges } from './annotations.js';
 import { keepingOthers } from './metadata.js';
-import { isEdition2Object, withFieldList } from './owned-fields.js';
+import { asCreated } from './owned-fields.js';
 import { combine, creation, deletion, specOf, type Update } from './update.js';
 import type { RolloutControl } from './workload.js';
 import { WorkloadWrapper } from './workload.js';
@@ -26,6 +27,10 @@ export class StatefulSetWrapper extends WorkloadWrapper {
     const partition = numberAt(this.live.spec, 'updateStrategy', 'rollingUpdate', 'partition') ?? 0;
     const description = `${this} has a partition of ${partition}, so the pods below that ordinal are not replaced until it is lowered.`;
     return partition > 0 ? { type: 'partition', keptPods: Math.min(partition, this.replicas), description } : undefined;
+  }
+
+  override get hasCompletedRollout(): boolean {
+    return super.hasCompletedRollout && this.live.status.currentRevision === this.live.status.updateRevision;
   }
 
   /** It then touches no pod while an earlier one isn't ready, even to replace that one. */
@@ -49,7 +54,7 @@ export class StatefulSetWrapper extends WorkloadWrapper {
   /** The pods are orphaned and adopted by the new object, and claims are never touched. */
   recreate(bundle: PrimaryBundle, replicas: number, annotationChanges: AnnotationChanges): Update {
     const { ref, live } = this;
-    const desired = isEdition2Object(bundle.primary) ? withFieldList(bundle.primary) : bundle.primary;
+    const desired = asCreated(bundle.primary);
     const update = this.update(desired, { replicas, bounce: this.needsNewTemplate(bundle) });
     const template = at(update.edits[0]?.after, 'spec', 'template') ?? this.template;
     const labels = keepingOthers(live.labels, desired.metadata.labels ?? {});
@@ -80,7 +85,7 @@ export class StatefulSetWrapper extends WorkloadWrapper {
 /** Edition 1 sets only a claim's size and class, so only those are compared there. */
 function immutablePart(spec: unknown, desired: KubeObject): object {
   const { serviceName, podManagementPolicy, volumeClaimTemplates } = recordAt(spec);
-  if (isEdition2Object(desired)) return { serviceName, podManagementPolicy, volumeClaimTemplates };
+  if (conventionOf(desired).listsFields) return { serviceName, podManagementPolicy, volumeClaimTemplates };
   return {
     serviceName,
     podManagementPolicy,

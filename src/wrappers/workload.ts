@@ -4,6 +4,7 @@ import { driftOf, type ForeignFields, meanTheSame } from '../diff/drift.js';
 import type { Shape } from '../diff/shape.js';
 import type { KubeObject, Labels, PrimaryBundle } from '../format/bundle.js';
 import { templateIn, templatePath } from '../format/bundle.js';
+import { conventionOf } from '../format/convention.js';
 import { parseImage } from '../format/image.js';
 import { ALDENTE_LABEL, DOCKER_IMAGE, INSTANCE_TYPE, PAASTA_LABEL } from '../format/label-keys.js';
 import type { KubeClient } from '../kube/client.js';
@@ -11,8 +12,6 @@ import type { LiveObject } from '../kube/live.js';
 import { type PatchOperation, pointer } from '../kube/patch.js';
 import type { Pod } from '../kube/pods.js';
 import { selectorText } from '../kube/selector.js';
-import type { Write } from '../kube/write.js';
-import type { ProfileName } from '../options.js';
 import { at, listAt, numberAt, textAt } from '../values.js';
 import type { AnnotationChanges } from './annotations.js';
 import {
@@ -21,12 +20,11 @@ import {
   isKnownRewrite,
   REJECTED_CONFIG,
   REJECTED_SHA,
-  REWRITTEN,
 } from './annotations.js';
 import { Application } from './application.js';
 import { keyOperations, mergeMapCreations, metadataOperations, ourPart } from './metadata.js';
 import type { Changes } from './owned-fields.js';
-import { FIELDS, isEdition2Object, ownedFieldChanges, ownedPartOf, setAt } from './owned-fields.js';
+import { ownedFieldChanges, setAt } from './owned-fields.js';
 import { imageOf, inTemplate, nextTemplate, variableOf } from './pod-template.js';
 import { NO_UPDATE, pick, specOperations, type Update } from './update.js';
 
@@ -102,13 +100,6 @@ export abstract class WorkloadWrapper extends Application {
     return selectorText(this.live.spec.selector);
   }
 
-  /** The two profiles' shas differ in length. */
-  get profile(): ProfileName {
-    return this.isEdition2 || !this.isManaged || /^config[0-9a-f]{10}$/.test(this.configSha ?? '')
-      ? 'standalone'
-      : 'paasta';
-  }
-
   /** The controller has seen the latest spec, every replica is available, and each that should be new is new. */
   get isRolledOut(): boolean {
     const control = this.rolloutControl;
@@ -147,6 +138,11 @@ export abstract class WorkloadWrapper extends Application {
     return this.count('availableReplicas') > 0 && this.count('updatedReplicas') === this.count('replicas');
   }
 
+  /** Whether the current template has once had all of its pods available, whatever has become of them since. */
+  get hasCompletedRollout(): boolean {
+    return this.isObserved && this.isServingOneRevision;
+  }
+
   get rejectedSha(): string | undefined {
     return this.live.annotations[REJECTED_SHA];
   }
@@ -165,11 +161,14 @@ export abstract class WorkloadWrapper extends Application {
   }
 
   override isLabelledFor(target: Target): boolean {
-    return super.isLabelledFor(target) && (this.isEdition2 || this.live.labels[PAASTA_LABEL.managed] === 'true');
+    return (
+      super.isLabelledFor(target) &&
+      (!this.convention.hasInstanceTypes || this.live.labels[PAASTA_LABEL.managed] === 'true')
+    );
   }
 
   override isDeletableBy(target: Target): boolean {
-    return this.isLabelledFor(target) && (this.isEdition2 || this.instanceType === target.type);
+    return this.isLabelledFor(target) && (!this.convention.hasInstanceTypes || this.instanceType === target.type);
   }
 
   /** The registry is left out of it: webhooks point images at mirrors, and every bounce would pass for new code. */
@@ -183,7 +182,7 @@ export abstract class WorkloadWrapper extends Application {
         (label) => this.live.labels[label] !== metadata.labels?.[label],
       ) || variableOf(this.template, DOCKER_IMAGE) !== variableOf(template, DOCKER_IMAGE);
     return (
-      (hasOtherVersion && !isEdition2Object(desired)) ||
+      (hasOtherVersion && conventionOf(desired).labelsPods) ||
       live?.name !== wanted?.name ||
       (wanted?.digest === undefined
         ? live?.digest === undefined && live?.tag !== wanted?.tag
@@ -191,11 +190,23 @@ export abstract class WorkloadWrapper extends Application {
     );
   }
 
-  /** In edition 2 the sha is not in the template, so a template that already means the same is left alone. */
+  /** Where the sha is not in the template, a template that already means the same is left alone. */
   needsNewTemplate({ primary, configSha }: PrimaryBundle): boolean {
     return (
       this.configSha !== configSha &&
-      !(isEdition2Object(primary) && meanTheSame(this.template, nextTemplate(this.live, primary)))
+      (conventionOf(primary).labelsPods || !meanTheSame(this.template, nextTemplate(this.live, primary)))
+    );
+  }
+
+  get wasEditedByOthers(): boolean {
+    return this.edits === undefined || this.edits.length > 0;
+  }
+
+  /** Whether its pods are those of `desired`, whatever its labels say. */
+  runsTemplateOf(desired: KubeObject): boolean {
+    return (
+      meanTheSame(this.template, nextTemplate(this.live, desired)) ||
+      driftOf(this.template, templateIn(desired), this.edits).length === 0
     );
   }
 
@@ -232,7 +243,7 @@ export abstract class WorkloadWrapper extends Application {
   /** This gives the changes to everything but the pod template. */
   private changesTo(desired: KubeObject, scaling: { readonly replicas?: number }): Changes {
     const { spec, labels } = this.live;
-    if (isEdition2Object(desired)) {
+    if (conventionOf(desired).listsFields) {
       const changes = ownedFieldChanges(this.live, desired, { shape: this.shape, skip: IMMUTABLE_FIELDS });
       if (scaling.replicas === undefined) return changes;
       setAt(changes.before, ['spec', 'replicas'], spec.replicas);
@@ -258,36 +269,6 @@ export abstract class WorkloadWrapper extends Application {
     if (operations.length === 0) return NO_UPDATE;
     const edit = { ref: this.ref, before: { spec: pick(this.live.spec, settings) }, after: { spec: settings } };
     return { writes: [this.guardedPatch(this.testingReplicas(operations))], edits: [edit] };
-  }
-
-  /** This goes back to what `earlier` had, and notes that the rejected config must not be tried again. */
-  rollBack(earlier: WorkloadWrapper, rejected: PrimaryBundle, replicas: number | undefined): Write {
-    const { operations } = this.changesTo(
-      this.asItWas(earlier, rejected.primary),
-      replicas === undefined ? {} : { replicas },
-    );
-    return this.guardedPatch([
-      ...operations,
-      ...annotationOperations(this.live, {
-        [REJECTED_SHA]: this.configSha,
-        [REJECTED_CONFIG]: rejected.ownConfig,
-        [INSTANCE_TYPE_ANNOTATION]: earlier.live.annotations[INSTANCE_TYPE_ANNOTATION],
-        [REWRITTEN]: earlier.live.annotations[REWRITTEN],
-      }),
-      { op: 'replace', path: pointer(...this.templatePath), value: earlier.template },
-    ]);
-  }
-
-  /** This gives the earlier workload as an object that could have been rendered. */
-  private asItWas({ live }: WorkloadWrapper, rejected: KubeObject): KubeObject {
-    const ours = Object.keys(ourPart(live.labels));
-    const labels = Object.fromEntries(Object.entries(live.labels).filter(([key]) => ours.includes(key)));
-    const object = { ...rejected, metadata: { ...rejected.metadata, labels }, spec: live.spec };
-    if (!isEdition2Object(rejected)) return object;
-    const earlier = ownedPartOf(live);
-    // A workload that was adopted by the failed change keeps our labels.
-    const identity = { ...rejected.metadata.labels, [ALDENTE_LABEL.configSha]: 'adopted' };
-    return FIELDS in live.annotations ? earlier : { ...earlier, metadata: { ...earlier.metadata, labels: identity } };
   }
 
   private get templatePath(): string[] {

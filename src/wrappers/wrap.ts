@@ -1,20 +1,19 @@
 import type { Target } from '../config/target.js';
 import { foreignTemplateFields } from '../diff/drift.js';
 import { templatePath } from '../format/bundle.js';
+import { conventionFor } from '../format/convention.js';
 import { APPLIED_TO } from '../format/label-keys.js';
 import type { KubeClient } from '../kube/client.js';
 import type { ListQuery } from '../kube/list.js';
 import { parseLive } from '../kube/live.js';
 import type { ObjectRef, ResourceType } from '../kube/resources.js';
-import { RESOURCES } from '../kube/resources.js';
 import { KINDS, rowOf } from './kinds.js';
 import type { WorkloadWrapper } from './workload.js';
 
 export const WORKLOAD_TYPES: readonly ResourceType[] = KINDS.filter(({ wrap }) => wrap).map(({ type }) => type);
 
-/** Edition 1 has no CronJobs, and its accounts may have no right to list them. */
-export function workloadTypes({ edition }: Pick<Target, 'edition'>): ResourceType[] {
-  return WORKLOAD_TYPES.filter((type) => edition === 2 || type !== RESOURCES.CronJob);
+export function workloadTypes(target: Pick<Target, 'edition'>): ResourceType[] {
+  return WORKLOAD_TYPES.filter((type) => !conventionFor(target).unusedKinds.includes(type.kind));
 }
 
 /** This gives `undefined` if the kind is not a workload. With `adopts`, the workloads of others are kept whole. */

@@ -1,7 +1,7 @@
 // The daemon remembers what it has read, rendered and planned. None of that may change a plan.
 import fc from 'fast-check';
 import { beforeEach, expect, it, vi } from 'vitest';
-import { FleetPlanner } from '../../src/daemon/fleet-planner.js';
+import { Fleet } from '../../src/daemon/fleet.js';
 import { TreeCache } from '../../src/daemon/tree-cache.js';
 import { UserError } from '../../src/errors.js';
 import { admit } from '../../src/reconcile/admit/admit.js';
@@ -10,7 +10,7 @@ import { stepKey } from '../../src/reconcile/plan/step.js';
 import { entryOf, liveOf } from '../../src/reconcile/read/snapshot.js';
 import type { Json } from '../support/api.js';
 import { anyEdit, Scene } from '../support/edits.js';
-import { LiveObjects, passFor, snapshotOf, typeOf, verdicts } from '../support/plan.js';
+import { evidenceOf, LiveObjects, passFor, snapshotOf, typeOf, verdicts } from '../support/plan.js';
 import { TestTree } from '../support/tree.js';
 
 const SCALE = Number(process.env.FUZZ_SCALE ?? 1);
@@ -50,7 +50,7 @@ function daemonFor(scene: Scene, flags: Json) {
   const snapshot = snapshotOf(new LiveObjects());
   const entryFrom = (text: string) => entryOf(typeOf(JSON.parse(text)), JSON.parse(text));
   let seen = new Set<string>();
-  let fleet: FleetPlanner | undefined;
+  let fleet: Fleet | undefined;
   let mustReadAll = true;
 
   return async (touched: string | undefined) => {
@@ -70,7 +70,7 @@ function daemonFor(scene: Scene, flags: Json) {
       ({ sources } = await cache.refresh(due.every(([, name]) => name) ? new Set(due.map(([, name]) => name)) : 'all'));
     }
     mustReadAll = false;
-    fleet ??= new FleetPlanner(sources, snapshot, options);
+    fleet ??= new Fleet(sources, snapshot, options, evidenceOf());
     fleet.sources = sources;
     const { planned, unchanged, input } = fleet.plan(scene.now);
     const admission = admit(planned, input);

@@ -3,16 +3,12 @@
 import type { KubeObject } from '../../src/format/bundle.js';
 import { bundlesIn } from '../../src/format/render.js';
 import type { KubeClient } from '../../src/kube/client.js';
-import { admit } from '../../src/reconcile/admit/admit.js';
-import { applyPlan } from '../../src/reconcile/apply/apply.js';
-import { checkDrift } from '../../src/reconcile/apply/dry-run.js';
-import { type Pass, passFrom } from '../../src/reconcile/pass.js';
+import { answerQuestions, type Pass, planningOf } from '../../src/reconcile/pass.js';
 import type { PlanInput } from '../../src/reconcile/plan/context.js';
-import { plan } from '../../src/reconcile/plan/plan.js';
-import { changeIn } from '../../src/reconcile/plan/step.js';
+import { EvidenceReader } from '../../src/reconcile/read/evidence.js';
 import { readForPass } from '../../src/reconcile/read/reading.js';
-import { applierFor } from '../../src/reconcile/replan.js';
-import { reportPass } from '../../src/reconcile/report/pass-report.js';
+import { runEngine } from '../../src/reconcile/reconcile.js';
+import { SYSTEM_CLOCK } from '../../src/timing.js';
 import type { Json } from './api.js';
 import { FLINK } from './resources.js';
 
@@ -54,16 +50,16 @@ export async function planWithMembers(client: KubeClient, options: Json, members
   const { sources, reader, input: rendered } = await readForPass(client, options);
   const input = withMembers(rendered, members);
   await reader.listMembers(bundlesIn(input.services ?? []), []);
-  const steps = plan(input);
-  const updates = steps.flatMap((step) => changeIn(step)?.writes.filter((it) => it.verb === 'apply' && it.uid) ?? []);
-  await Promise.all(updates.map(({ ref }) => reader.getAppliedFields(ref)));
-  const checks = options.repairDrift || options.serverDryRun ? await checkDrift(client, steps, input) : undefined;
-  return passFrom(sources, { ...input, checks });
+  const evidence = new EvidenceReader(client, SYSTEM_CLOCK);
+  return answerQuestions(client, planningOf({ sources, reader, input }, evidence.evidence), evidence, options);
 }
 
-/** Carries out a pass as `applyOnce` does, and gives its report. */
-export async function applyPass(client: KubeClient, pass: Pass): Promise<Json> {
-  const { planned, input } = pass;
-  const result = await applyPlan(applierFor(client, pass, {}), (attempts) => admit(planned, input, attempts), {});
-  return reportPass(pass, { ...result, dryRun: false });
+/** Carries out a pass, and gives its report. */
+export function applyPass(client: KubeClient, pass: Pass): Promise<Json> {
+  return runEngine(
+    client,
+    {},
+    async () => pass,
+    () => {},
+  );
 }

@@ -10,6 +10,7 @@ import { RESOURCES, resource } from '../../src/kube/resources.js';
 import { inputFrom } from '../../src/reconcile/input.js';
 import type { Pass } from '../../src/reconcile/pass.js';
 import { passFrom } from '../../src/reconcile/pass.js';
+import { Evidence } from '../../src/reconcile/plan/evidence.js';
 import type { Step } from '../../src/reconcile/plan/step.js';
 import { isChange } from '../../src/reconcile/plan/step.js';
 import { entryOf, Snapshot } from '../../src/reconcile/read/snapshot.js';
@@ -137,13 +138,25 @@ export function typeOf({ apiVersion, kind }: Json): ResourceType {
   return Object.values(RESOURCES).find((type) => type.kind === kind) ?? resource(apiVersion, kind);
 }
 
+/** An answer to every question. By default nothing owns a claim, no checkout is older, and no pod has been looked at. */
+export function evidenceOf({ claims = [], elsewhere = [], finding, verdictOn, ours }: Json = {}): Evidence {
+  return new Evidence((question) => {
+    const { about } = question;
+    if (about === 'claims') return { about, names: claims };
+    if (about === 'elsewhere') return { about, namespaces: elsewhere };
+    if (about === 'job') return finding && { about, finding };
+    if (about === 'rollout') return verdictOn && { about, verdict: verdictOn(question) };
+    if (about === 'commit') return { about, ours };
+    return about === 'record' ? { about } : undefined;
+  });
+}
+
 /** What `reconcile` plans from this tree and these objects. */
 export async function passFor(tree: TestTree, live: LiveObjects, options: Json = {}, now = NOW): Promise<Pass> {
   const selection = new Selection(options.selectors ?? [], options.shard);
   const sources = await readSources({ ...tree.options, ...options }, selection);
   const input = await inputFrom({ sources, selection, options }, snapshotOf(live), now);
-  const claims = new Map(live.items.map(({ metadata }) => [metadata.uid, []]));
-  return passFrom(sources, { ...input, evidence: { ...input.evidence, claims, elsewhere: [] } });
+  return passFrom(sources, { ...input, evidence: evidenceOf() });
 }
 
 /** The report that `diff -o json` would print, and the requests that a pass would send. */
@@ -163,9 +176,9 @@ export function verdicts(steps: readonly Step[]): Record<string, string> {
 }
 
 /** The mark of a blocked delete is `mark ID`, and what goes ahead of a withheld pod template is `meanwhile ID`. */
-export function nameOf({ subject, id, isPartial, bundle }: Step): string {
+export function nameOf({ subject, id, part }: Step): string {
   const name = subject === 'instance' ? id : `${subject} ${id}`;
-  return isPartial ? `${bundle ? 'meanwhile' : 'mark'} ${name}` : name;
+  return part ? `${part.role === 'mark' ? 'mark' : 'meanwhile'} ${name}` : name;
 }
 
 /** Plans a pass that must succeed, stores what it writes, and gives its report. */

@@ -5,7 +5,7 @@ import { passFrom } from '../../src/reconcile/pass.js';
 import type { JobFinding } from '../../src/reconcile/plan/evidence.js';
 import { isChange } from '../../src/reconcile/plan/step.js';
 import type { Json } from './api.js';
-import { LiveObjects, NOW, nameOf, passFor, verdicts } from './plan.js';
+import { evidenceOf, LiveObjects, NOW, nameOf, passFor, verdicts } from './plan.js';
 import { type Files, settings, writeFiles } from './shop.js';
 import { TestTree } from './tree.js';
 
@@ -57,9 +57,7 @@ async function play(tree: TestTree, live: LiveObjects, turn: Turn): Promise<void
   turn.live?.(live);
   const { sources, input } = await passFor(tree, live, turn.options);
   const finding = { hasStarted: true, isStuck: false, lines: [], ...turn.pods };
-  const jobs = new Map(jobsIn(live).map(({ metadata }) => [metadata.uid, finding]));
-  const claims = new Map(live.items.map(({ metadata }) => [metadata.uid, turn.claims ?? []]));
-  const evidence = { ...input.evidence, jobs, claims, elsewhere: turn.elsewhere ?? [] };
+  const evidence = evidenceOf({ ...turn, finding });
   const { steps } = passFrom(sources, { ...input, evidence }).admission;
   const shown = steps.filter(({ type, subject }) => type !== 'unchanged' && subject !== 'cluster');
   const reasons = Object.fromEntries(shown.map((step) => [nameOf(step), 'reason' in step ? step.reason : undefined]));

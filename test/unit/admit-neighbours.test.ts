@@ -1,6 +1,6 @@
 // Cases in which one guard's outcome is the input of the next pass.
 import { expect, it } from 'vitest';
-import { RecentDeletes } from '../../src/daemon/recent-deletes.js';
+import { RecentDeletes } from '../../src/reconcile/engine/recent-deletes.js';
 import { AUTOSCALED, blocked, DEBUG, each, only, table } from '../support/admit.js';
 import { LiveObjects, passFor, setAvailable } from '../support/plan.js';
 import { TestTree } from '../support/tree.js';

@@ -1,7 +1,7 @@
 // What the daemon takes the tree to be while files vanish and come back.
 import { afterEach, beforeEach, expect, it, vi } from 'vitest';
-import { GRACE_MS } from '../../src/daemon/backoff.js';
 import { TreeCache } from '../../src/daemon/tree-cache.js';
+import { GRACE_MS } from '../../src/reconcile/engine/backoff.js';
 import { TestTree } from '../support/tree.js';
 
 const STEPS = {

@@ -1,12 +1,12 @@
 // The daemon's two guards that go by the clock: the grace of a vanished file, and its count of recent deletes.
 import { cpSync, rmSync } from 'node:fs';
-import { setImmediate } from 'node:timers/promises';
 import { beforeEach, describe, expect, it, vi } from 'vitest';
-import { Dispatcher } from '../../src/daemon/dispatcher.js';
-import { FleetPlanner } from '../../src/daemon/fleet-planner.js';
+import { Fleet } from '../../src/daemon/fleet.js';
 import { TreeCache } from '../../src/daemon/tree-cache.js';
+import { Continuous } from '../../src/reconcile/engine/pace.js';
+import { SYSTEM_CLOCK } from '../../src/timing.js';
 import { AUTOSCALED, DEBUG, flinks } from '../support/admit.js';
-import { deploy, LiveObjects, NOW, passFor, snapshotOf, verdicts } from '../support/plan.js';
+import { deploy, evidenceOf, LiveObjects, NOW, passFor, snapshotOf, verdicts } from '../support/plan.js';
 import { signSecret } from '../support/secrets.js';
 import { TestTree, tempDir } from '../support/tree.js';
 
@@ -35,7 +35,7 @@ describe.each(['standalone', 'paasta'] as const)('a file that goes for a moment,
     /** The steps that are not `unchanged`, after this long. */
     const planAfter = async (ms: number) => {
       vi.advanceTimersByTime(ms);
-      const { planned } = new FleetPlanner((await cache.refresh('all')).sources, snapshot, options).plan(NOW);
+      const { planned } = new Fleet((await cache.refresh('all')).sources, snapshot, options, evidenceOf()).plan(NOW);
       return verdicts(planned.filter(({ type }) => type !== 'unchanged'));
     };
     expect(await planAfter(0)).toEqual({});
@@ -122,20 +122,15 @@ describe('the deletes of a daemon', () => {
     for (const name of NAMES) add(name);
     const live = new LiveObjects();
     await deploy(tree, live);
-    const dispatcher = new Dispatcher({
-      concurrency: undefined,
-      mayStart: () => true,
-      onEnd() {},
-      async apply(change) {
-        live.carryOut([change]);
-        return { type: 'applied', step: change };
-      },
-    });
+    const pace = new Continuous(SYSTEM_CLOCK);
     /** Plans and writes after this long, and gives the number of Deployments that are left. */
     const turnAfter = async (ms: number) => {
       vi.advanceTimersByTime(ms);
-      dispatcher.offer(await passFor(tree, live));
-      await setImmediate();
+      const admission = pace.admit(await passFor(tree, live), []);
+      for (const change of pace.choose(admission, admission.startable)) {
+        live.carryOut([change]);
+        pace.ended(change, { type: 'applied', step: change });
+      }
       return live.names('Deployment').length;
     };
     const remove = async (name: string) => {

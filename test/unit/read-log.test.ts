@@ -1,8 +1,8 @@
 // What was read is believed only while a fresh reading would give the same.
 import { rmSync, symlinkSync } from 'node:fs';
 import { afterEach, beforeEach, expect, it, vi } from 'vitest';
-import { GRACE_MS } from '../../src/daemon/backoff.js';
 import { TreeCache } from '../../src/daemon/tree-cache.js';
+import { GRACE_MS } from '../../src/reconcile/engine/backoff.js';
 import { QUIET_CHANGES, withMounts } from '../support/mounted-links.js';
 import { TestTree } from '../support/tree.js';
 

@@ -5,6 +5,7 @@ import { apply, daemon, diff, init, list, reconcile, render, setImage, validate 
 import { importObjects } from '../specs/import.js';
 import { addMeshCommands } from '../specs/mesh.js';
 import { addOperatorCommands } from '../specs/operators.js';
+import { rollback } from '../specs/rollback.js';
 import { addSecretCommands } from '../specs/secrets.js';
 import { addStatusCommands } from '../specs/status.js';
 import { start } from '../start.js';
@@ -13,6 +14,7 @@ const COMMANDS = {
   reconcile,
   apply,
   diff,
+  rollback,
   render,
   validate,
   list,

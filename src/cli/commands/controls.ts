@@ -1,8 +1,8 @@
-import { userInfo } from 'node:os';
 import { UserError } from '../../errors.js';
 import { withClient } from '../../kube/session.js';
 import type { Released } from '../../ops/controls.js';
 import { ControlWriter, loneInstance } from '../../ops/controls.js';
+import { userName } from '../../reconcile/read/checkout.js';
 import type { Hold } from '../../reconcile/read/controls.js';
 import { readZooKeeperPause } from '../../reconcile/read/zookeeper.js';
 import type { Handler, Invocation } from '../define.js';
@@ -68,9 +68,9 @@ export const release = control(async (writer, { args }) => {
 });
 
 function describeRelease({ id, held, rejected, failedJob }: Released): string {
-  const again = rejected ? ` The next pass tries ${rejected} again.` : '';
+  const again = rejected ? ' The next pass deploys what was rolled back again.' : '';
   const retry = failedJob ? ` Its failed Job ${failedJob} is deleted, and the next pass runs before_deploy again.` : '';
-  return `${id} ${held ? 'is released' : 'was not held'}.${again}${retry}`;
+  return `${id} ${held || rejected ? 'is released' : 'was not held'}.${again}${retry}`;
 }
 
 export const override = control(async (writer, invocation, id) => {
@@ -118,12 +118,3 @@ export const resume = control(async (writer) => {
   }
   return [paused ? `Autoscaling in ${writer.cluster} is resumed. ${NEXT_PASS}` : 'Autoscaling was not paused.', fields];
 });
-
-function userName(): string {
-  try {
-    return process.env.SUDO_USER || process.env.USER || userInfo().username;
-  } catch {
-    // A container's user may have no entry in /etc/passwd.
-    return 'unknown';
-  }
-}

@@ -7,7 +7,7 @@ import { serve } from '../../metrics/server.js';
 import type { Handler } from '../define.js';
 import { log, startLog } from '../log.js';
 import { duration, parseFlags, passOptions, text } from '../options.js';
-import { logInstanceWarnings, logOutcome, logProblems } from '../print/log-lines.js';
+import { logInstanceWarnings, logOutcome, logProblems, logRevision } from '../print/log-lines.js';
 import { stopSignal } from '../signals.js';
 
 const DAY_MS = 86_400_000;
@@ -70,6 +70,7 @@ export const daemon: Handler = async (invocation) => {
 const daemonLog: DaemonLog = {
   outcome: (instance) => logOutcome(instance, false),
   warnings: logInstanceWarnings,
+  revision: (service, revision) => logRevision(service, revision, false),
   problems: (problems) => logProblems(problems),
   info: (message) => log.info({}, message),
   warn: (message) => log.warn({}, message),

@@ -2,7 +2,7 @@ import { UserError } from '../../errors.js';
 import type { SessionOptions } from '../../kube/session.js';
 import { withClient } from '../../kube/session.js';
 import type { CompareOptions, DiffOptions } from '../../options.js';
-import { type Diff, runDiff } from '../../reconcile/run.js';
+import { type Diff, runDiff } from '../../reconcile/diff.js';
 import type { Report } from '../../results.js';
 import type { Handler, Invocation } from '../define.js';
 import { outputOf, parseFlags, passOptions, text, toggle, wantsAllClusters } from '../options.js';

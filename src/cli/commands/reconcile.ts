@@ -2,6 +2,7 @@ import { UserError } from '../../errors.js';
 import type { SessionOptions } from '../../kube/session.js';
 import type { ReconcileOptions } from '../../options.js';
 import type { Outcome } from '../../reconcile/apply/outcome.js';
+import type { Listener } from '../../reconcile/engine/events.js';
 import type { Pass } from '../../reconcile/pass.js';
 import { isChange } from '../../reconcile/plan/step.js';
 import { runReconcile } from '../../reconcile/reconcile.js';
@@ -13,7 +14,7 @@ import { interactive, log } from '../log.js';
 import { measured, type OnRequest } from '../metrics.js';
 import { outputOf, passOptions } from '../options.js';
 import { tally } from '../print/blocks.js';
-import { logOutcome, logWarnings } from '../print/log-lines.js';
+import { logOutcome, logRevision, logWarnings } from '../print/log-lines.js';
 import { ProgressBar, rolloutProgress } from '../print/progress.js';
 import { json, print, showStatus } from '../print/terminal.js';
 import { blocksAsText, reportAsText } from '../print/text.js';
@@ -65,15 +66,21 @@ async function runAndPrint(
     const { subject, id } = outcome.step;
     progress?.advance(id);
     if (isReported(outcome)) logOutcome(reportOutcome(outcome));
-    if (!outcome.step.isPartial) logged.add(`${subject === 'cluster' ? 'instance' : subject} ${id}`);
+    if (!outcome.step.part) logged.add(`${subject === 'cluster' ? 'instance' : subject} ${id}`);
   };
-  const onWarning = (message: string): void => log.warn({}, message);
+  const onRollouts = rolloutProgress();
+  const listener: Listener = (event) => {
+    if (event.type === 'planned') onPlan(event.pass);
+    if (event.type === 'outcome') onOutcome(event.outcome);
+    if (event.type === 'revision') logRevision(event.service, event.revision);
+    if (event.type === 'rollouts') onRollouts(event.rollouts);
+    if (event.type === 'warning') log.warn({}, event.message);
+  };
   const onRequest: OnRequest = (event) => {
     options.onRequest?.(event);
     count?.(event);
   };
-  const observer = { onPlan, onOutcome, onWarning, onRollouts: rolloutProgress() };
-  const report = await runReconcile({ ...options, onRequest, signal: stopSignal() }, observer).finally(() =>
+  const report = await runReconcile({ ...options, onRequest, signal: stopSignal() }, listener).finally(() =>
     showStatus(''),
   );
 

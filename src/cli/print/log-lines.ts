@@ -1,4 +1,5 @@
 import { dedupe, describeProblem, isError } from '../../config/problem.js';
+import type { Revision } from '../../reconcile/revisions/history.js';
 import type { InstanceReport, Problem, Report } from '../../results.js';
 import { interactive, log } from '../log.js';
 import { actionName } from './blocks.js';
@@ -37,5 +38,22 @@ export function logOutcome(instance: InstanceReport, shownAnyway = interactive):
   log[level](
     { instance: id, action, planned, object, pods, rollout, drift: edited },
     `${id}: ${rollout === 'complete' ? 'rolled out' : actionName(action)}${reason ? `: ${reason}` : ''}`,
+  );
+}
+
+/** With `shownAnyway`, the results tell as much. */
+export function logRevision(
+  service: string,
+  { revision, outcome, by, commit, cause }: Revision,
+  shownAnyway = interactive,
+): void {
+  const level = shownAnyway ? 'debug' : outcome === 'failed' || outcome === 'rolled-back' ? 'error' : 'info';
+  const what =
+    outcome === 'rolling-out'
+      ? `began, by ${by}${commit ? ` from commit ${commit.sha.slice(0, 7)}` : ''}`
+      : `is ${outcome}`;
+  log[level](
+    { service, revision, outcome, by, commit: commit?.sha },
+    `${service}: revision ${revision} ${what}${cause ? `: ${cause}` : ''}`,
   );
 }

@@ -1,4 +1,4 @@
-import type { RolloutProgress } from '../../reconcile/rollout/watcher.js';
+import type { RolloutProgress } from '../../reconcile/engine/events.js';
 import { interactive, log } from '../log.js';
 import { showStatus } from './terminal.js';
 

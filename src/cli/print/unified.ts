@@ -12,9 +12,9 @@ import {
   YELP_LABEL,
 } from '../../format/label-keys.js';
 import type { ClusterDiff } from '../../offline/compare-clusters.js';
+import type { Diff } from '../../reconcile/diff.js';
 import type { Step } from '../../reconcile/plan/step.js';
 import { changeIn } from '../../reconcile/plan/step.js';
-import type { Diff } from '../../reconcile/run.js';
 import { at } from '../../values.js';
 import { CREATED_IN } from '../../wrappers/annotations.js';
 import { shapeOf } from '../../wrappers/kinds.js';

@@ -35,6 +35,13 @@ function adoptFlag(): Option {
   ).helpGroup('Plan:');
 }
 
+function revisionFlags(): Option[] {
+  return [
+    flag('--rollback', 'put any failed rollout back, and leave that version alone from then on'),
+    setting('--by <name>', "who deploys, for the history (default: CI's actor, the commit's author, or you)"),
+  ];
+}
+
 function passFlags(): Option[] {
   return [
     ...commonFlags('text', 'json', 'unified', 'markdown'),
@@ -45,8 +52,11 @@ function passFlags(): Option[] {
       flag('--dry-run', 'the same as "aldente diff"'),
       concurrencyFlag(),
       shardFlag(),
-      flag('--wait', 'wait for the rollouts (default --timeout: 10m), and work through deferred bounces'),
-      flag('--rollback', 'with --wait: put a failed rollout back, and leave that config alone from then on'),
+      flag(
+        '--wait',
+        'wait for the rollouts (default --timeout: their rollout_timeout), and work through deferred bounces',
+      ),
+      ...revisionFlags(),
     ),
     ...syncFlags(),
     ...credentialFlags(),
@@ -112,6 +122,7 @@ export const daemon = (): CommandSpec => ({
       'Daemon',
       concurrencyFlag(),
       shardFlag(),
+      ...revisionFlags(),
       setting('--resync <duration>', 'how often everything is read again').default('10m'),
       setting('--listen <host:port>', 'for /metrics, /healthz and /readyz; port 0 picks one').default('127.0.0.1:9464'),
       flag('--no-leader-election', 'write without holding a Lease'),

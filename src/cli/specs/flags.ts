@@ -87,6 +87,7 @@ export function planFlags(): Option[] {
     flag('--recreate-statefulsets', 'make a StatefulSet again to change an immutable field; pods and claims stay'),
     flag('--switch-profile', 'take over workloads made under the other profile, which restarts them'),
     sharedClusterFlag(),
+    flag('--allow-older-commit', 'change a service or a secret although a newer commit has deployed it'),
   );
 }
 

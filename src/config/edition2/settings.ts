@@ -54,6 +54,7 @@ export const edition2SettingKeys = defineKeys((kit) => ({
     .describe(
       "Where holds, overrides and the inventory are kept. Default: the first of the cluster's `namespaces`, else `aldente`.",
     ),
+  history: t.whole(1, 100).optional().describe('How many revisions of each service are kept. Default: 10.'),
   docker_registry: t.string.optional().describe('This is put before the images of `deployments.json`.'),
   kubernetes_custom_resources: resourceKeys(kit).kubernetes_custom_resources,
   ...secretKeys(),

@@ -14,6 +14,7 @@ import { identityKeys } from './features/identity.js';
 import { beforeDeployKeys } from './features/jobs.js';
 import { patchKeys } from './features/kubernetes-fields.js';
 import { nodeKeys } from './features/placement.js';
+import { rolloutKeys } from './features/rollout.js';
 import { replicaKeys } from './features/scaling.js';
 import { scheduleKeys } from './features/schedule.js';
 import { serviceAccountKeys } from './features/service-account.js';
@@ -28,6 +29,7 @@ export const edition2Keys = defineKeys((kit) => ({
   ...exposeKeys(kit),
   ...replicaKeys(kit),
   ...bounceKeys(kit),
+  ...rolloutKeys(),
   ...disruptionBudgetKeys(kit),
   ...claimKeys(kit),
   ...scheduleKeys(),

@@ -21,6 +21,7 @@ import { beforeDeployJob, unselected } from './features/jobs.js';
 import { patchPod, patchWorkload } from './features/kubernetes-fields.js';
 import { withScratchVolumes } from './features/mounts.js';
 import { renderPlacement } from './features/placement.js';
+import { judgingOf } from './features/rollout.js';
 import { renderScaling } from './features/scaling.js';
 import { renderSchedule } from './features/schedule.js';
 import { restartDigest } from './features/secrets.js';
@@ -118,7 +119,7 @@ function render(
     get ownConfig(): string {
       return ownConfigOf(config, draft.members);
     },
-    rollout: { ...scaling, stopsFirst: keys.bounce_method === 'downthenup' },
+    rollout: { ...scaling, ...judgingOf(keys), stopsFirst: keys.bounce_method === 'downthenup' },
   };
   return { bundle, secrets: draft.secrets };
 }

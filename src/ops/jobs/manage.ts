@@ -7,6 +7,7 @@ import { parseLive } from '../../kube/live.js';
 import { RESOURCES } from '../../kube/resources.js';
 import { labelSelector } from '../../kube/selector.js';
 import type { SelectOptions, TreeOptions } from '../../options.js';
+import { asOnePart } from '../../reconcile/plan/parts.js';
 import type { Step } from '../../reconcile/plan/step.js';
 import type { Report } from '../../results.js';
 import { OneOffJob, OWN_JOB_TYPE_LABEL } from '../../status/jobs.js';
@@ -56,7 +57,7 @@ export async function deleteJobs(
           target: job.ref,
           action: 'delete',
           reason: job.ref.name,
-          ...job.deepDelete([]),
+          ...asOnePart('remove', job.deepDelete([])),
           prerequisites: [],
           restarts: 0,
         }),

@@ -10,6 +10,7 @@ import { ApiError } from '../../kube/api-error.js';
 import type { KubeClient } from '../../kube/client.js';
 import type { ObjectRef } from '../../kube/resources.js';
 import type { TreeOptions } from '../../options.js';
+import { asOnePart } from '../../reconcile/plan/parts.js';
 import { assertRightCluster } from '../../reconcile/plan/plan.js';
 import { missingFromNamespace, rivalRole, roleOf, updateServiceAccount } from '../../reconcile/plan/prerequisites.js';
 import type { Change, Step } from '../../reconcile/plan/step.js';
@@ -90,7 +91,7 @@ export async function startJob(client: KubeClient, id: string, options: JobOptio
     id,
     target: ref,
     action: 'create',
-    ...creation(ref, body),
+    ...asOnePart('template', creation(ref, body)),
     prerequisites: [...missingFromNamespace(namespace, context), ...updateServiceAccount(around, context).writes],
     restarts: 0,
     problems: [...loaded.problems, ...warnings],

@@ -1,8 +1,10 @@
 import { serviceOf } from '../../config/selector.js';
 import type { BudgetReport } from '../../results.js';
 import type { PlanInput } from '../plan/context.js';
-import type { Cause, Change, Step } from '../plan/step.js';
-import { changeIn, inOrder, isChange, marksBlockedDelete } from '../plan/step.js';
+import { asOnePart } from '../plan/parts.js';
+import type { Change, Step } from '../plan/step.js';
+import { changeIn, inOrder, isChange, marksBlockedDelete, partAhead } from '../plan/step.js';
+import { CAUSES } from '../plan/waits.js';
 import type { Attempts, Guard } from './attempts.js';
 import { limitBounces } from './budget.js';
 import { blockRenamesOverClaims, keepClaims } from './claims.js';
@@ -11,6 +13,7 @@ import { startableIn, withholdDependents } from './dependencies.js';
 import { respectHolds } from './holds.js';
 import { enforceKillThreshold } from './kill-threshold.js';
 import { blockIfNamespaceIsDropped, blockIfSettingsAreLost, blockIfStateIsMisplaced } from './lost-settings.js';
+import { blockOlderCommits } from './older-commit.js';
 import { limitRate } from './rate-limit.js';
 import { awaitSuccessors } from './successors.js';
 
@@ -35,20 +38,9 @@ const FLEET_GUARDS: readonly Guard[] = [
   blockRenamesOverClaims,
   enforceKillThreshold,
   keepClaims,
+  blockOlderCommits,
   awaitSuccessors,
   keepManifestsInUse,
-];
-
-/** A change that is withheld for one of these causes still makes the part that it has as its fallback. */
-const CAUSES_WITH_FALLBACK: readonly Cause[] = [
-  'budget',
-  'dependency',
-  'rejected',
-  'immutable',
-  'before-deploy',
-  'before-deploy-failed',
-  'kill-threshold',
-  'config-errors',
 ];
 
 /** This decides which changes go ahead. It is pure, and is asked again whenever an attempt has ended. */
@@ -65,15 +57,16 @@ export function admit(
   const inScope = input.options.onlyDeletes ? guarded.flatMap(deletingPart) : guarded;
   // A change that can't be made takes no place under a limit. One that a limit defers may then hold up others.
   const { steps: budgeted, budget } = limitBounces(inOrder(withholdDependents(inScope, context)), context);
-  const steps = withholdDependents(limitRate(withFallbacks(budgeted), context), context);
+  const steps = withholdDependents(limitRate(withPartsAhead(budgeted), context), context);
   return { steps, budget, startable: startableIn(steps, context) };
 }
 
-function withFallbacks(steps: readonly Step[]): readonly Step[] {
-  const fallbacks = steps.flatMap(
-    (step) => (step.type === 'withheld' && CAUSES_WITH_FALLBACK.includes(step.cause) && step.change?.fallback) || [],
+function withPartsAhead(steps: readonly Step[]): readonly Step[] {
+  const ahead = steps.flatMap(
+    (step) =>
+      (step.type === 'withheld' && CAUSES[step.cause].letsPartsPass && step.change && partAhead(step.change)) || [],
   );
-  return fallbacks.length > 0 ? inOrder([...steps, ...fallbacks]) : steps;
+  return ahead.length > 0 ? inOrder([...steps, ...ahead]) : steps;
 }
 
 function isOrphanStep(step: Step): boolean {
@@ -86,5 +79,7 @@ function deletingPart(step: Step): Step[] {
   if (step.action === 'delete' || marksBlockedDelete(step)) return [step];
   const clearing = step.move?.clearing;
   if (!clearing?.writes.length) return [];
-  return [{ ...step, ...clearing, action: 'delete', bundle: undefined, prerequisites: [], after: [] }];
+  return [
+    { ...step, ...asOnePart('remove', clearing), action: 'delete', bundle: undefined, prerequisites: [], after: [] },
+  ];
 }

@@ -1,17 +1,19 @@
 import type { BudgetReport } from '../../results.js';
+import type { WorkloadWrapper } from '../../wrappers/workload.js';
+import { activeRecordsIn } from '../plan/deploy.js';
+import { holdOn } from '../plan/hold.js';
 import type { Change, Step } from '../plan/step.js';
-import { isChange, isOfManifests, withhold } from '../plan/step.js';
+import { goesBack, isChange, isOfManifests, withhold } from '../plan/step.js';
 import type { AdmitContext } from './attempts.js';
 import { stateOf } from './attempts.js';
-import { holdOn } from './holds.js';
 
 // The bounce budget limits how many instances restart at once for a change of config.
 
 const HOLDERS_NAMED = 10;
 
 /** This gives a restart that config causes, and not new code. One shared default can cause it everywhere. */
-function isBounce({ action, restarts }: Change): boolean {
-  return restarts > 0 && action !== 'new-code' && action !== 'delete';
+function isBounce(change: Change): boolean {
+  return change.restarts > 0 && change.action !== 'new-code' && change.action !== 'delete' && !goesBack(change);
 }
 
 /** This lets a config bounce start only while the fleet has fewer rollouts than the budget. The steps come in order. */
@@ -26,20 +28,28 @@ export function limitBounces(
     .filter((workload) => workload.isDeletableBy(target) && !workload.isTerminating);
   const limit = slotsFor(options.maxBouncing, new Set(fleet.map(({ id }) => id)).size);
   // An instance that was rolled back keeps its slot, or a bad change would work through the whole fleet.
-  const rolling = fleet.filter((workload) => workload.isRollingOut(controls.now) || workload.rejectedSha);
+  const pinned = new Set(
+    activeRecordsIn(context).flatMap(({ history: { service, pins } }) =>
+      Object.entries(pins).flatMap(([name, { isByHand }]) => (isByHand ? [] : `${service}.${name}`)),
+    ),
+  );
+  const wasRolledBack = ({ id, rejectedSha }: WorkloadWrapper): boolean => pinned.has(id) || rejectedSha !== undefined;
+  const rolling = fleet.filter((workload) => workload.isRollingOut(controls.now) || wasRolledBack(workload));
   const changes = steps
     .filter(isChange)
     .filter((step) => step.subject === 'instance' && !isOfManifests(step) && stateOf(step, context) !== 'refused');
   // The snapshot doesn't show these rollouts yet.
   const starting = [
     ...[...attempts.values()].flatMap(({ change, state }) => (state === 'running' ? change : [])),
-    ...changes.filter((change) => change.action === 'new-code' || stateOf(change, context) !== undefined),
+    ...changes.filter(
+      (change) => change.action === 'new-code' || goesBack(change) || stateOf(change, context) !== undefined,
+    ),
   ].filter(({ restarts }) => restarts > 0);
   const holders = new Set([...rolling, ...starting].map(({ id }) => id).filter((id) => !holdOn(id, context)));
 
   // A bounce may replace a rollout that is under way, since it may be the fix. One that only scales up has no such claim.
   const scaling = new Set(
-    rolling.filter((workload) => workload.isServingOneRevision && !workload.rejectedSha).map(({ id }) => id),
+    rolling.filter((workload) => workload.isServingOneRevision && !wasRolledBack(workload)).map(({ id }) => id),
   );
   for (const { id } of starting) scaling.delete(id);
   const hasSlot = (id: string): boolean =>
@@ -52,7 +62,10 @@ export function limitBounces(
   }
   const budget = { limit, holders: [...holders].sort() };
   const reason = describeFullBudget(budget);
-  return { budget, steps: steps.map((step) => (deferred.has(step) ? withhold(step, 'budget', reason) : step)) };
+  return {
+    budget,
+    steps: steps.map((step) => (deferred.has(step) ? withhold(step, 'budget', reason, budget.holders) : step)),
+  };
 }
 
 function describeFullBudget({ limit, holders }: BudgetReport): string {

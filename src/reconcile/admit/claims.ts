@@ -2,6 +2,7 @@ import type { Target } from '../../config/target.js';
 import { builtInKind } from '../../format/built-in-kinds.js';
 import type { PrimaryBundle } from '../../format/bundle.js';
 import { hasClaimTemplates, hasPrimary, templateIn } from '../../format/bundle.js';
+import { conventionFor } from '../../format/convention.js';
 import { identityOf } from '../../format/identity.js';
 import { parseImage } from '../../format/image.js';
 import { bundlesIn } from '../../format/render.js';
@@ -24,7 +25,7 @@ import type { AdmitContext, Guard } from './attempts.js';
 export const blockRenamesOverClaims: Guard = (steps, context) => {
   const { services = [], snapshot, target } = context;
   const mayBeRename = steps.some((step) => isChange(step) && (step.orphan || step.action === 'create'));
-  if (!mayBeRename || target.profile.yelp) return steps;
+  if (!mayBeRename || conventionFor(target).mayStrandClaims) return steps;
   const formers = snapshot
     .managedWorkloads()
     .filter((old) => hasClaimTemplates(old.live) && isLeftBehind(old, context));
@@ -54,7 +55,9 @@ function isLeftBehind(old: WorkloadWrapper, { services = [], target, tree }: Adm
   if (old.isTerminating || old.cluster !== target.cluster || wasCreatedHere(old.live, target) === false) return false;
   const configured = services.find(({ name }) => name === old.service)?.instances.some(({ id }) => id === old.id);
   // A tree may have been given its name and edition 2 at once, which also changes the default namespace.
-  const isOurs = configured ? target.edition === 2 && old.identity?.tree === undefined : old.isDeletableBy(target);
+  const isOurs = configured
+    ? conventionFor(target).hasFreeNames && old.identity?.tree === undefined
+    : old.isDeletableBy(target);
   return isOurs && tree.wantedBy(old.ref) === undefined;
 }
 
@@ -69,10 +72,10 @@ function takesPlaceOf(bundle: PrimaryBundle, old: WorkloadWrapper, { services = 
   return hasClaimTemplates(bundle.primary) && (before === after || (hasFolderGone && bundle.instance === old.instance));
 }
 
-function describeRename({ id }: PrimaryBundle, old: WorkloadWrapper, { edition }: Target): string {
+function describeRename({ id }: PrimaryBundle, old: WorkloadWrapper, target: Target): string {
   const cause = `${id} looks like the successor of ${old}, and would start on empty volumes.`;
   const otherwise = `If the data is no longer needed, delete ${old} by hand.`;
-  if (edition === 1) return `${cause} Give it the name ${old.id} again. ${otherwise}`;
+  if (!conventionFor(target).hasFreeNames) return `${cause} Give it the name ${old.id} again. ${otherwise}`;
   return [
     `${cause} To keep that workload and its claims, add these lines to ${id}:`,
     `  name: ${old.ref.name}`,
@@ -97,7 +100,7 @@ export const keepClaims: Guard = (steps, context) => {
     const loss = deleted.map((live) => lossByDelete(live, context)).find(Boolean) ?? lossByStop(step, context);
     if (loss)
       return withhold(asking, 'destroys-data', `${loss} Put the config back, or give --force if the data may go.`);
-    const unread = unknown.find(({ uid }) => !context.evidence.claims.has(uid));
+    const unread = unknown.find((owner) => !context.evidence.answerTo({ about: 'claims', owner }));
     return unread
       ? withhold(asking, 'unanswered', `The claims of ${describeRef(unread)} are still to be read.`)
       : asking;
@@ -111,7 +114,7 @@ function deletesClaims(live: LiveObject, when: 'whenDeleted' | 'whenScaled'): bo
 function lossByDelete(live: LiveObject, { evidence }: AdmitContext): string | undefined {
   if (deletesClaims(live, 'whenDeleted'))
     return `Deleting ${describeRef(live)} would delete its volume claims, since it has "whenDeleted: Delete".`;
-  const claims = evidence.claims.get(live.uid) ?? [];
+  const claims = evidence.answerTo({ about: 'claims', owner: live })?.names ?? [];
   return claims.length > 0
     ? `Deleting ${describeRef(live)} would delete its volume claims: ${claims.join(', ')}.`
     : undefined;

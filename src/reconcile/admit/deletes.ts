@@ -3,8 +3,9 @@ import { serviceOf } from '../../config/selector.js';
 import { hasNoErrors } from '../../config/service.js';
 import type { RenderedService } from '../../format/render.js';
 import { whyOtherProfile } from '../plan/obstacles.js';
-import type { Change, Obstacle, ServiceConfig } from '../plan/step.js';
-import { isChange, isOfManifests, withhold } from '../plan/step.js';
+import type { Change, ServiceConfig } from '../plan/step.js';
+import { isChange, isOfManifests, partAhead, withhold } from '../plan/step.js';
+import type { Wait } from '../plan/waits.js';
 import type { Guard } from './attempts.js';
 
 // An instance that is missing from the tree is deleted, unless a mistake could explain its absence.
@@ -18,11 +19,11 @@ export const keepIfInDoubt: Guard = (steps, { services = [] }) =>
       (doubtAbout(step.id, step.orphan.service) ?? doubtAboutManifests(step, services));
     // Nobody knows that this delete is wanted, so it is not shown as a planned change.
     return doubt
-      ? { ...withhold(step, doubt.cause, doubt.reason), change: step.fallback && step, isOrphan: true }
+      ? { ...withhold(step, doubt.cause, doubt.reason), change: partAhead(step) && step, isOrphan: true }
       : step;
   });
 
-function doubtAbout(id: string, config: ServiceConfig | undefined): Obstacle | undefined {
+function doubtAbout(id: string, config: ServiceConfig | undefined): Wait | undefined {
   const service = serviceOf(id);
   const instance = id.slice(service.length + 1);
   if (config && !hasNoErrors(config))
@@ -39,7 +40,7 @@ function doubtAbout(id: string, config: ServiceConfig | undefined): Obstacle | u
 }
 
 /** An object that has left one service's manifests may now be in another's. */
-function doubtAboutManifests(change: Change, services: readonly RenderedService[]): Obstacle | undefined {
+function doubtAboutManifests(change: Change, services: readonly RenderedService[]): Wait | undefined {
   const isUnread = (service: RenderedService): boolean =>
     service.instances.length === 0
       ? !hasNoErrors(service)
@@ -68,7 +69,7 @@ export const keepManifestsInUse: Guard = (steps) => {
   return steps.map((step) => {
     const user = isChange(step) && step.orphan && isOfManifests(step) && kept.get(serviceOf(step.id));
     return user
-      ? withhold(step, 'dependency', `${user} may still need these objects. They go once it has been deleted.`)
+      ? withhold(step, 'dependency', `${user} may still need these objects. They go once it has been deleted.`, [user])
       : step;
   });
 };

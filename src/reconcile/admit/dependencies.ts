@@ -1,7 +1,8 @@
 import { serviceOf } from '../../config/selector.js';
 import { describeRef } from '../../kube/resources.js';
+import { recordStepId } from '../plan/deploy.js';
 import type { Change, Step } from '../plan/step.js';
-import { isChange, stepKey, withhold } from '../plan/step.js';
+import { changeIn, isChange, stepKey, withhold } from '../plan/step.js';
 import type { AdmitContext, Guard } from './attempts.js';
 import { stateOf } from './attempts.js';
 
@@ -22,14 +23,16 @@ export const withholdDependents: Guard = (steps, context) => {
       return withhold(step, 'sibling-failed', `Left running: another instance of ${serviceOf(step.id)} failed.`);
     }
     const missing = awaited(step).find((other) => !mayYetSucceed(other, context));
-    return missing ? withhold(step, 'dependency', describeWait(missing)) : step;
+    return missing ? withhold(step, 'dependency', describeWait(missing), [missing.id]) : step;
   });
 };
 
 /** This gives the changes that have not been attempted, and that follow no change which is still to be made. */
 export function startableIn(steps: readonly Step[], context: AdmitContext): Change[] {
   const awaited = awaitedSteps(steps);
-  const isUnfinished = (step: Step): boolean => isChange(step) && stateOf(step, context) !== 'applied';
+  const isUnfinished = (step: Step): boolean =>
+    isChange(step) &&
+    (step.isOptional ? (stateOf(step, context) ?? 'running') === 'running' : stateOf(step, context) !== 'applied');
   const busyServices = new Set(
     siblingChanges(steps)
       .filter((step) => (stateOf(step, context) ?? 'running') === 'running')
@@ -55,7 +58,7 @@ function awaitedSteps(steps: readonly Step[]): (change: Change) => Step[] {
 }
 
 function siblingChanges(steps: readonly Step[]): Change[] {
-  return steps.filter(isChange).filter(({ action, isPartial }) => action !== 'delete' && !isPartial);
+  return steps.filter(isChange).filter(({ action, part }) => action !== 'delete' && !part);
 }
 
 function serviceKey({ subject, id }: Step): string {
@@ -68,15 +71,17 @@ function hasFailed(step: Step, context: AdmitContext): boolean {
 }
 
 function mayYetSucceed(step: Step, context: AdmitContext): boolean {
-  if (step.type === 'unchanged') return true;
+  if (step.type === 'unchanged' || changeIn(step)?.isOptional) return true;
   if (isChange(step)) return !hasFailed(step, context) && stateOf(step, context) !== 'postponed';
   // A secret that this run can't sync is still good enough for pods, if its Secret is in the cluster.
   return step.subject === 'secret' && step.target !== undefined && context.snapshot.get(step.target) !== undefined;
 }
 
-function describeWait({ subject, id, target, isPartial }: Step): string {
-  if (isPartial)
+function describeWait({ subject, id, target, part }: Step): string {
+  if (part)
     return `It waits until the blocked delete of ${id} has been noted on its workload. A later pass tries that again.`;
+  if (id.startsWith(recordStepId('')))
+    return 'It waits until the rollback is on record. A later pass tries that again.';
   if (subject === 'secret')
     return `It waits for the secret ${id}, which could not be synced. It goes on once that is mended.`;
   return `It waits until ${target ? describeRef(target) : id} has been written.`;

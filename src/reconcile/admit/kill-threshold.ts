@@ -9,9 +9,10 @@ import { leadsTraffic, refOf, rowOf } from '../../wrappers/kinds.js';
 import { combine } from '../../wrappers/update.js';
 import { isDeletable, labelledMembers, sameNameMembers } from '../plan/members.js';
 import { ownedInstances, ownedManifests } from '../plan/orphans.js';
+import { allOrNothing, asOnePart } from '../plan/parts.js';
 import { ownedResources } from '../plan/resources.js';
 import type { Change, Step, Subject } from '../plan/step.js';
-import { changeIn, isChange, isOfManifests, stepKey, withhold } from '../plan/step.js';
+import { changeIn, goesBack, isChange, isOfManifests, stepKey, withhold } from '../plan/step.js';
 import type { AdmitContext, Guard } from './attempts.js';
 
 // The kill threshold blocks deletes when too large a share of the fleet would go, since the tree is then likely wrong.
@@ -103,7 +104,7 @@ function isSuccessor(change: Change, deleted: Change): boolean {
 /** The old workloads of moves are counted against all workloads, the new ones too. */
 function judgeMoves(changes: readonly Change[], { snapshot, target, options }: AdmitContext): [Change, string][] {
   const { killThreshold = DEFAULT_KILL_THRESHOLD } = options;
-  const deleting = changes.filter(({ deletesPredecessor }) => deletesPredecessor);
+  const deleting = changes.filter((change) => change.deletesPredecessor && !goesBack(change));
   if (deleting.length === 0) return [];
   const running = snapshot
     .managedWorkloads()
@@ -117,7 +118,7 @@ function judgeMoves(changes: readonly Change[], { snapshot, target, options }: A
 /** The share is worked out from the tree and the cluster, since a shard or a named run plans only some instances. */
 function judgeExposures(changes: readonly Change[], context: AdmitContext): [Change, string][] {
   const { killThreshold = DEFAULT_KILL_THRESHOLD } = context.options;
-  const deleting = changes.filter(({ unexposes }) => unexposes?.length);
+  const deleting = changes.filter((change) => change.unexposes?.length && !goesBack(change));
   if (deleting.length === 0) return [];
   const { services = [], tree, recentDeletes } = context;
   const recent = recentDeletes.flatMap(({ unexposes = [] }) => unexposes);
@@ -147,7 +148,7 @@ function judgeExposures(changes: readonly Change[], context: AdmitContext): [Cha
 
 /** The edit that took away the Services may have taken the replicas too, so nothing of the change goes ahead. */
 function keepingExposures(change: Change): Change {
-  return change.unexposes?.length ? { ...change, fallback: undefined } : change;
+  return change.unexposes?.length ? { ...change, parts: allOrNothing(change.parts) } : change;
 }
 
 function countLive(group: Group, context: AdmitContext): number {
@@ -187,11 +188,11 @@ function markAsBlocked({ subject, id, target, orphan, unexposes }: Change, { con
       id,
       target,
       action: 'related',
-      ...update,
+      ...asOnePart('mark', update),
       prerequisites: [],
       restarts: 0,
       reason,
-      isPartial: true,
+      part: { role: 'mark' },
     },
   ];
 }

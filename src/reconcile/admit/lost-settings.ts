@@ -2,9 +2,11 @@ import { SETTINGS_FILE } from '../../config/settings.js';
 import { describeRef, keyOf } from '../../kube/resources.js';
 import { groupBy } from '../../values.js';
 import type { WorkloadWrapper } from '../../wrappers/workload.js';
+import { activeRecordsIn } from '../plan/deploy.js';
 import { RECORD_NAMESPACES } from '../plan/namespace-record.js';
 import { isChange, stepKey, withhold } from '../plan/step.js';
 import { earlierControlsRefs, hasRunOut, movableStateRefs } from '../read/controls.js';
+import { recordRef } from '../revisions/record.js';
 import type { Guard } from './attempts.js';
 
 /**
@@ -40,6 +42,16 @@ export const blockIfStateIsMisplaced: Guard = (steps, { target, snapshot, contro
       .stateNamed(ref.name)
       .filter((live) => !stillRead.has(keyOf(live)) && Object.entries(live.data).some(isLost));
   });
+  found.push(
+    ...activeRecordsIn({ snapshot, target }).flatMap(({ live, history }) =>
+      live &&
+      live.namespace !== target.stateNamespace &&
+      Object.keys(history.pins).length > 0 &&
+      !snapshot.get(recordRef(target, history.service))
+        ? live
+        : [],
+    ),
+  );
   const [first] = found;
   if (!first) return steps;
   const reason = [

@@ -1,4 +1,4 @@
-import { isChange, withhold, writesWorkload } from '../plan/step.js';
+import { goesBack, isChange, withhold, writesWorkload } from '../plan/step.js';
 import type { Guard } from './attempts.js';
 import { stateOf } from './attempts.js';
 
@@ -7,7 +7,7 @@ export const limitRate: Guard = (steps, context) => {
   const limit = context.options.rateLimit;
   if (!limit) return steps;
   const counted = steps.filter(
-    (step) => isChange(step) && writesWorkload(step) && stateOf(step, context) !== 'refused',
+    (step) => isChange(step) && writesWorkload(step) && !goesBack(step) && stateOf(step, context) !== 'refused',
   );
   const waiting = counted.filter((step) => stateOf(step, context) === undefined);
   const deferred = new Set(waiting.slice(Math.max(limit - (counted.length - waiting.length), 0)));

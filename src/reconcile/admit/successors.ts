@@ -44,7 +44,12 @@ export const awaitSuccessors: Guard = (steps, context) => {
     const named = successors.slice(0, NAMED).map(({ id, state }) => `${id} (${state})`);
     const more = successors.length > NAMED ? ` and ${successors.length - NAMED} more` : '';
     const reason = `It may have been renamed, so it stays until its successor is ready: ${named.join(', ')}${more}. If not, give --force.`;
-    return { ...withhold(step, 'successor', reason), awaited: successors.map(({ id }) => id) };
+    return withhold(
+      step,
+      'successor',
+      reason,
+      successors.map(({ id }) => id),
+    );
   });
 };
 

@@ -7,7 +7,7 @@ import type { Write } from '../../kube/write.js';
 import { Conflict, changesCluster, NOT_YET, perform, unlessRefused } from '../../kube/write.js';
 import { backoffMs } from '../../timing.js';
 import type { Change, Step } from '../plan/step.js';
-import { changeIn, isChange } from '../plan/step.js';
+import { changeIn, partAhead, withhold } from '../plan/step.js';
 import type { Outcome } from './outcome.js';
 import { leftAlone, undoneByAdmission } from './outcome.js';
 import { findRewrites } from './rewrites.js';
@@ -16,9 +16,10 @@ import type { SecretWriter } from './secret-writer.js';
 /** Two passes that create one instance at once can collide on each of its objects. */
 const MAX_ATTEMPTS = 8;
 const POLLING = { firstMs: 50, longestMs: 1000 };
-const OVERTAKEN = 'It changed after the plan was made, and is left to the next pass.';
+export const OVERTAKEN = 'It changed after the plan was made, and is left to the next pass.';
 
-const STALE_TREE = 'Its files have changed since this pass read them. The next pass deploys them as they are now.';
+export const STALE_TREE =
+  'Its files have changed since this pass read them. The next pass deploys them as they are now.';
 
 interface Progress {
   /** This is the change as it was admitted. What is carried out may have been planned again. */
@@ -116,17 +117,10 @@ export class Applier {
       const step = fresh && admittedPart(fresh, change);
       if (!step) return leftAlone(change, 'overtaken', OVERTAKEN);
       if (step.type === 'invalid') throw new UserError(step.reason);
-      if (change.isPartial) {
-        // The rest of the step is still withheld.
-        const givesWay = step.type === 'withheld' && step.cause === 'other-deployer';
-        const part = givesWay ? undefined : changeIn(step)?.fallback;
-        if (!part) return leftAlone(change, 'overtaken', OVERTAKEN);
-        next = part;
-        continue;
-      }
       // If all that is left is to delete a predecessor, then this change has been made.
       if (step.type === 'unchanged' || changeIn(step)?.action === 'delete') return applied;
-      if (step.type === 'withheld') return { type: 'left', step };
+      if (step.type === 'withheld')
+        return change.part ? leftAlone(change, 'overtaken', OVERTAKEN) : { type: 'left', step };
       // Only a change that the guards have admitted may restart pods.
       if (step.restarts > 0 && change.restarts === 0 && step.action !== change.action)
         return leftAlone(step, 'not-admitted', OVERTAKEN);
@@ -225,10 +219,11 @@ export class Applier {
 /** A step that has been planned again has not been through the guards, so it may do no more than the admitted one. */
 function admittedPart(fresh: Step, admitted: Change): Step {
   const change = changeIn(fresh);
-  const isWider = admitted.isPartial
-    ? change?.fallback !== undefined || !isChange(fresh)
-    : (change?.orphan !== undefined && !admitted.orphan) ||
-      (change?.unexposes?.length ?? 0) > (admitted.unexposes?.length ?? 0);
-  if (!change || !isWider) return fresh;
-  return change.fallback ?? undoneByAdmission(admitted).step;
+  if (!change || (fresh.type === 'withheld' && fresh.cause === 'other-deployer')) return fresh;
+  const deletesMore =
+    (change.orphan !== undefined && !admitted.orphan) ||
+    (change.unexposes?.length ?? 0) > (admitted.unexposes?.length ?? 0);
+  const isAsAdmitted = !admitted.part || (admitted.bundle?.restores !== undefined && change.restarts === 0);
+  if (isAsAdmitted && !deletesMore) return fresh;
+  return partAhead(change) ?? withhold(admitted, 'overtaken', OVERTAKEN);
 }

@@ -19,11 +19,12 @@ import { repeatsRewrites } from '../../wrappers/rewrites.js';
 import type { Edit, Update } from '../../wrappers/update.js';
 import { NO_UPDATE } from '../../wrappers/update.js';
 import type { PlanContext } from '../plan/context.js';
-import type { Evidence } from '../plan/evidence.js';
+import type { Answer, Question } from '../plan/evidence.js';
 import { wantedMembers } from '../plan/members.js';
 import { planReplicas } from '../plan/replicas.js';
 import type { Change, Step } from '../plan/step.js';
-import { CAUSES, changeIn } from '../plan/step.js';
+import { changeIn } from '../plan/step.js';
+import { CAUSES } from '../plan/waits.js';
 import type { Outcome } from './outcome.js';
 import { asPlanned, undoneByAdmission } from './outcome.js';
 import { DEFAULT_CONCURRENCY } from './queue.js';
@@ -39,11 +40,20 @@ export async function checkDrift(
   client: KubeClient,
   steps: readonly Step[],
   context: PlanContext,
-): Promise<Pick<Evidence, 'notDrifted' | 'editedMembers'>> {
-  const notDrifted = await inParallel(steps, async (step) =>
-    (await onlySeemsDrifted(client, step, context)) ? [step.id] : [],
+): Promise<[Question, Answer][]> {
+  const notDrifted = await inParallel(
+    steps,
+    async (step): Promise<[Question, Answer][]> =>
+      (await onlySeemsDrifted(client, step, context)) ? [asAdmitted(step.id)] : [],
   );
-  return { notDrifted: new Set(notDrifted.flat()), editedMembers: await findEditedMembers(client, steps, context) };
+  return [...notDrifted.flat(), ...(await findEditedMembers(client, steps, context))];
+}
+
+export function asAdmitted(id: string): [Question, Answer] {
+  return [
+    { about: 'template', id },
+    { about: 'template', isAsAdmitted: true },
+  ];
 }
 
 /** This says whether admission would turn the rendered pod template into the live one again. */
@@ -65,9 +75,9 @@ export async function findEditedMembers(
   client: KubeClient,
   steps: readonly Step[],
   context: PlanContext,
-): Promise<Map<string, Edit>> {
+): Promise<[Question, Answer][]> {
   const members = steps.flatMap(({ bundle }) => (bundle ? wantedMembers(bundle, context) : []));
-  const edits = await inParallel(members, async ({ object, ref, patcher, live }): Promise<[string, Edit][]> => {
+  const edits = await inParallel(members, async ({ object, ref, patcher, live }): Promise<Edit[]> => {
     if (patcher && live) return noLongerRewritten(client, live, patcher.update(object, live));
     if (!live || !isApplied(object, live)) return [];
     const [item, stored] = await Promise.all([
@@ -83,7 +93,7 @@ export async function findEditedMembers(
       }),
       isOurApply,
     );
-    return differences(shapeOf(ref.type), before, after).length > 0 ? [[keyOf(ref), { ref, before, after }]] : [];
+    return differences(shapeOf(ref.type), before, after).length > 0 ? [{ ref, before, after }] : [];
   });
   const ofWorkloads = await inParallel(steps, async ({ bundle, target }) => {
     const live = target && context.snapshot.workload(target);
@@ -91,23 +101,26 @@ export async function findEditedMembers(
     const { replicas } = planReplicas(bundle, live, NO_UPDATE, context);
     return noLongerRewritten(client, live.live, live.update(bundle.primary, { replicas, bounce: false }));
   });
-  return new Map([...edits, ...ofWorkloads].flat());
+  return [...edits, ...ofWorkloads].flat().map((edit) => [
+    { about: 'member', ref: edit.ref },
+    { about: 'member', edit },
+  ]);
 }
 
 /** This gives the edit that a pass leaves out as rewritten by admission, if admission would now let it through. */
-async function noLongerRewritten(client: KubeClient, live: LiveObject, update: Update): Promise<[string, Edit][]> {
+async function noLongerRewritten(client: KubeClient, live: LiveObject, update: Update): Promise<Edit[]> {
   const [[write], [edit]] = [update.writes, update.edits];
   if (!write || !edit || !repeatsRewrites(live, update)) return [];
   const stored = await unlessRefused(perform(client, write, { dryRun: true }));
   const isTheSame = (part: 'spec' | 'labels'): boolean =>
     isDeepStrictEqual(live[part], parseLive(live.type, stored)[part]);
-  return stored === undefined || (isTheSame('spec') && isTheSame('labels')) ? [] : [[keyOf(live), edit]];
+  return stored === undefined || (isTheSame('spec') && isTheSame('labels')) ? [] : [edit];
 }
 
 /** This has the server check each write of the plan. A step that it refuses is a failure. */
 export function dryRunPlan(client: KubeClient, steps: readonly Step[]): Promise<Outcome[]> {
   return inParallel(steps, async (step): Promise<Outcome> => {
-    const isDue = step.type !== 'withheld' || CAUSES[step.cause] === 'deferred';
+    const isDue = step.type !== 'withheld' || CAUSES[step.cause].action === 'deferred';
     // A Secret can't be checked without its value, and nothing is decrypted for a diff.
     const change = isDue && step.subject !== 'secret' && step.subject !== 'cluster' ? changeIn(step) : undefined;
     if (!change) return asPlanned(step);

@@ -1,4 +1,3 @@
-import type { Folder } from '../../config/folder.js';
 import { UserError } from '../../errors.js';
 import { ApiError } from '../../kube/api-error.js';
 import type { KubeClient } from '../../kube/client.js';
@@ -11,7 +10,8 @@ import type { Provider, ProviderName, ProviderOptions } from '../../secrets/prov
 import { providerOf } from '../../secrets/providers/provider.js';
 import type { WantedSecret } from '../../secrets/wanted.js';
 import { at } from '../../values.js';
-import { emptySecret, withValue } from '../../wrappers/secret.js';
+import { emptySecret, withCommit, withValue } from '../../wrappers/secret.js';
+import type { Pass } from '../pass.js';
 
 // This is the only place where a pass holds a secret's value.
 
@@ -26,7 +26,7 @@ export class SecretWriter {
 
   constructor(
     private readonly client: KubeClient,
-    private readonly root: Folder,
+    private readonly plan: Pick<Pass, 'sources' | 'input'>,
     private readonly options: ProviderOptions,
   ) {}
 
@@ -36,8 +36,12 @@ export class SecretWriter {
     this.values.set(secret.path, opening);
     const timer = setTimeout(() => onSlow?.(), SLOW_MS);
     const value = await opening.finally(() => clearTimeout(timer));
-    return (write) =>
-      write.ref.type === RESOURCES.Secret ? this.writeValue(write, secret, value) : perform(this.client, write);
+    const { sources, input } = this.plan;
+    const commit = await sources.checkout.commit();
+    return (write) => {
+      if (write.ref.type === RESOURCES.Secret) return this.writeValue(write, secret, value);
+      return perform(this.client, withCommit(write, input.snapshot.get(write.ref), commit));
+    };
   }
 
   private async decrypt({ ciphertext, owner, path }: WantedSecret): Promise<Buffer> {
@@ -46,7 +50,7 @@ export class SecretWriter {
       if (!name) throw new UserError('its format is unknown', 'Set it again with "aldente secrets set".');
       const provider = this.providers.get(name) ?? openProvider(name, this.options);
       this.providers.set(name, provider);
-      return await (await provider).decrypt(ciphertext, ownerOf(this.root, owner));
+      return await (await provider).decrypt(ciphertext, ownerOf(this.plan.sources.root, owner));
     } catch (error) {
       throw error instanceof UserError ? new UserError(`Could not decrypt ${path}: ${error.message}`) : error;
     }

@@ -10,12 +10,11 @@ import type { KubeClient } from '../../kube/client.js';
 import { keyOf, refTo } from '../../kube/resources.js';
 import { groupBy } from '../../values.js';
 import { refsOf } from '../../wrappers/secret.js';
-import { holdOn } from '../admit/holds.js';
+import type { ServicePlan } from '../memo.js';
 import type { PlanInput } from '../plan/context.js';
+import { holdOn } from '../plan/hold.js';
 import type { Step } from '../plan/step.js';
-import type { Planning, ServicePlan } from '../planning.js';
-import { inventoryRef } from '../read/controls.js';
-import type { NarrowReading } from '../read/narrow.js';
+import { inventoryRef, signatureRefs } from '../read/controls.js';
 import type { Reading, ReadOptions } from '../read/reading.js';
 import type { ServiceSources } from '../read/sources.js';
 import type { CacheEntry, IdleStep } from './file.js';
@@ -84,8 +83,8 @@ export function hasSameObjects(entry: CacheEntry, cluster: Cluster): boolean {
 
 /** This gives the entries for the services that were just planned, and have nothing to do. */
 export function idleServices(
-  { sources, input, unchanged }: Reading & Partial<NarrowReading>,
-  { services }: Planning,
+  { sources, input, unchanged }: Reading,
+  services: ReadonlyMap<string, ServicePlan>,
 ): CacheEntry[] {
   const settings = settingsDigest(sources.logs.settings);
   const secrets = groupBy(input.secrets ?? [], ({ id }) => id);
@@ -95,7 +94,7 @@ export function idleServices(
       // A folder with no instances, such as `_shared`, stays idle for as long as nothing in the cluster is labelled for it.
       const { steps, ...read } = services.get(folder.name) ?? {
         steps: [],
-        signatures: [],
+        service: undefined,
         reads: input.snapshot.record(() => input.snapshot.instancesOf(folder.name)).reads,
       };
       const ofSecrets = folder.secrets?.secrets.flatMap(({ id }) => secrets.get(id) ?? []) ?? [];
@@ -109,7 +108,7 @@ export function idleServices(
  */
 function entryFor(
   folder: ServiceSources,
-  planned: ServicePlan,
+  planned: Pick<ServicePlan, 'steps' | 'reads' | 'service'>,
   settings: string,
   input: PlanInput,
 ): CacheEntry | undefined {
@@ -119,7 +118,7 @@ function entryFor(
   if (steps.length < all.length || secrets?.failures.length || (service && !hasNoErrors(service))) return undefined;
 
   const ofSecrets = secrets?.secrets.flatMap((secret) => Object.values(refsOf(secret))) ?? [];
-  const objects = [...new Set([...planned.reads, ...[...planned.signatures, ...ofSecrets].map(keyOf)])];
+  const objects = [...new Set([...planned.reads, ...[...signatureRefs(planned.service), ...ofSecrets].map(keyOf)])];
   const result = { name, problems: service && [...service.problems], steps };
   return {
     ...result,
@@ -132,7 +131,14 @@ function entryFor(
 
 function asIdle(step: Step): IdleStep | undefined {
   const { subject, id, target, problems, drift, warnings, questions } = step;
-  if (step.type === 'change' || step.type === 'invalid' || drift?.length || warnings?.length || questions?.length)
+  if (
+    step.progress ||
+    step.type === 'change' ||
+    step.type === 'invalid' ||
+    drift?.length ||
+    warnings?.length ||
+    questions?.length
+  )
     return undefined;
   return parseIdleStep({
     subject,

@@ -1,11 +1,15 @@
+import { hash } from 'node:crypto';
 import type { Bundle, KubeObject } from '../../format/bundle.js';
+import { parseImage } from '../../format/image.js';
 import { ALDENTE_LABEL } from '../../format/label-keys.js';
 import type { LiveObject } from '../../kube/live.js';
-import { describeRef, keyOf } from '../../kube/resources.js';
+import { keyOf } from '../../kube/resources.js';
+import { at } from '../../values.js';
 import type { AnnotationChanges } from '../../wrappers/annotations.js';
 import { JobWrapper } from '../../wrappers/job.js';
-import { goesBeforePrimary, refOf } from '../../wrappers/kinds.js';
+import { refOf } from '../../wrappers/kinds.js';
 import { serverSideApply, withAppliedHash } from '../../wrappers/members/applied.js';
+import { imageOf } from '../../wrappers/pod-template.js';
 import { combine, NO_UPDATE } from '../../wrappers/update.js';
 import type { WorkloadWrapper } from '../../wrappers/workload.js';
 import type { PlanContext } from './context.js';
@@ -13,8 +17,10 @@ import type { JobFinding } from './evidence.js';
 import { aboutJobs } from './evidence.js';
 import { RECORD_KINDS } from './inventory.js';
 import { deletions, labelledMembers } from './members.js';
-import type { Cause, Change, Step } from './step.js';
+import { inParts, part } from './parts.js';
+import type { Change, Step } from './step.js';
 import { withhold } from './step.js';
+import type { Cause } from './waits.js';
 
 // New code goes out only after its `before_deploy` Job has succeeded. The Job is named by its version, so it can exist
 // only once, and the workload remembers the versions that have passed after their Jobs are gone.
@@ -30,12 +36,18 @@ export interface BeforeDeploy {
   readonly annotationChanges: AnnotationChanges;
 }
 
-export function findJobs({ id }: Bundle, workloads: readonly WorkloadWrapper[], context: PlanContext): BeforeDeploy {
+export function findJobs(
+  { id, beforeDeploy }: Bundle,
+  workloads: readonly WorkloadWrapper[],
+  context: PlanContext,
+): BeforeDeploy {
   const jobs = labelledMembers(id, context).flatMap((live) =>
     ALDENTE_LABEL.version in live.labels ? new JobWrapper(live) : [],
   );
   const recorded = workloads.flatMap(passedVersions);
-  const passed = new Set([...jobs.filter(({ state }) => state === 'Complete').map(versionOf), ...recorded]);
+  // The code that runs when the key is added needs no migration, also if it comes back later.
+  const running = beforeDeploy && recorded.length === 0 ? workloads.map(({ template }) => imageMark(template)) : [];
+  const passed = new Set([...jobs.filter(({ state }) => state === 'Complete').map(versionOf), ...recorded, ...running]);
   return {
     jobs,
     recorded,
@@ -45,6 +57,11 @@ export function findJobs({ id }: Bundle, workloads: readonly WorkloadWrapper[], 
 
 export function passedVersions({ live }: WorkloadWrapper): string[] {
   return live.annotations[PASSED]?.split(' ') ?? [];
+}
+
+/** Stands among the passed versions for an image, whatever the command. The registry may be a webhook's choice. */
+function imageMark(template: unknown): string {
+  return `image-${hash('sha256', JSON.stringify(parseImage(imageOf(template) ?? ''))).slice(0, 10)}`;
 }
 
 function versionOf({ live }: JobWrapper): string {
@@ -92,7 +109,10 @@ export function abandonedJobs(
   const examined = jobs
     .filter((job) => isUnfinished(job) && !job.isTerminating && versionOf(job) !== wanted)
     .map(({ live }) => live);
-  return { examined, unstarted: examined.filter(({ uid }) => evidence.jobs.get(uid)?.hasStarted === false) };
+  return {
+    examined,
+    unstarted: examined.filter((job) => evidence.answerTo({ about: 'job', job })?.finding.hasStarted === false),
+  };
 }
 
 /** This withholds a change that brings new code until the Job for that code has succeeded. */
@@ -102,16 +122,18 @@ export function afterJob(change: Change, wanted: KubeObject, found: BeforeDeploy
   const own = found.jobs.find((job) => keyOf(job.ref) === keyOf(ref));
   if (
     found.recorded.includes(version) ||
+    found.recorded.includes(imageMark(at(wanted, 'spec', 'template'))) ||
     found.jobs.some((job) => job.state === 'Complete' && versionOf(job) === version)
   )
     return change;
 
   const unfinished = found.jobs.filter(isUnfinished);
-  const findingOf = (job: JobWrapper): JobFinding | undefined => context.evidence.jobs.get(job.live.uid);
+  const findingOf = (job: JobWrapper): JobFinding | undefined =>
+    context.evidence.answerTo({ about: 'job', job: job.live })?.finding;
   const hasNotStarted = (job: JobWrapper): boolean => findingOf(job)?.hasStarted === false && !job.isTerminating;
   const questions = aboutJobs([...unfinished, ...(own?.state === 'Failed' ? [own] : [])].map(({ live }) => live));
-  const wait = (cause: Cause, reason: string, start?: Change): Step => ({
-    ...withhold({ ...change, fallback: start ?? change.fallback }, cause, reason),
+  const wait = (cause: Cause, reason: string, withheld = change): Step => ({
+    ...withhold(withheld, cause, reason),
     questions,
   });
 
@@ -148,35 +170,22 @@ export function afterJob(change: Change, wanted: KubeObject, found: BeforeDeploy
     own?.awaitGone() ?? NO_UPDATE,
     serverSideApply(withAppliedHash(wanted, ref, {}), ref, undefined),
   );
-  const files = { writes: change.writes.filter(goesBeforePrimary), edits: [] };
+  const files = change.parts.filter(({ role }) => role === 'add');
+  const rest = change.parts.filter(({ role }) => role !== 'add');
   const after = [...(change.after ?? []), RECORD_KINDS];
   if (context.options.dryRun) {
-    const rest = { writes: change.writes.filter((write) => !goesBeforePrimary(write)), edits: change.edits };
     return {
       ...change,
-      ...combine(files, start, rest),
+      ...inParts(...files, part('hook', start), ...rest),
       after,
       questions,
       reason: ['Its before_deploy runs first, and must succeed.', change.reason].filter(Boolean).join(' '),
     };
   }
-  const update = combine(change.fallback ?? NO_UPDATE, files, start);
-  const reason = `${describeRef(ref)} was started.`;
-  const partial: Change = {
-    ...change,
-    ...update,
-    action: 'related',
-    restarts: 0,
-    after,
-    reason,
-    isPartial: true,
-    move: undefined,
-    unexposes: undefined,
-    deletesPredecessor: false,
-    drift: [],
-    warnings: [],
-  };
-  return wait('before-deploy', `The new code waits until its before_deploy has succeeded. ${GOES_ON}`, partial);
+  // The Job mounts the new config files.
+  const hook = part('hook', NO_UPDATE, combine({ writes: combine(...files).writes, edits: [] }, start));
+  const withHook = { ...change, after, parts: [...change.parts, hook] };
+  return wait('before-deploy', `The new code waits until its before_deploy has succeeded. ${GOES_ON}`, withHook);
 }
 
 const GOES_ON = 'The first pass after that deploys it, and --wait sees it through.';

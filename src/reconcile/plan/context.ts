@@ -15,11 +15,33 @@ export interface PlanContext {
   readonly target: Target;
   readonly snapshot: Snapshot;
   /** With `dryRun`, the plan shows what will happen once each `before_deploy` has succeeded. */
-  readonly options: PlanOptions & { readonly dryRun?: boolean | undefined; readonly shard?: Shard | undefined };
+  readonly options: PlanOptions & {
+    readonly dryRun?: boolean | undefined;
+    readonly serverDryRun?: boolean | undefined;
+    readonly shard?: Shard | undefined;
+    /** The run is a rollback by hand, which takes nothing from the tree but its settings. */
+    readonly onlyGoesBack?: boolean | undefined;
+    /** A wait has reached its time limit. */
+    readonly isOutOfTime?: boolean | undefined;
+  };
   readonly tree: TreeIndex;
   /** This says whether every instance of the tree was rendered, so that all claims on a name are known. */
   readonly allRendered: boolean;
   readonly evidence: Evidence;
+}
+
+/**
+ * All that the plan of one service may read. The memo of plans notes each answer, so whatever is added here is either
+ * noted there or constant for a run.
+ */
+export interface ServiceContext extends PlanContext {
+  readonly selection: Selection;
+  readonly now: number;
+  /** Why the instance can't have a name that it wants. */
+  collisionOf(id: string): Problem | undefined;
+  isHeld(id: string): boolean;
+  /** The signature that a secret will have once this pass has synced it. */
+  signatureOf(secret: string): string | undefined;
 }
 
 /**
@@ -35,3 +57,5 @@ export interface PlanInput extends PlanContext {
   readonly secrets: readonly Step[] | undefined;
   readonly resources: readonly KindResources[] | undefined;
 }
+
+export type InstanceContext = PlanContext & Pick<ServiceContext, 'selection'>;

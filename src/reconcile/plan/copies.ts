@@ -1,5 +1,6 @@
 import { instanceOf, serviceOf } from '../../config/selector.js';
 import type { PrimaryBundle } from '../../format/bundle.js';
+import { conventionFor } from '../../format/convention.js';
 import { identityOf } from '../../format/identity.js';
 import { ALDENTE_LABEL, PAASTA_LABEL } from '../../format/label-keys.js';
 import { appName } from '../../format/names.js';
@@ -35,12 +36,11 @@ export function findCopies(bundle: PrimaryBundle, current: WorkloadWrapper | und
   const others = snapshot.copiesOf(bundle.id).filter((copy) => copy !== current && copy.isDeletableBy(target));
   const predecessors = others.filter((copy) => isFormer(copy.live) && !originalOf(copy, context));
   // A tree may have been given its name and edition 2 at once, which also changes the default namespace.
-  const unnamed =
-    target.edition === 2
-      ? snapshot
-          .copiesOf(bundle.id)
-          .filter((copy) => copy !== current && copy.isDeletableBy({ ...target, tree: undefined }))
-      : [];
+  const unnamed = conventionFor(target).hasFreeNames
+    ? snapshot
+        .copiesOf(bundle.id)
+        .filter((copy) => copy !== current && copy.isDeletableBy({ ...target, tree: undefined }))
+    : [];
   const isAway = snapshot.membersOf(bundle.id).some(({ namespace }) => namespace !== bundle.namespace);
   return {
     predecessors,

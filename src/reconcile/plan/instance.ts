@@ -1,12 +1,16 @@
 import type { Bundle, PrimaryBundle } from '../../format/bundle.js';
 import { hasPrimary } from '../../format/bundle.js';
+import { conventionFor } from '../../format/convention.js';
+import type { ObjectRef } from '../../kube/resources.js';
+import { RESOURCES } from '../../kube/resources.js';
 import { describeKept } from '../../wrappers/keep.js';
-import { leadsTraffic, refOf } from '../../wrappers/kinds.js';
+import { leadsTraffic, refOf, rowOf } from '../../wrappers/kinds.js';
 import { instanceTypeAnnotation } from '../../wrappers/pod-template.js';
+import type { Update } from '../../wrappers/update.js';
 import { combine } from '../../wrappers/update.js';
 import { abandonedJobs, afterJob, findJobs, hasUnpassedVersion, spentJobs } from './before-deploy.js';
 import { planConfigFiles, withFileEdits } from './config-files.js';
-import type { PlanContext, PlanInput } from './context.js';
+import type { InstanceContext, PlanContext } from './context.js';
 import { findCopies } from './copies.js';
 import { aboutJobs } from './evidence.js';
 import { RECORD_KINDS } from './inventory.js';
@@ -14,15 +18,17 @@ import { planManifests } from './manifests.js';
 import { deletions, memberObstacle, planMembers } from './members.js';
 import { memberUseOf, planCreate, planPredecessorDelete } from './moves.js';
 import { outsideNamespaces, workloadObstacle } from './obstacles.js';
+import type { Part } from './parts.js';
+import { inParts, part, updateOf } from './parts.js';
 import { updateServiceAccount } from './prerequisites.js';
 import { idleAutoscaler } from './replicas.js';
 import { needingSecrets } from './secrets.js';
-import type { Change, Step } from './step.js';
+import type { Change, ServiceConfig, Step } from './step.js';
 import { isChange } from './step.js';
 import { planUpdate } from './update.js';
 
-export function planInstance(bundle: Bundle, input: PlanInput): Step {
-  return hasPrimary(bundle) ? planWorkload(bundle, input) : planManifests(bundle, input);
+export function planInstance(bundle: Bundle, input: InstanceContext, service?: ServiceConfig): Step {
+  return hasPrimary(bundle) ? planWorkload(bundle, input) : planManifests(bundle, input, service);
 }
 
 function planWorkload(bundle: PrimaryBundle, context: PlanContext): Step {
@@ -34,7 +40,7 @@ function planWorkload(bundle: PrimaryBundle, context: PlanContext): Step {
 
   const obstacle = outsideNamespaces([about.target], context.target) ?? workloadObstacle(bundle, workloads, context);
   // With a stranger's selector, the message can say all that it takes to adopt it.
-  const unread = found?.live.isMetadataOnly && context.target.edition === 2 ? [about.target] : undefined;
+  const unread = found?.live.isMetadataOnly && conventionFor(context.target).hasFreeNames ? [about.target] : undefined;
   if (obstacle) return { type: 'withheld', ...about, ...obstacle, unread };
   const impossible = memberObstacle(about, bundle, context);
   if (impossible) return impossible;
@@ -45,22 +51,18 @@ function planWorkload(bundle: PrimaryBundle, context: PlanContext): Step {
   const use = memberUseOf(predecessors, bundle, !current, context);
   const planned = planMembers(bundle, context, {
     ...use,
+    isRunning: current !== undefined,
     isInUse: (live) => use.isInUse(live) || files.isInUse(live) || live === idleAutoscaler(bundle, current, context),
   });
   const members = current ? withFileEdits(planned, bundle, current, context) : planned;
   const { examined, unstarted } = abandonedJobs(bundle, jobs, context);
-  const { writes, edits } = combine(
-    members,
-    files.relabelling,
-    deletions([...members.unwanted, ...unstarted, ...(bundle.beforeDeploy ? [] : spentJobs(jobs))]),
-  );
   const account = updateServiceAccount(bundle, context);
+  const removals = deletions([...members.unwanted, ...unstarted, ...(bundle.beforeDeploy ? [] : spentJobs(jobs))]);
   const related: Change = {
     type: 'change',
     action: 'related',
     prerequisites: account.writes,
-    writes,
-    edits: [...account.edits, ...edits],
+    ...inParts(...memberParts(combine({ writes: [], edits: account.edits }, members, files.relabelling), removals)),
     restarts: 0,
     drift: members.drift,
     unread: members.unread,
@@ -96,4 +98,23 @@ function planWorkload(bundle: PrimaryBundle, context: PlanContext): Step {
     context,
   );
   return predecessorDelete ? { ...predecessorDelete, drift: step.drift, warnings: step.warnings } : step;
+}
+
+function memberParts(updates: Update, removals: Update): Part[] {
+  const isNeeded = ({ type }: ObjectRef): boolean =>
+    type === RESOURCES.ServiceAccount || rowOf(type)?.beforePrimary === true;
+  const isScaling = ({ type }: ObjectRef): boolean => rowOf(type)?.patcher?.isAboutScaling === true;
+  return [
+    part('add', updateOf(updates, isNeeded)),
+    part('scale', updateOf(updates, isScaling)),
+    part(
+      'switch',
+      updateOf(updates, (ref) => !isNeeded(ref) && !isScaling(ref)),
+    ),
+    part('scale', updateOf(removals, isScaling)),
+    part(
+      'remove',
+      updateOf(removals, (ref) => !isScaling(ref)),
+    ),
+  ];
 }

@@ -13,6 +13,7 @@ import type { Snapshot } from '../read/snapshot.js';
 import type { PlanContext, PlanInput } from './context.js';
 import { appliedMembers, isPrunable } from './members.js';
 import { prunes } from './orphans.js';
+import { asOnePart } from './parts.js';
 import { missingFromNamespace } from './prerequisites.js';
 import type { About, Change, Step } from './step.js';
 import { isChange, stepKey } from './step.js';
@@ -125,8 +126,7 @@ function writeEntries(
     ...about,
     target: ref,
     prerequisites,
-    writes: [write],
-    edits: [],
+    ...asOnePart('add', { writes: [write], edits: [] }),
     restarts: 0,
   };
 }

@@ -6,18 +6,18 @@ import { createsObject } from '../../kube/write.js';
 import { describeKept } from '../../wrappers/keep.js';
 import { refOf } from '../../wrappers/kinds.js';
 import { serverSideApply, withAppliedHash } from '../../wrappers/members/applied.js';
-import { combine } from '../../wrappers/update.js';
-import type { PlanContext, PlanInput } from './context.js';
+import type { InstanceContext, PlanContext } from './context.js';
 import { RECORD_KINDS } from './inventory.js';
 import { deletions, labelledMembers, locateMembers, memberObstacle, planMembers } from './members.js';
 import { outsideNamespaces } from './obstacles.js';
 import { prunes } from './orphans.js';
+import { asOnePart, independentPart, inParts, part } from './parts.js';
 import { missingFromNamespace } from './prerequisites.js';
-import type { Change, Step } from './step.js';
+import type { Change, ServiceConfig, Step } from './step.js';
 
 // A service's manifests are members with no primary.
 
-export function planManifests(bundle: Bundle, input: PlanInput): Step {
+export function planManifests(bundle: Bundle, input: InstanceContext, service?: ServiceConfig): Step {
   const about = { subject: 'instance', id: bundle.id, bundle } as const;
   const outside =
     input.target.namespaces &&
@@ -40,30 +40,31 @@ export function planManifests(bundle: Bundle, input: PlanInput): Step {
     action: labelledMembers(bundle.id, input).length === 0 && writes.some(createsObject) ? 'create' : 'related',
     ...about,
     prerequisites,
-    writes: [...own.filter(isFoundation), ...own.filter((write) => !isFoundation(write))],
-    edits,
+    ...asOnePart('add', {
+      writes: [...own.filter(isFoundation), ...own.filter((write) => !isFoundation(write))],
+      edits,
+    }),
     restarts: 0,
     drift,
     warnings: kept.map(describeKept),
     unread,
     after: applies ? [RECORD_KINDS] : [],
   };
-  if (unwanted.length === 0 || !prunes(input))
+  if (unwanted.length === 0 || !prunes(input) || bundle.restores)
     return writes.length > 0 ? apply : { type: 'unchanged', ...about, drift, warnings: apply.warnings };
 
   // A file that is missing may be a mistake, so these deletes go through the guards of an instance that is missing.
   const orphan = {
     copies: [],
     objects: unwanted,
-    service: input.services?.find(({ name }) => name === bundle.service),
+    service,
   };
-  if (writes.length === 0) return { ...apply, ...deletions(unwanted), action: 'delete', orphan };
+  if (writes.length === 0) return { ...apply, ...asOnePart('remove', deletions(unwanted)), action: 'delete', orphan };
   return {
     ...apply,
-    ...combine(apply, deletions(unwanted)),
+    ...inParts(independentPart('add', apply), part('remove', deletions(unwanted))),
     action: 'related',
     orphan,
-    fallback: { ...apply, isPartial: true },
   };
 }
 

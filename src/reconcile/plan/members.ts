@@ -1,10 +1,11 @@
 import { differences } from '../../diff/compare.js';
 import type { Bundle, KubeObject } from '../../format/bundle.js';
+import { conventionFor, conventionOf } from '../../format/convention.js';
 import { identityLabels, identityOf, otherTreeOf } from '../../format/identity.js';
 import { ALDENTE_LABEL, APPLIED_HASH, APPLIED_TO } from '../../format/label-keys.js';
 import type { LiveObject } from '../../kube/live.js';
 import type { KindName, ObjectRef } from '../../kube/resources.js';
-import { describeRef, keyOf } from '../../kube/resources.js';
+import { describeRef, keyOf, RESOURCES } from '../../kube/resources.js';
 import type { Problem } from '../../results.js';
 import { at, textAt } from '../../values.js';
 import {
@@ -19,7 +20,7 @@ import { KINDS, refOf, rowOf, shapeOf } from '../../wrappers/kinds.js';
 import { isApplied, serverSideApply, takeOverFields, withAppliedHash } from '../../wrappers/members/applied.js';
 import { isHandMade, isSameNameMember, labelledOwner } from '../../wrappers/members/ownership.js';
 import type { Patcher } from '../../wrappers/members/patcher.js';
-import { isEdition2Object, withFieldList } from '../../wrappers/owned-fields.js';
+import { withFieldList } from '../../wrappers/owned-fields.js';
 import { repeatsRewrites } from '../../wrappers/rewrites.js';
 import type { Update } from '../../wrappers/update.js';
 import { combine, creation, deletion, NO_UPDATE, refToLive } from '../../wrappers/update.js';
@@ -59,6 +60,8 @@ export interface MemberUse {
   isInUse(live: LiveObject): boolean;
   /** These members are deleted with a predecessor, earlier in the same change. */
   readonly cleared: readonly LiveObject[];
+  /** The workload is there already. */
+  readonly isRunning?: boolean;
   /** The pods of a predecessor still serve, so no member is deleted. */
   readonly isPending?: boolean;
   /** This says whether the member is written only once those pods have gone. */
@@ -86,9 +89,11 @@ export function sameNameMembers(
   id: string,
   { snapshot, target }: PlanContext,
 ): LiveObject[] {
-  // In edition 2, an HPA with no labels is someone else's.
+  // Where names are free, an HPA with no labels is someone else's.
   const hasProof = (live: LiveObject): boolean =>
-    target.edition === 1 || live.type.kind === 'PodDisruptionBudget' || identityOf(live.labels) !== undefined;
+    !conventionFor(target).hasFreeNames ||
+    live.type.kind === 'PodDisruptionBudget' ||
+    identityOf(live.labels) !== undefined;
   return PATCHED_TYPES.flatMap((type) => snapshot.get({ type, namespace, name }) ?? []).filter(
     (live) => isSameNameMember(live, id) && !otherTreeOf(live, target) && hasProof(live),
   );
@@ -156,7 +161,7 @@ export function memberObstacle(about: About, bundle: Bundle, context: PlanContex
   }
   const reasons = locateMembers(bundle, context).flatMap(({ live, patcher }) => {
     const ownership = live && ownershipOfMember(live, bundle, context);
-    return ownership?.type === 'stranger' && !(patcher?.yieldsToStranger && context.target.edition === 1)
+    return ownership?.type === 'stranger' && !(patcher?.yieldsToStranger && !conventionFor(context.target).hasFreeNames)
       ? ownership.reason
       : [];
   });
@@ -169,6 +174,9 @@ export function planMembers(bundle: Bundle, context: PlanContext, use: MemberUse
   const updates = wanted.map((member) => {
     if (use.postpones?.(member)) return NO_UPDATE;
     const live = member.live && use.cleared.includes(member.live) ? undefined : member.live;
+    // A file that can't be read may have a PDB for the same pods, and pods that two select can't be evicted.
+    if (!live && member.ref.type === RESOURCES.PodDisruptionBudget && use.isRunning && isInDoubt(bundle, context))
+      return NO_UPDATE;
     if (!live) return createMember(member, context);
     const ownership = ownershipOfMember(live, bundle, context);
     if (live.deletionTimestamp || use.isInUse(live) || ownership.type === 'stranger') return NO_UPDATE;
@@ -199,18 +207,17 @@ export function planMembers(bundle: Bundle, context: PlanContext, use: MemberUse
 }
 
 /** A member that has left an instance may now be in a file of its service that can't be read. Scaling never waits for that. */
-function mayHaveMoved(live: LiveObject, { service, primary }: Bundle, { tree, target }: PlanContext): boolean {
-  return (
-    target.edition === 2 &&
-    primary !== undefined &&
-    !rowOf(live.type)?.patcher?.isAboutScaling &&
-    !tree.isKnown(service)
-  );
+function mayHaveMoved(live: LiveObject, bundle: Bundle, context: PlanContext): boolean {
+  return bundle.primary !== undefined && !rowOf(live.type)?.patcher?.isAboutScaling && isInDoubt(bundle, context);
+}
+
+function isInDoubt({ service }: Bundle, { tree, target }: PlanContext): boolean {
+  return conventionFor(target).hasFreeNames && !tree.isKnown(service);
 }
 
 /** An object that passes to another instance is that one's to update, and is not deleted on the way. */
 export function isWantedElsewhere(live: LiveObject, id: string, { tree, target }: PlanContext): boolean {
-  return target.edition === 2 && (tree.wantedBy(live) ?? id) !== id;
+  return conventionFor(target).hasFreeNames && (tree.wantedBy(live) ?? id) !== id;
 }
 
 function createMember({ object, ref, patcher }: WantedMember, { target, snapshot }: PlanContext): Update {
@@ -235,8 +242,9 @@ function updateMember(
     const isNew = !patcher && !(APPLIED_HASH in live.annotations) && !rowOf(ref.type)?.isShared;
     return combine(annotationChanges, isNew ? takeOverFields(live) : NO_UPDATE, update);
   }
-  const edit = context.evidence.editedMembers.get(keyOf(ref));
-  if (edit && context.options.repairDrift) return combine(annotationChanges, { ...update, edits: [edit] });
+  const { repairDrift, serverDryRun } = context.options;
+  const edit = repairDrift || serverDryRun ? context.evidence.answerTo({ about: 'member', ref })?.edit : undefined;
+  if (edit && repairDrift) return combine(annotationChanges, { ...update, edits: [edit] });
   if (edit) drift.push({ kind: ref.type.kind, differences: differences(shapeOf(ref.type), edit.before, edit.after) });
   return annotationChanges;
 }
@@ -287,7 +295,7 @@ function liveMembers({ id, primary }: Bundle, context: PlanContext): LiveObject[
 
 function ownershipOfMember(live: LiveObject, { id }: Bundle, context: PlanContext): Ownership {
   const { target } = context;
-  if (target.edition === 2) return ownershipOf(live, id, context);
+  if (conventionFor(target).hasFreeNames) return ownershipOf(live, id, context);
   if ((isSameNameMember(live, id) && !otherTreeOf(live, target)) || labelledOwner(live, target)?.id === id)
     return { type: 'own' };
   return {
@@ -302,7 +310,7 @@ export function deletions(members: readonly LiveObject[]): Update {
 
 /** A patched member of edition 2 names itself, as an applied one does, and lists its fields. */
 export function asSent(member: KubeObject): KubeObject {
-  return isEdition2Object(member)
+  return conventionOf(member).listsFields
     ? withFieldList(withAnnotations(member, { [APPLIED_TO]: keyOf(refOf(member)) }))
     : member;
 }

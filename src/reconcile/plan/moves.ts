@@ -1,5 +1,6 @@
 import type { PrimaryBundle } from '../../format/bundle.js';
 import { hasClaimTemplates, templateIn } from '../../format/bundle.js';
+import { conventionFor } from '../../format/convention.js';
 import { ALDENTE_LABEL } from '../../format/label-keys.js';
 import type { LiveObject } from '../../kube/live.js';
 import { RESOURCES } from '../../kube/resources.js';
@@ -9,7 +10,8 @@ import { CronJobWrapper } from '../../wrappers/cron-job.js';
 import { keepMarkOf } from '../../wrappers/keep.js';
 import { refOf, rowOf, shapeOf } from '../../wrappers/kinds.js';
 import { patchMember } from '../../wrappers/members/patcher.js';
-import { isEdition2Object, withFieldList } from '../../wrappers/owned-fields.js';
+import { asCreated } from '../../wrappers/owned-fields.js';
+import type { Update } from '../../wrappers/update.js';
 import { combine, creation, NO_UPDATE, refToLive } from '../../wrappers/update.js';
 import type { WorkloadWrapper } from '../../wrappers/workload.js';
 import type { ConfigFiles } from './config-files.js';
@@ -18,11 +20,13 @@ import type { Copies } from './copies.js';
 import { markLookalikes } from './copies.js';
 import type { MemberUse } from './members.js';
 import { deletions, isDeletable, labelledMembers, NOT_IN_USE, planMembers, sameNameMembers } from './members.js';
+import { asOnePart, inParts, part } from './parts.js';
 import { missingFromNamespace } from './prerequisites.js';
-import type { Change, Obstacle, Step } from './step.js';
+import type { Change, Step } from './step.js';
 import { withhold } from './step.js';
 import type { Prepared } from './update.js';
 import { inWriteOrder } from './update.js';
+import type { Wait } from './waits.js';
 
 // An instance moves when its namespace or its kind changes. The workload that it had before is its predecessor.
 
@@ -40,7 +44,7 @@ export function memberUseOf(
   // With downthenup the members go with the old workload, or a kill in between would leave them with none.
   if (isNew && stopsFirst(bundle, predecessors))
     return { ...NOT_IN_USE, cleared: running.flatMap((old) => membersOf(old, context)) };
-  const isPending = context.target.edition === 2;
+  const isPending = conventionFor(context.target).hasFreeNames;
   const sharesPods = running.some(({ ref }) => ref.namespace === bundle.namespace);
   return {
     cleared: [],
@@ -70,13 +74,16 @@ export function planCreate(
 ): Step {
   const ref = refOf(bundle.primary);
   const terminating = context.snapshot.workload(ref);
-  const body = withAnnotations(isEdition2Object(bundle.primary) ? withFieldList(bundle.primary) : bundle.primary, {
+  const body = withAnnotations(asCreated(bundle.primary), {
     [CREATED_IN]: createdInValue(context.target, ref.namespace),
     ...annotationChanges,
   });
   const create: Change = {
     ...related,
-    ...combine(terminating?.awaitGone() ?? NO_UPDATE, inWriteOrder(creation(ref, body), related)),
+    ...inWriteOrder(
+      part('template', combine(terminating?.awaitGone() ?? NO_UPDATE, creation(ref, body))),
+      related.parts,
+    ),
     action: 'create',
     prerequisites: [...missingFromNamespace(bundle.namespace, context), ...related.prerequisites],
   };
@@ -89,7 +96,7 @@ export function planCreate(
     ...create,
     restarts: old.replicas,
     move: { clearing: NO_UPDATE },
-    fallback: scaleInPlace(old, bundle, related, context),
+    parts: [...create.parts, part('scale', NO_UPDATE, scaleInPlace(old, bundle, context))],
   };
   const busy = predecessors.find((copy) => copy instanceof CronJobWrapper && copy.hasActiveRun);
   if (busy)
@@ -114,11 +121,10 @@ export function planCreate(
     { writes: [{ verb: 'dry-run-create', ref, body: bundle.primary }], edits: [] },
     clearing,
     ...predecessors.map((copy) => copy.awaitGone(SHUTDOWN_MS)),
-    create,
   );
   return {
     ...move,
-    ...update,
+    ...inParts(part('remove', update), ...move.parts),
     move: { clearing },
     deletesPredecessor: running.length > 0,
     reason: `Moves from ${old}, which is deleted first${bundle.rollout.stopsFirst ? ' (downthenup)' : ''}.`,
@@ -126,12 +132,7 @@ export function planCreate(
 }
 
 /** While a move is withheld, the old workload and its HPA follow the config's numbers. */
-function scaleInPlace(
-  old: WorkloadWrapper,
-  bundle: PrimaryBundle,
-  related: Change,
-  context: PlanContext,
-): Change | undefined {
+function scaleInPlace(old: WorkloadWrapper, bundle: PrimaryBundle, context: PlanContext): Update | undefined {
   const range = bundle.rollout.replicas;
   if (old.isTerminating || !range || bundle.rollout.keepsReplicas) return undefined;
   const wanted = bundle.members.find(({ kind }) => kind === 'HorizontalPodAutoscaler');
@@ -139,24 +140,12 @@ function scaleInPlace(
   // An HPA that is about to go would fight a fixed number of replicas, and a workload at 0 beside one is left at 0.
   if (hpa && (!wanted || old.replicas === 0)) return undefined;
   const bounds = { minReplicas: range.min, maxReplicas: range.max };
-  const update = combine(
+  return combine(
     old.scale(Math.max(Math.min(old.replicas, range.max), range.min)),
     hpa && wanted
       ? patchMember(shapeOf(hpa.type), hpa, { ...wanted, metadata: { name: hpa.name } }, bounds)
       : NO_UPDATE,
   );
-  return update.writes.length === 0
-    ? undefined
-    : {
-        ...related,
-        ...update,
-        action: 'scale',
-        prerequisites: [],
-        after: [],
-        warnings: [],
-        unexposes: undefined,
-        isPartial: true,
-      };
 }
 
 /** This deletes the predecessors once the new workload is ready. It gives `undefined` if the move is over. */
@@ -175,6 +164,7 @@ export function planPredecessorDelete(
     type: 'change',
     subject: 'instance',
     id: current.id,
+    plannedFor: bundle,
     action: 'delete',
     prerequisites: [],
     restarts: 0,
@@ -185,7 +175,7 @@ export function planPredecessorDelete(
       leftover && {
         ...about,
         target: refToLive(leftover),
-        ...deletions(leftovers),
+        ...asOnePart('remove', deletions(leftovers)),
         reason,
       }
     );
@@ -201,12 +191,17 @@ export function planPredecessorDelete(
     ...about,
     target: old.ref,
     // The members that waited for the old pods can now take their final form.
-    ...combine(
-      markLookalikes(bundle.id, context, current),
-      ...running.map((copy) => copy.deepDelete(leftBehind(copy))),
-      deletions(members.unwanted.filter(isRoute)),
-      members,
-      deletions(members.unwanted.filter((live) => !isRoute(live))),
+    ...inParts(
+      part(
+        'remove',
+        combine(
+          markLookalikes(bundle.id, context, current),
+          ...running.map((copy) => copy.deepDelete(leftBehind(copy))),
+          deletions(members.unwanted.filter(isRoute)),
+        ),
+      ),
+      part('switch', members),
+      part('remove', deletions(members.unwanted.filter((live) => !isRoute(live)))),
     ),
     reason,
     deletesPredecessor: true,
@@ -214,10 +209,7 @@ export function planPredecessorDelete(
   const obstacle = whyNotMovable(bundle, running, context);
   if (obstacle) return withhold(predecessorDelete, obstacle.cause, obstacle.reason);
   if (current.isRolledOut) return predecessorDelete;
-  return {
-    ...withhold(predecessorDelete, 'successor', `${old} stays until ${current} is ready.`),
-    awaited: [current.id],
-  };
+  return withhold(predecessorDelete, 'successor', `${old} stays until ${current} is ready.`, [current.id]);
 }
 
 function membersOf({ id, ref }: WorkloadWrapper, context: PlanContext): LiveObject[] {
@@ -231,7 +223,7 @@ function whyNotMovable(
   bundle: PrimaryBundle,
   predecessors: readonly WorkloadWrapper[],
   context: PlanContext,
-): Obstacle | undefined {
+): Wait | undefined {
   const stranded = strandsData(bundle, predecessors, context);
   if (stranded) return { cause: 'strands-data', reason: stranded };
   const marked = predecessors.find(({ live, isTerminating }) => !isTerminating && keepMarkOf(live));
@@ -259,8 +251,7 @@ function strandsData(
   const old = predecessors.find(({ live, isTerminating }) => hasClaimTemplates(live) && !isTerminating);
   if (!old) return undefined;
   if (primary.kind !== 'StatefulSet') {
-    // PaaSTA lets an instance give up its volumes.
-    if (target.profile.yelp) return undefined;
+    if (conventionFor(target).mayStrandClaims) return undefined;
     return `${old} cannot become a ${primary.kind}: the data of its volume claims would stay behind. Put persistent_volumes back, or delete the old StatefulSet if the data is no longer needed.`;
   }
   const [what, move] =

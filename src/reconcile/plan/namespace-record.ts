@@ -6,6 +6,7 @@ import { namespacesRef } from '../read/controls.js';
 import type { Snapshot } from '../read/snapshot.js';
 import type { PlanInput } from './context.js';
 import { isPrunable } from './members.js';
+import { asOnePart } from './parts.js';
 import type { About, Step } from './step.js';
 import { isChange, stepKey } from './step.js';
 
@@ -36,7 +37,8 @@ export function planNamespaceRecord(steps: readonly Step[], input: PlanInput): S
   const created = steps.flatMap((step) => (isChange(step) && step.action === 'create' && step.bundle?.namespace) || []);
   const isBlind = records.length === 0 && created.length > 0 && !options.force;
   const about: About = { ...RECORD, questions: isBlind ? [{ about: 'elsewhere' }] : undefined };
-  if (isBlind && !evidence.elsewhere) {
+  const elsewhere = evidence.answerTo({ about: 'elsewhere' })?.namespaces;
+  if (isBlind && !elsewhere) {
     return [
       {
         type: 'withheld',
@@ -47,7 +49,7 @@ export function planNamespaceRecord(steps: readonly Step[], input: PlanInput): S
     ];
   }
 
-  const dropped = [...new Set(isBlind ? evidence.elsewhere : recorded)].filter((name) => !namespaces.includes(name));
+  const dropped = [...new Set(isBlind ? elsewhere : recorded)].filter((name) => !namespaces.includes(name));
   if (dropped.length > 0 && !options.force)
     return [{ type: 'withheld', ...about, cause: 'outside-namespaces', reason: describeDropped(dropped) }];
 
@@ -70,8 +72,7 @@ export function planNamespaceRecord(steps: readonly Step[], input: PlanInput): S
           ...about,
           target: first.ref,
           prerequisites: [],
-          writes,
-          edits: [],
+          ...asOnePart('add', { writes, edits: [] }),
           restarts: 0,
         },
       ]

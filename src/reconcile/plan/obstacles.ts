@@ -1,8 +1,8 @@
-import { SETTINGS_FILE } from '../../config/settings.js';
 import type { Target } from '../../config/target.js';
 import { differences } from '../../diff/compare.js';
 import { LABEL_SELECTOR } from '../../diff/shape.js';
 import type { PrimaryBundle } from '../../format/bundle.js';
+import { conventionFor, whyOtherSettings } from '../../format/convention.js';
 import { otherTreeOf } from '../../format/identity.js';
 import type { ObjectRef } from '../../kube/resources.js';
 import { describeRef } from '../../kube/resources.js';
@@ -15,7 +15,7 @@ import { WorkloadWrapper } from '../../wrappers/workload.js';
 import type { PlanContext } from './context.js';
 import { ownershipOf } from './ownership.js';
 import { rivalRole, roleOf, updateServiceAccount } from './prerequisites.js';
-import type { Obstacle } from './step.js';
+import type { Wait } from './waits.js';
 
 // This file has reasons to leave an instance alone. Each says what ends it.
 
@@ -23,11 +23,12 @@ export function workloadObstacle(
   bundle: PrimaryBundle,
   copies: readonly WorkloadWrapper[],
   context: PlanContext,
-): Obstacle | undefined {
+): Wait | undefined {
   const existing = context.snapshot.workload(refOf(bundle.primary));
-  const taken = existing && context.target.edition === 2 ? whyNotAdoptable(existing, bundle, context) : undefined;
+  const { hasFreeNames } = conventionFor(context.target);
+  const taken = existing && hasFreeNames ? whyNotAdoptable(existing, bundle, context) : undefined;
   if (taken) return taken;
-  const stranger = context.target.edition === 1 ? existing?.whyNotOf(bundle.id, context.target) : undefined;
+  const stranger = hasFreeNames ? undefined : existing?.whyNotOf(bundle.id, context.target);
   if (stranger) {
     const fix = 'Rename the instance, give it another namespace, or delete that object.';
     return { cause: 'stranger', reason: `${existing} ${stranger}. ${fix}` };
@@ -53,22 +54,27 @@ export function workloadObstacle(
 }
 
 export function whyOtherProfile(copies: readonly Application[], { target, options }: PlanContext): string | undefined {
-  const newer = target.edition === 1 && copies.find(({ isEdition2 }) => isEdition2);
-  if (newer)
-    return `${newer} was made by edition 2, and this tree is not of that edition. Put "edition: 2" back in ${SETTINGS_FILE}, or delete that object.`;
-  const { name } = target.profile;
-  const other = copies.filter((copy) => copy instanceof WorkloadWrapper).find(({ profile }) => profile !== name);
-  if (!other || options.switchProfile) return undefined;
-  const fix =
-    other.profile === 'paasta' ? 'Check that the system config directory is there' : 'Use --profile standalone';
-  return `${other} was made under the ${other.profile} profile, and this run uses ${name}. ${fix}, or give --switch-profile, which restarts its pods.`;
+  return (
+    copies
+      .filter(({ isManaged }) => isManaged)
+      // The sha of a custom resource is the same under both profiles.
+      .map((copy) =>
+        whyOtherSettings(
+          String(copy),
+          copy.live.labels,
+          target,
+          options.switchProfile || !(copy instanceof WorkloadWrapper),
+        ),
+      )
+      .find(Boolean)
+  );
 }
 
 function whyNotAdoptable(
   existing: WorkloadWrapper,
   { id, primary }: PrimaryBundle,
   context: PlanContext,
-): Obstacle | undefined {
+): Wait | undefined {
   const ownership = ownershipOf(existing.live, id, context);
   if (ownership.type === 'stranger' && !ownership.isAdoptable) return { cause: 'stranger', reason: ownership.reason };
   const { selector } = existing.live.spec;
@@ -98,7 +104,7 @@ export function selectorLine(selector: unknown): string {
 }
 
 /** This blocks a step that wants an object outside the namespaces that the settings give for the cluster. */
-export function outsideNamespaces(refs: readonly ObjectRef[], target: Target): Obstacle | undefined {
+export function outsideNamespaces(refs: readonly ObjectRef[], target: Target): Wait | undefined {
   const outside = refs.find((ref) => !isInScope(target, ref));
   return outside && { cause: 'outside-namespaces', reason: describeOutside(target, outside) };
 }

@@ -11,13 +11,14 @@ import type { WorkloadWrapper } from '../../wrappers/workload.js';
 import type { PlanContext, PlanInput } from './context.js';
 import { describeLookalike, leftoverMembers, markLookalikes, originalOf } from './copies.js';
 import { isDeletable, isKept, isWantedElsewhere, labelledMembers, sameNameMembers } from './members.js';
+import { asOnePart } from './parts.js';
 import type { About, Change, Orphan, Step } from './step.js';
 
 // This file plans the deletes of instances that are in the cluster and no longer in the tree. `admit` decides whether
 // their deletes may go ahead.
 
 /** A run with selectors has not read the whole tree, so it can't know that an instance is gone. */
-export function prunes({ selection, options }: PlanInput): boolean {
+export function prunes({ selection, options }: Pick<PlanInput, 'selection' | 'options'>): boolean {
   return selection.isEverything && options.prune !== false;
 }
 
@@ -89,7 +90,15 @@ function whyKept(id: string, { snapshot, target }: PlanContext): Step | undefine
 }
 
 export function orphanDelete(about: About, update: Update, orphan: Orphan): Change {
-  return { type: 'change', action: 'delete', ...about, ...update, prerequisites: [], restarts: 0, orphan };
+  return {
+    type: 'change',
+    action: 'delete',
+    ...about,
+    ...asOnePart('remove', update),
+    prerequisites: [],
+    restarts: 0,
+    orphan,
+  };
 }
 
 /** This gives the ids of the live instances that this run has proof of owning. */

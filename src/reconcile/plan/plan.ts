@@ -3,27 +3,42 @@ import type { Target } from '../../config/target.js';
 import { UserError } from '../../errors.js';
 import { identityOf } from '../../format/identity.js';
 import { APPLIED_TO } from '../../format/label-keys.js';
-import type { RenderedService } from '../../format/render.js';
+import type { RenderedInstance, RenderedService } from '../../format/render.js';
 import type { LiveObject } from '../../kube/live.js';
 import { keyOf } from '../../kube/resources.js';
-import type { PlanInput } from './context.js';
+import { signatureRefOf } from '../../wrappers/secret.js';
+import type { PlanInput, ServiceContext } from './context.js';
+import type { ServiceDeploy } from './deploy.js';
+import {
+  advanceService,
+  planPinned,
+  servicesWithActiveRecords,
+  unlessRejected,
+  wayBack,
+  withDeploy,
+} from './deploy.js';
+import { holdOn } from './hold.js';
 import { planInstance } from './instance.js';
 import { planInventory } from './inventory.js';
 import { planNamespaceRecord } from './namespace-record.js';
 import { planOrphans, prunes } from './orphans.js';
 import { planNamespaces } from './prerequisites.js';
 import { liveResources, planResources } from './resources.js';
+import { withPlannedSignatures } from './secrets.js';
 import { awaitSiblingJobs } from './sibling-jobs.js';
 import type { Step } from './step.js';
 import { invalid } from './step.js';
 
-/** This plans one service. The daemon passes a function that remembers the plans of services that haven't changed. */
-export type ServicePlanner = (name: string, service: RenderedService | undefined, input: PlanInput) => readonly Step[];
+/** Plans one service. The memo passes a function that remembers the plans of services that haven't changed. */
+export type ServicePlanner = (name: string, service: RenderedService | undefined) => readonly Step[];
 
 /**
  * This gives what it takes to make the cluster match the tree, before any guard. The same input gives the same steps.
  */
-export function plan(input: PlanInput, planOne: ServicePlanner = planService): Step[] {
+export function plan(
+  input: PlanInput,
+  planOne: ServicePlanner = (name, service) => planService(name, service, serviceContextOf(input)),
+): Step[] {
   if (!input.options.sharedCluster) assertRightCluster(input.target, witnessesIn(input));
   const resources = input.resources?.flatMap((kind) => planResources(kind, input)) ?? [];
   return [...(input.secrets ?? []), ...planServices(input, planOne), ...resources];
@@ -32,8 +47,9 @@ export function plan(input: PlanInput, planOne: ServicePlanner = planService): S
 function planServices(input: PlanInput, planOne: ServicePlanner): Step[] {
   if (!input.services) return [];
   const configured = new Map(input.services.map((service) => [service.name, service]));
-  const names = new Set([...configured.keys(), ...(prunes(input) ? input.snapshot.services() : [])]);
-  const steps = [...names].flatMap((name) => planOne(name, configured.get(name), input));
+  const departed = prunes(input) ? [...input.snapshot.services(), ...servicesWithActiveRecords(input)] : [];
+  const names = new Set([...configured.keys(), ...departed]);
+  const steps = [...names].flatMap((name) => planOne(name, configured.get(name)));
   // Services that share a namespace each ask for what it lacks.
   const shared = new Map(steps.flatMap((step) => (step.subject === 'cluster' ? [[step.id, step]] : [])));
   return [
@@ -48,37 +64,60 @@ function planServices(input: PlanInput, planOne: ServicePlanner): Step[] {
  * This gives a service's instances, its orphans, and what its namespaces lack. `service` is `undefined` if it has left
  * the tree.
  */
-export function planService(name: string, service: RenderedService | undefined, input: PlanInput): Step[] {
-  const steps = service ? awaitSiblingJobs(planInstances(service, input), service) : [];
-  return [...steps, ...(prunes(input) ? planOrphans(name, service, input) : []), ...planNamespaces(steps, input)];
+export function planService(name: string, service: RenderedService | undefined, context: ServiceContext): Step[] {
+  const deploy = advanceService(name, service, context);
+  const planned = service ? awaitSiblingJobs(planInstances(service, context, deploy), service) : [];
+  const steps = [...planned, ...(prunes(context) ? planOrphans(name, service, context) : [])];
+  return [...withDeploy(steps, name, deploy, context), ...planNamespaces(planned, context)];
 }
 
-function planInstances(service: RenderedService, input: PlanInput): Step[] {
-  const { selection, snapshot, collisions } = input;
-  if (service.instances.length === 0 && service.problems.some(isError)) {
-    return selection.mayInclude(service.name) ? [invalid('instance', service.name, service.problems)] : [];
+export function serviceContextOf(input: PlanInput): ServiceContext {
+  const { target, snapshot, options, tree, allRendered, evidence, selection, controls, collisions, secrets } = input;
+  return {
+    ...{ target, snapshot, options, tree, allRendered, evidence, selection },
+    now: controls.now,
+    collisionOf: (id) => collisions.get(id),
+    isHeld: (id) => holdOn(id, input) !== undefined,
+    signatureOf: (secret) => {
+      const { namespace = '', name } = signatureRefOf(secret);
+      return withPlannedSignatures(controls, secrets).signature(namespace, name);
+    },
+  };
+}
+
+function planInstances(service: RenderedService, context: ServiceContext, deploy: ServiceDeploy | undefined): Step[] {
+  const { selection, options } = context;
+  if (options.onlyGoesBack) {
+    const aims = [...(deploy?.aims.values() ?? [])].filter(({ bundle }) => selection.includes(bundle));
+    return aims.map((aim) => wayBack(aim, context) ?? planInstance(aim.bundle, context));
   }
-  return service.instances
-    .filter((instance) => selection.includes(instance))
-    .map((instance): Step => {
-      const { id, problems } = instance;
-      const withheld = { type: 'withheld', subject: 'instance', id } as const;
-      if (instance.status === 'failed') return invalid('instance', id, problems);
-      if (instance.status === 'skipped') {
-        const running = snapshot.copiesOf(id).length > 0 ? ' What is running is left as it is.' : '';
-        return {
-          ...withheld,
-          problems,
-          cause: 'not-deployed',
-          reason: `Nothing to deploy: ${instance.reason}.${running}`,
-        };
-      }
-      if (id !== instance.bundle.id) return { ...withheld, cause: 'alias', reason: `Read as ${instance.bundle.id}.` };
-      const collision = collisions.get(id);
-      if (collision) return invalid('instance', id, [...problems, collision]);
-      const step = planInstance(instance.bundle, input);
-      return problems.length > 0 ? { ...step, problems: [...problems, ...(step.problems ?? [])] } : step;
-    });
+  if (service.instances.length === 0 && service.problems.some(isError)) {
+    const waysBack = [...(deploy?.aims.values() ?? [])].flatMap((aim) => wayBack(aim, context) ?? []);
+    return selection.mayInclude(service.name) ? [invalid('instance', service.name, service.problems), ...waysBack] : [];
+  }
+  return service.instances.flatMap((instance) => {
+    const aim = deploy?.aims.get(instance.instance);
+    // An instance goes back with a sibling that the run names, even if it is not named itself.
+    if (!selection.includes(instance))
+      return (aim && selection.mayInclude(service.name) && wayBack(aim, context)) || [];
+    const step = planConfigured(instance, service, context);
+    return aim ? planPinned(step, aim, context) : unlessRejected(step, deploy);
+  });
+}
+
+function planConfigured(instance: RenderedInstance, service: RenderedService, context: ServiceContext): Step {
+  const { id, problems } = instance;
+  const withheld = { type: 'withheld', subject: 'instance', id } as const;
+  if (instance.status === 'failed') return invalid('instance', id, problems);
+  if (instance.status === 'skipped') {
+    const running = context.snapshot.copiesOf(id).length > 0 ? ' What is running is left as it is.' : '';
+    return { ...withheld, problems, cause: 'not-deployed', reason: `Nothing to deploy: ${instance.reason}.${running}` };
+  }
+  if (id !== instance.bundle.id) return { ...withheld, cause: 'alias', reason: `Read as ${instance.bundle.id}.` };
+  const collision = context.collisionOf(id);
+  if (collision) return invalid('instance', id, [...problems, collision]);
+  const step = planInstance(instance.bundle, context, service);
+  return problems.length > 0 ? { ...step, problems: [...problems, ...(step.problems ?? [])] } : step;
 }
 
 function* witnessesIn({ snapshot, resources = [] }: PlanInput): Generator<LiveObject> {

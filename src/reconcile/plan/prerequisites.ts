@@ -1,5 +1,6 @@
 import type { Bundle } from '../../format/bundle.js';
 import { hasPrimary } from '../../format/bundle.js';
+import { conventionFor, conventionOf } from '../../format/convention.js';
 import { identityOf } from '../../format/identity.js';
 import { ANNOTATION } from '../../format/label-keys.js';
 import { serviceAccountName } from '../../format/names.js';
@@ -10,10 +11,11 @@ import { refOf, shapeOf } from '../../wrappers/kinds.js';
 import { withAppliedHash } from '../../wrappers/members/applied.js';
 import { patchOwnedFields } from '../../wrappers/members/patcher.js';
 import { keyOperations, sameObject } from '../../wrappers/metadata.js';
-import { isEdition2Object, withFieldList } from '../../wrappers/owned-fields.js';
+import { asCreated } from '../../wrappers/owned-fields.js';
 import type { Update } from '../../wrappers/update.js';
 import { creation, NO_UPDATE, pick } from '../../wrappers/update.js';
 import type { PlanContext } from './context.js';
+import { inParts } from './parts.js';
 import type { Change, Step } from './step.js';
 import { isChange } from './step.js';
 
@@ -29,7 +31,7 @@ export function missingFromNamespace(
 ): Write[] {
   if (target.namespaces) return [];
   const ref = refTo('Namespace', undefined, namespace);
-  const written = target.edition === 2 && !snapshot.get(ref) ? tree?.namespace(namespace) : undefined;
+  const written = conventionFor(target).hasFreeNames && !snapshot.get(ref) ? tree?.namespace(namespace) : undefined;
   // A secret or the inventory may have had the bare namespace created a moment before.
   if (written) return [{ verb: 'apply', ref, body: withAppliedHash(written, ref, {}), uid: undefined, upsert: true }];
   return namespaceObjects(namespace, target)
@@ -45,7 +47,7 @@ export function planNamespaces(steps: readonly Step[], context: PlanContext): Ch
       const prerequisites = missingFromNamespace(namespace, context);
       const about = { subject: 'cluster', id: `namespace/${namespace}` } as const;
       if (prerequisites.length === 0) return [];
-      return [{ type: 'change', action: 'related', ...about, prerequisites, writes: [], edits: [], restarts: 0 }];
+      return [{ type: 'change', action: 'related', ...about, prerequisites, ...inParts(), restarts: 0 }];
     },
   );
 }
@@ -58,8 +60,8 @@ export function updateServiceAccount(
   if (!wanted) return NO_UPDATE;
   const ref = refOf(wanted);
   const live = snapshot.get(ref);
-  if (!live) return creation(ref, isEdition2Object(wanted) ? withFieldList(wanted) : wanted);
-  if (isEdition2Object(wanted)) {
+  if (!live) return creation(ref, asCreated(wanted));
+  if (conventionOf(wanted).listsFields) {
     // The account may be shared, so it keeps the labels of whoever made it.
     const labels = options?.adopt && !identityOf(live.labels) ? wanted.metadata.labels : undefined;
     return patchOwnedFields(shapeOf(wanted), live, { ...wanted, metadata: { ...wanted.metadata, labels } });

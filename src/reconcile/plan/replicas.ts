@@ -38,9 +38,9 @@ export function planReplicas(
       warning: `${current} was scaled to 0 by something else. Its HPA is idle, and it is left at 0. ${fix}`,
     };
   }
-  // Something else scales this workload, and may take it to 0. Edition 2 marks a workload that we stopped.
+  // Something else scales this workload, and may take it to 0. Only a mark tells that we stopped it.
   if (live === 0)
-    return rollout.keepsReplicas && current.isEdition2 && !(STOPPED in current.live.annotations)
+    return rollout.keepsReplicas && current.convention.marksStops && !(STOPPED in current.live.annotations)
       ? { replicas: 0 }
       : clamped;
   if (rollout.keepsReplicas || (hasLiveHpa && !changesBounds(members))) return { replicas: live };

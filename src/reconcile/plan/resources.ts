@@ -12,6 +12,7 @@ import type { Snapshot } from '../read/snapshot.js';
 import type { PlanContext, PlanInput } from './context.js';
 import { outsideNamespaces } from './obstacles.js';
 import { keptStep, orphanDelete, prunes } from './orphans.js';
+import { asOnePart } from './parts.js';
 import { missingFromNamespace } from './prerequisites.js';
 import { needingSecrets } from './secrets.js';
 import type { Step } from './step.js';
@@ -62,7 +63,7 @@ export function planResource(bundle: PrimaryBundle, type: ResourceType, context:
     return {
       ...change,
       action: 'create',
-      ...creation(about.target, primary),
+      ...asOnePart('template', creation(about.target, primary)),
       prerequisites: missingFromNamespace(namespace, context),
     };
   }
@@ -88,9 +89,15 @@ export function planResource(bundle: PrimaryBundle, type: ResourceType, context:
   const update = live.update(primary);
   if (update.writes.length === 0) {
     const labels = live.relabel(context.target);
-    return labels.writes.length > 0 ? { ...change, action: 'related', ...labels } : { type: 'unchanged', ...about };
+    return labels.writes.length > 0
+      ? { ...change, action: 'related', ...asOnePart('add', labels) }
+      : { type: 'unchanged', ...about };
   }
-  return { ...change, action: live.runsOtherCode(primary) ? 'new-code' : 'config-bounce', ...update };
+  return {
+    ...change,
+    action: live.runsOtherCode(primary) ? 'new-code' : 'config-bounce',
+    ...asOnePart('template', update),
+  };
 }
 
 function planOrphanResources({ kind, services }: KindResources, context: PlanContext): Step[] {

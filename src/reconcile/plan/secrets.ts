@@ -17,6 +17,7 @@ import {
 import { combine } from '../../wrappers/update.js';
 import type { PlanContext } from './context.js';
 import { outsideNamespaces } from './obstacles.js';
+import { asOnePart } from './parts.js';
 import { missingFromNamespace } from './prerequisites.js';
 import type { Step } from './step.js';
 import { invalid, isChange, stepKey } from './step.js';
@@ -69,7 +70,7 @@ export function planSecret(wanted: WantedSecret, context: SecretContext): Step {
     reason: reasonFor(wanted, signed, context),
     prerequisites: secret ? [] : missingFromNamespace(wanted.namespace, context),
     // The signature goes last: it is what restarts pods, and they must find the new value.
-    ...combine(writeSecret(wanted, secret, signed), writeSignature(wanted, configMap)),
+    ...asOnePart('add', combine(writeSecret(wanted, secret, signed), writeSignature(wanted, configMap))),
     restarts: 0,
     secret: wanted,
   };

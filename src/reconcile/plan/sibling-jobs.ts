@@ -2,7 +2,6 @@ import { templateIn } from '../../format/bundle.js';
 import { ALDENTE_LABEL } from '../../format/label-keys.js';
 import type { RenderedService } from '../../format/render.js';
 import { hasBeforeDeploy } from '../../format/render.js';
-import { createsObject } from '../../kube/write.js';
 import { imageOf } from '../../wrappers/pod-template.js';
 import type { Step, Withheld } from './step.js';
 import { isChange, withhold } from './step.js';
@@ -27,13 +26,20 @@ export function awaitSiblingJobs(steps: readonly Step[], { instances }: Rendered
       const first = inTurn.find((other) => versionIn(other) === versionIn(step));
       if (first === step || !startsJob(step) || !step.change) return step;
       const reason = `${first?.id} has the same before_deploy, which must succeed first.`;
-      return withhold({ ...step.change, fallback: undefined }, 'dependency', reason);
+      return withhold(
+        { ...step.change, parts: step.change.parts.filter(({ role }) => role !== 'hook') },
+        'dependency',
+        reason,
+        first && [first.id],
+      );
     }
     if (!isChange(step) || step.action !== 'new-code') return step;
     const sibling =
       inTurn.find((other) => imageIn(other) === imageIn(step)) ?? broken.find(({ image }) => image === imageIn(step));
     return sibling
-      ? withhold(step, 'dependency', `It has the image of ${sibling.id}, whose before_deploy must succeed first.`)
+      ? withhold(step, 'dependency', `It has the image of ${sibling.id}, whose before_deploy must succeed first.`, [
+          sibling.id,
+        ])
       : step;
   });
 }
@@ -43,5 +49,5 @@ function isWaitingForJob(step: Step): step is Withheld {
 }
 
 function startsJob({ change }: Withheld): boolean {
-  return change?.fallback?.writes.some((write) => write.ref.type.kind === 'Job' && createsObject(write)) ?? false;
+  return change?.parts.some(({ role }) => role === 'hook') ?? false;
 }

@@ -6,13 +6,18 @@ import type { Difference } from '../../diff/compare.js';
 import type { Bundle } from '../../format/bundle.js';
 import type { LiveObject } from '../../kube/live.js';
 import type { ObjectRef } from '../../kube/resources.js';
-import { keyOf } from '../../kube/resources.js';
+import { describeRef, keyOf } from '../../kube/resources.js';
 import type { Write } from '../../kube/write.js';
-import type { Action, ChangeAction, Problem } from '../../results.js';
+import type { ChangeAction, Problem } from '../../results.js';
 import type { WantedSecret } from '../../secrets/wanted.js';
 import type { Application } from '../../wrappers/application.js';
+import { rowOf } from '../../wrappers/kinds.js';
 import type { Update } from '../../wrappers/update.js';
+import type { History } from '../revisions/history.js';
 import type { Question } from './evidence.js';
+import type { Part, Parts } from './parts.js';
+import { inParts, part } from './parts.js';
+import type { Cause, Wait } from './waits.js';
 
 /**
  * This is what a step is about. `cluster` stands for objects that belong to no instance, such as a namespace's
@@ -24,6 +29,18 @@ export type Subject = 'instance' | 'secret' | 'resource' | 'cluster';
 export interface Drift {
   readonly kind: string;
   readonly differences: readonly Difference[];
+}
+
+/** How the rollout of an instance's latest revision stands. */
+export interface Standing {
+  readonly revision: number;
+  readonly state: 'rolling' | 'failed' | 'rolled-back';
+  /** What holds it up, or why it has failed. */
+  readonly reason: string | undefined;
+  /** It would be rolled back, if there were anything to go back to. */
+  readonly hasNoWayBack?: boolean | undefined;
+  /** When its time is up. */
+  readonly dueAt?: number | undefined;
 }
 
 export interface About {
@@ -42,8 +59,11 @@ export interface About {
   readonly unread?: readonly ObjectRef[] | undefined;
   /** The plan depends on the answers to these. */
   readonly questions?: readonly Question[] | undefined;
-  /** The step is the part that goes ahead of a withheld step with the same id, and is reported with that one. */
-  readonly isPartial?: boolean;
+  readonly standing?: Standing | undefined;
+  /** The step that keeps a service's record has this: the history as it is once the step is made. */
+  readonly progress?: { readonly history: History; readonly lookAgainAt: number } | undefined;
+  /** The step goes ahead of a withheld step with the same id, and is reported with that one. Its chief part says why. */
+  readonly part?: Pick<Part, 'role'> | undefined;
 }
 
 /** This is what the tree says about a service. The delete guards judge from it whether an instance is really gone. */
@@ -61,7 +81,7 @@ export interface Orphan {
   readonly service: ServiceConfig | undefined;
 }
 
-export interface Change extends About, Update {
+export interface Change extends About, Parts {
   readonly type: 'change';
   readonly action: ChangeAction;
   /**
@@ -81,68 +101,20 @@ export interface Change extends About, Update {
   readonly move?: { readonly clearing: Update } | undefined;
   /** The change deletes the workload that the instance had before a move. */
   readonly deletesPredecessor?: boolean;
-  /** This is what can be written although the pod template is withheld. */
-  readonly fallback?: Change | undefined;
+  /** What a change that only deletes was planned for, if its instance stays. */
+  readonly plannedFor?: Bundle | undefined;
+  /** Those that come after it go on even if it fails, which is then only a warning. */
+  readonly isOptional?: boolean | undefined;
   /** This is the secret whose value is decrypted for the write. A step never holds the value. */
   readonly secret?: WantedSecret | undefined;
 }
 
-/** This says why a step is withheld, and the action that the report shows for that cause. */
-export const CAUSES = {
-  hold: 'held',
-
-  'not-deployed': 'skipped',
-  alias: 'skipped',
-  'config-errors': 'skipped',
-  'sibling-failed': 'skipped',
-  overtaken: 'skipped',
-  'no-proof': 'skipped',
-  kept: 'skipped',
-
-  'rate-limit': 'deferred',
-  budget: 'deferred',
-  dependency: 'deferred',
-  successor: 'deferred',
-  'before-deploy': 'deferred',
-  terminating: 'deferred',
-  'no-prune': 'deferred',
-  'not-listed': 'deferred',
-  unanswered: 'deferred',
-  'not-admitted': 'deferred',
-  'stale-tree': 'deferred',
-  'other-deployer': 'deferred',
-  stopped: 'deferred',
-
-  stranger: 'blocked',
-  'outside-namespaces': 'blocked',
-  'other-profile': 'blocked',
-  rejected: 'blocked',
-  'before-deploy-failed': 'blocked',
-  'lost-settings': 'blocked',
-  immutable: 'blocked',
-  'strands-data': 'blocked',
-  'destroys-data': 'blocked',
-  'must-stay': 'blocked',
-  'likely-mistake': 'blocked',
-  'kill-threshold': 'blocked',
-} as const satisfies Record<string, Action>;
-
-export type Cause = keyof typeof CAUSES;
-
-/** This is a cause, and the sentences that say why and what ends it. */
-export interface Obstacle {
-  readonly cause: Cause;
-  readonly reason: string;
-}
-
-export interface Withheld extends About, Obstacle {
+export interface Withheld extends About, Wait {
   readonly type: 'withheld';
   /** This is what would have been done, if that is known. */
   readonly change?: Change | undefined;
   /** The step is about an orphan, although it shows no delete. */
   readonly isOrphan?: boolean;
-  /** These are the ids of the instances that must get ready first. */
-  readonly awaited?: readonly string[];
 }
 
 export interface Unchanged extends About {
@@ -168,12 +140,24 @@ export function changeIn(step: Step): Change | undefined {
 }
 
 /** This gives the part of a step that says what it is about, and not what is done. */
-export function aboutOf({ subject, id, target, bundle, problems, drift, warnings, questions, isPartial }: Step): About {
-  return { subject, id, target, bundle, problems, drift, warnings, questions, isPartial };
+export function aboutOf({
+  subject,
+  id,
+  target,
+  bundle,
+  problems,
+  drift,
+  warnings,
+  questions,
+  standing,
+  progress,
+  part,
+}: Step): About {
+  return { subject, id, target, bundle, problems, drift, warnings, questions, standing, progress, part };
 }
 
-export function withhold(step: Step, cause: Cause, reason: string): Withheld {
-  return { type: 'withheld', ...aboutOf(step), cause, reason, change: changeIn(step) };
+export function withhold(step: Step, cause: Cause, reason: string, awaited?: readonly string[]): Withheld {
+  return { type: 'withheld', ...aboutOf(step), cause, reason, awaited, change: changeIn(step) };
 }
 
 export function invalid(subject: Subject, id: string, problems: readonly Problem[]): Invalid {
@@ -181,13 +165,13 @@ export function invalid(subject: Subject, id: string, problems: readonly Problem
 }
 
 /** This identifies a step across plans. Custom resources of two kinds may have one id. */
-export function stepKey({ subject, id, target, bundle, isPartial }: About): string {
+export function stepKey({ subject, id, target, part }: About): string {
   const key = subject === 'resource' && target ? `resource ${keyOf(target)}` : `${subject} ${id}`;
-  return isPartial ? `${key} ${bundle ? 'partial' : 'mark'}` : key;
+  return part ? `${key} ${part.role}` : key;
 }
 
-export function marksBlockedDelete({ isPartial, bundle }: Change): boolean {
-  return isPartial === true && bundle === undefined;
+export function marksBlockedDelete({ part }: Change): boolean {
+  return part?.role === 'mark';
 }
 
 export function isOfManifests({ id, bundle, orphan }: Change): boolean {
@@ -212,7 +196,7 @@ const RANKS: Record<ChangeAction, number> = {
 /** Secrets go first, as pods need them. Then comes new code, and deletes come last. */
 export function rankOf(step: Step): number {
   if (!isChange(step)) return 7;
-  if (marksBlockedDelete(step)) return 0;
+  if (marksBlockedDelete(step) || step.progress) return 0;
   if (step.subject === 'cluster') return step.action === 'create' ? 0 : 6;
   // Pods may need what the manifests hold, such as a claim or a ConfigMap.
   if (step.action !== 'delete' && isOfManifests(step)) return 0.9;
@@ -221,4 +205,35 @@ export function rankOf(step: Step): number {
 
 export function inOrder<T extends Step>(steps: readonly T[]): T[] {
   return steps.toSorted((left, right) => rankOf(left) - rankOf(right) || (left.id < right.id ? -1 : 1));
+}
+
+/** What goes ahead of a change while the rest of it waits. */
+export function partAhead(change: Change): Change | undefined {
+  const parts = change.parts.flatMap(({ role, alone }) => (alone?.writes.length ? part(role, alone) : []));
+  const hook = parts.find(({ role }) => role === 'hook');
+  const chief = hook ?? parts[0];
+  if (!chief) return undefined;
+  const scales = parts.some(({ role, writes }) => role === 'scale' && writes.some(({ ref }) => rowOf(ref.type)?.wrap));
+  const job = hook?.writes.at(-1)?.ref;
+  // Only new pods need secrets and a namespace.
+  const startsPods = hook !== undefined || isOfManifests(change);
+  return {
+    type: 'change',
+    ...aboutOf(change),
+    ...inParts(...parts),
+    part: { role: chief.role },
+    action: scales && !hook ? 'scale' : 'related',
+    prerequisites: startsPods ? change.prerequisites : [],
+    after: change.after?.filter((key) => startsPods || !key.startsWith('secret ')),
+    restarts: 0,
+    reason: job && `${describeRef(job)} was started.`,
+    drift: [],
+    warnings: [],
+    standing: undefined,
+  };
+}
+
+/** Whether the step takes an instance back to an earlier revision. Nothing that paces changes may delay it. */
+export function goesBack(step: Step): boolean {
+  return step.bundle?.restores !== undefined && !step.part && changeIn(step) !== undefined;
 }

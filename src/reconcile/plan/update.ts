@@ -1,12 +1,13 @@
+import type { Difference } from '../../diff/compare.js';
 import type { PrimaryBundle } from '../../format/bundle.js';
+import { conventionFor } from '../../format/convention.js';
 import { STOPPED } from '../../format/label-keys.js';
 import type { ObjectRef } from '../../kube/resources.js';
 import { keyOf, RESOURCES } from '../../kube/resources.js';
-import type { Write } from '../../kube/write.js';
 import type { AnnotationChanges } from '../../wrappers/annotations.js';
 import { annotationsOfConfigured, DELETE_BLOCKED, NOT_REJECTED, setAnnotations } from '../../wrappers/annotations.js';
 import { CronJobWrapper } from '../../wrappers/cron-job.js';
-import { goesBeforePrimary, rowOf } from '../../wrappers/kinds.js';
+import { rowOf } from '../../wrappers/kinds.js';
 import { inTemplate } from '../../wrappers/pod-template.js';
 import { repeatsRewrites } from '../../wrappers/rewrites.js';
 import { StatefulSetWrapper } from '../../wrappers/stateful-set.js';
@@ -15,6 +16,8 @@ import { combine, NO_UPDATE } from '../../wrappers/update.js';
 import type { WorkloadWrapper } from '../../wrappers/workload.js';
 import { describeDifferences } from '../report/changes.js';
 import type { PlanContext } from './context.js';
+import type { Part, Parts } from './parts.js';
+import { inParts, part, updateOf } from './parts.js';
 import { planReplicas } from './replicas.js';
 import type { Change, Step } from './step.js';
 import { withhold } from './step.js';
@@ -38,21 +41,21 @@ export function planUpdate(
   const { id, primary, configSha } = bundle;
   const { options, evidence, target } = context;
   const newConfig = current.configSha !== configSha;
-  const edits = newConfig || evidence.notDrifted.has(id) ? [] : current.drift(primary);
+  const edits = newConfig ? [] : unlessAdmitted(current.drift(primary), id, context);
   const repairs = edits.length > 0 && options.repairDrift === true;
   const bounce = current.needsNewTemplate(bundle) || repairs;
   const isAdopted = !current.isManaged || current.id !== id;
   const { replicas, warning } = planReplicas(bundle, current, related, context);
   const annotationChanges = {
     ...annotationsOfConfigured(current.live, target),
-    ...NOT_REJECTED,
+    ...(!bundle.restores && NOT_REJECTED),
     ...(bounce && withTemplate),
   };
   const wanted = current.update(primary, { replicas, bounce, annotationChanges });
   const isRewritten =
     !bounce &&
     repeatsRewrites(current.live, wanted) &&
-    !(options.repairDrift && evidence.editedMembers.has(keyOf(current.ref)));
+    !(options.repairDrift && evidence.answerTo({ about: 'member', ref: current.ref }));
   const own = isRewritten ? setAnnotations(current.live, annotationChanges) : wanted;
 
   const pause =
@@ -78,18 +81,28 @@ export function planUpdate(
   }
 
   const isNewCode = newConfig && bounce && current.runsOtherCode(primary);
+  // An earlier release noted a rollback on the workload itself.
   const isRejected =
     newConfig &&
+    !bundle.restores &&
     (current.rejectedSha === configSha ||
       (isNewCode && current.rejectedConfig !== undefined && current.rejectedConfig === bundle.ownConfig));
   const control = bounce ? current.rolloutControl : undefined;
-  // Edition 1 reports any other write to the workload as scaling too.
+  // Where a workload's fields are fixed, any other write to it is reported as scaling too.
   const isScaling = ({ writes }: Update): boolean =>
-    writes.length > 0 && !isAdopted && (target.edition === 1 || (replicas ?? current.replicas) !== current.replicas);
+    writes.length > 0 &&
+    !isAdopted &&
+    (!conventionFor(target).listsFields || (replicas ?? current.replicas) !== current.replicas);
   const change = (update: Update): Change => ({
     ...related,
     ...notes,
-    ...inWriteOrder(update, related, replicas),
+    ...(!isAdopted && (bounce || immutable.length > 0)
+      ? inWriteOrder(
+          part('template', update),
+          whileWithheld({ bundle, related, current, replicas, isRejected }, context),
+          replicas,
+        )
+      : inWriteOrder(part('template', update), related.parts, replicas)),
     action: repairs
       ? 'drift'
       : isNewCode
@@ -101,10 +114,6 @@ export function planUpdate(
             : 'related',
     restarts: bounce ? Math.max(Math.min(current.replicas, replicas ?? Infinity) - (control?.keptPods ?? 0), 0) : 0,
     reason: control?.description ?? reasonFor(current, isAdopted, bounce),
-    fallback:
-      !isAdopted && (bounce || immutable.length > 0)
-        ? planFallback({ bundle, related, current, replicas, isRejected }, context)
-        : undefined,
   });
 
   if (isRejected) {
@@ -124,6 +133,10 @@ export function planUpdate(
   );
 }
 
+function unlessAdmitted(edits: Difference[], id: string, { evidence }: PlanContext): Difference[] {
+  return edits.length > 0 && evidence.answerTo({ about: 'template', id })?.isAsAdmitted ? [] : edits;
+}
+
 function reasonFor(current: WorkloadWrapper, isAdopted: boolean, bounce: boolean): string | undefined {
   if (isAdopted) return `${current} is taken over${bounce ? ', and its pod template differs' : ' as it runs'}.`;
   if (current.live.annotations[DELETE_BLOCKED] === undefined) return undefined;
@@ -134,12 +147,14 @@ function reasonFor(current: WorkloadWrapper, isAdopted: boolean, bounce: boolean
  * The workload goes first, so that nothing else is touched if it is refused. But its config files come before it, and so
  * does the delete of its HPA in a stop: an HPA beside a workload at 0 replicas means that someone else has scaled it down.
  */
-export function inWriteOrder(own: Update, members: Update, replicas?: number): Update {
-  const { writes, edits } = combine(own, members);
-  const isEarly = (write: Write): boolean =>
-    goesBeforePrimary(write) ||
-    (replicas === 0 && write.verb === 'delete' && write.ref.type === RESOURCES.HorizontalPodAutoscaler);
-  return { edits, writes: [...writes.filter(isEarly), ...writes.filter((write) => !isEarly(write))] };
+export function inWriteOrder(own: Part, members: readonly Part[], replicas?: number): Parts {
+  const isEarly = ({ role, writes }: Part): boolean =>
+    role === 'add' ||
+    (replicas === 0 &&
+      writes.some(({ verb, ref }) => verb === 'delete' && ref.type === RESOURCES.HorizontalPodAutoscaler));
+  const { parts, writes } = inParts(...members.filter(isEarly), own, ...members.filter((each) => !isEarly(each)));
+  // A diff begins with the workload.
+  return { parts, writes, edits: combine(own, ...members).edits };
 }
 
 interface Bounce {
@@ -150,20 +165,14 @@ interface Bounce {
   readonly isRejected: boolean;
 }
 
-/** This gives the part of a bounce that goes ahead while its pod template is withheld. Scaling always does. */
-function planFallback(
-  { bundle, related, current, replicas, isRejected }: Bounce,
-  { target }: PlanContext,
-): Change | undefined {
+/** The parts beside a new pod template, with what each writes while that is withheld. Scaling always goes ahead. */
+function whileWithheld({ bundle, related, current, replicas, isRejected }: Bounce, { target }: PlanContext): Part[] {
   // The other members wait if one of them needs the new pods, or if they were rolled back with the template.
   const fitsOldPods =
     !isRejected &&
     bundle.members.every((member) => rowOf(member)?.patcher?.worksWith?.(member, current.template) ?? true);
-  const passes = ({ ref }: { readonly ref: ObjectRef }): boolean =>
-    !related.unexposes?.some((live) => keyOf(live) === keyOf(ref)) &&
-    ref.type !== RESOURCES.ServiceAccount &&
-    !rowOf(ref.type)?.beforePrimary &&
-    (fitsOldPods || rowOf(ref.type)?.patcher?.isAboutScaling === true);
+  const isSpare = (ref: ObjectRef): boolean =>
+    !rowOf(ref.type)?.beforePrimary && !related.unexposes?.some((live) => keyOf(live) === keyOf(ref));
   const scaling =
     current instanceof CronJobWrapper
       ? current.suspendLike(bundle.primary)
@@ -171,21 +180,12 @@ function planFallback(
           ...annotationsOfConfigured(current.live, target),
           [STOPPED]: bundle.primary.metadata.annotations?.[STOPPED],
         });
-  const own = repeatsRewrites(current.live, scaling) ? NO_UPDATE : scaling;
-  const update = inWriteOrder(
-    own,
-    { writes: related.writes.filter(passes), edits: related.edits.filter(passes) },
-    replicas,
-  );
-  if (update.writes.length === 0) return undefined;
-  return {
-    ...related,
-    ...update,
-    action: own.writes.length > 0 ? 'scale' : 'related',
-    prerequisites: [],
-    drift: [],
-    warnings: [],
-    unexposes: undefined,
-    isPartial: true,
-  };
+  return [
+    part('scale', NO_UPDATE, repeatsRewrites(current.live, scaling) ? NO_UPDATE : scaling),
+    ...related.parts.map((each) =>
+      each.role === 'scale' || (fitsOldPods && each.role !== 'add')
+        ? { ...each, alone: updateOf(each, isSpare) }
+        : each,
+    ),
+  ];
 }

@@ -3,6 +3,7 @@ import type { LoadedInstance } from '../../config/instance.js';
 import type { Service } from '../../config/service.js';
 import type { Target } from '../../config/target.js';
 import type { Bundle, Labels } from '../../format/bundle.js';
+import { conventionFor } from '../../format/convention.js';
 import { EMPTY_CLUSTER } from '../../format/facts.js';
 import { identityLabels, identityOf } from '../../format/identity.js';
 import { ALDENTE_LABEL, APPLIED_HASH, PAASTA_LABEL, paastaSelectorLabels } from '../../format/label-keys.js';
@@ -29,14 +30,17 @@ import { appliedKinds } from '../plan/inventory.js';
 import { locateMembers } from '../plan/members.js';
 import type { PodNeeds } from '../plan/prerequisites.js';
 import { definitionOf, whyInactive } from '../plan/resources.js';
+import { recordRef } from '../revisions/record.js';
 import { lacksContent, readContent, withContent } from './content.js';
 import { inventoryRef, movableStateRefs, signatureRefs, stateRefs } from './controls.js';
 import type { ListSource } from './lists.js';
-import { baseKinds, failedListing, memberKinds, memberList, resourceList } from './lists.js';
+import { baseKinds, failedListing, memberKinds, memberList, recordList, resourceList } from './lists.js';
 import { entryOf, liveOf, Snapshot } from './snapshot.js';
 
 /** This says how many single objects are read at a time. */
 const READS_AT_ONCE = 32;
+/** For more services than this, one list of all records is quicker. */
+const MOST_SINGLE_RECORDS = 100;
 
 /** This fills a snapshot, by lists or by single reads. It makes each request once, however often it is asked to. */
 export class ClusterReader {
@@ -129,6 +133,23 @@ export class ClusterReader {
     const search = ({ type, name }: ObjectRef): Promise<void> =>
       this.list({ type, query: { fieldSelector: fieldSelector({ 'metadata.name': name }), cached: true } });
     await Promise.all(missing.map((ref) => search(ref).catch(ignoreForbidden)));
+  }
+
+  /** Reads the records of these services. Without the right to, they count as absent. */
+  async readRecords(services: readonly string[]): Promise<void> {
+    const reads =
+      services.length > MOST_SINGLE_RECORDS
+        ? [this.list(recordList(this.target, 'all'))]
+        : services.map((service) => this.get(recordRef(this.target, service)));
+    await Promise.all(reads.map((read) => read.catch(ignoreForbidden)));
+  }
+
+  /** Reads every workload of a service, since its revisions are judged as a whole. */
+  async readWorkloadsOf(service: string): Promise<void> {
+    const { keys } = conventionFor(this.target);
+    const query = { labelSelector: labelSelector({ [keys.service]: service }), cached: true };
+    const copies = await listWorkloads(this.client, query, this.target);
+    await Promise.all(copies.map(({ ref }) => this.get(ref)));
   }
 
   async readSignatures(instances: readonly LoadedInstance[]): Promise<void> {

@@ -3,6 +3,7 @@
 import * as z from 'zod';
 import type { Target } from '../../config/target.js';
 import { defaultTarget } from '../../config/target.js';
+import { conventionFor, PAASTA_OVERRIDES } from '../../format/convention.js';
 import type { ClusterFacts, Override } from '../../format/facts.js';
 import { sanitizeName } from '../../format/names.js';
 import type { RenderedService } from '../../format/render.js';
@@ -13,11 +14,8 @@ import type { ZooKeeperPause } from './zookeeper.js';
 
 export const PAUSE_KEY = 'autoscaling-paused';
 
-/** PaaSTA has this ConfigMap too, in the same format. */
-const OVERRIDES = 'paasta-autoscaling-overrides';
-
 export function overridesRef(target: Target): ObjectRef {
-  return refTo('ConfigMap', target.stateNamespace, target.edition === 2 ? `${stateName(target)}.overrides` : OVERRIDES);
+  return refTo('ConfigMap', target.stateNamespace, conventionFor(target).overridesName(stateName(target)));
 }
 
 /** This names the objects that hold one tree's state in one cluster. */
@@ -44,7 +42,7 @@ export function earlierControlsRefs(target: Target): ObjectRef[] {
 
 /** This says whether a ConfigMap may be one of those that hold a tree's state, going by its name alone. */
 export function hasStateName({ name }: ObjectRef): boolean {
-  return name === OVERRIDES || name.startsWith('aldente-');
+  return name === PAASTA_OVERRIDES || name.startsWith('aldente-');
 }
 
 /** Whether a plan needs the ConfigMap's data. State counts in any namespace, since `state_namespace` may have changed. */

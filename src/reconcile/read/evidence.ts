@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import PQueue from 'p-queue';
 import type { Target } from '../../config/target.js';
 import { identityOf } from '../../format/identity.js';
@@ -9,30 +10,98 @@ import { parseLive } from '../../kube/live.js';
 import type { ResourceType } from '../../kube/resources.js';
 import { RESOURCES } from '../../kube/resources.js';
 import { labelSelector } from '../../kube/selector.js';
+import type { Clock } from '../../timing.js';
 import { WORKLOAD_TYPES } from '../../wrappers/wrap.js';
 import { DEFAULT_CONCURRENCY } from '../apply/queue.js';
-import type { Evidence, JobFinding, Question } from '../plan/evidence.js';
-import { questionKey } from '../plan/evidence.js';
+import type { Answer, Question, RolloutQuestion, Verdict } from '../plan/evidence.js';
+import { Evidence, questionKey } from '../plan/evidence.js';
 import { examineJob } from '../rollout/examine-job.js';
+import { Inspector } from '../rollout/inspect.js';
+import type { Checkout } from './checkout.js';
 
-/** Reads the answers to the planner's questions. */
-export async function answer(
-  client: KubeClient,
-  questions: readonly Question[],
-  target: Target,
-): Promise<Pick<Evidence, 'jobs' | 'claims' | 'elsewhere'>> {
-  const [jobs, claims] = [new Map<string, JobFinding>(), new Map<string, readonly string[]>()];
-  let elsewhere: string[] | undefined;
-  const ask = async (question: Question): Promise<void> => {
-    if (question.about === 'job') jobs.set(question.job.uid, await examineJob(client, question.job));
-    else if (question.about === 'claims') claims.set(question.owner.uid, await claimsOf(client, question.owner));
-    else elsewhere = await namespacesBeyondScope(client, target);
-  };
-  const distinct = new Map(questions.map((question) => [questionKey(question), question]));
-  await new PQueue({ concurrency: DEFAULT_CONCURRENCY }).addAll(
-    Array.from(distinct.values(), (each) => () => ask(each)),
-  );
-  return { jobs, claims, elsewhere };
+/** Reads the answers to the planner's questions, and keeps them until they are asked for again. */
+export class EvidenceReader {
+  private readonly answers = new Map<string, Answer>();
+  private readonly inspector = new Inspector();
+  readonly evidence = Evidence.of(this.answers);
+
+  constructor(
+    private readonly client: KubeClient,
+    private readonly clock: Clock,
+  ) {}
+
+  unanswered(questions: readonly Question[]): Question[] {
+    return distinct(questions).filter((question) => !this.answers.has(questionKey(question)));
+  }
+
+  /** Reads each afresh, and says whether any answer is another than before. */
+  async read(questions: readonly Question[], where: Whereabouts): Promise<boolean> {
+    let hasNews = false;
+    const all = distinct(questions);
+    const services = all.flatMap((question) => (question.about === 'record' ? question.service : []));
+    const records = services.length > 0 ? where.readRecords(services) : undefined;
+    const ask = async (question: Question): Promise<void> => {
+      const answer = await this.answerTo(question, where);
+      hasNews ||= !isDeepStrictEqual(answer, this.answers.get(questionKey(question)));
+      if (answer) this.put(question, answer);
+    };
+    await Promise.all([
+      records,
+      new PQueue({ concurrency: DEFAULT_CONCURRENCY }).addAll(all.map((each) => () => ask(each))),
+    ]);
+    return hasNews;
+  }
+
+  async verdictOn(question: RolloutQuestion): Promise<Verdict> {
+    const verdict = await this.inspector.inspect(this.client, question, this.clock.now());
+    this.put(question, { about: 'rollout', verdict });
+    return verdict;
+  }
+
+  put(question: Question, answer: Answer): void {
+    this.answers.set(questionKey(question), answer);
+  }
+
+  forget(question: Question): void {
+    this.answers.delete(questionKey(question));
+  }
+
+  forgetAllBut(isKept: (key: string, answer: Answer) => boolean): void {
+    for (const [key, answer] of this.answers) if (!isKept(key, answer)) this.answers.delete(key);
+  }
+
+  private async answerTo(question: Question, { target, checkout }: Whereabouts): Promise<Answer | undefined> {
+    const { client } = this;
+    switch (question.about) {
+      case 'rollout':
+        return { about: 'rollout', verdict: await this.inspector.inspect(client, question, this.clock.now()) };
+      case 'job':
+        return { about: 'job', finding: await examineJob(client, question.job) };
+      case 'claims':
+        return { about: 'claims', names: await claimsOf(client, question.owner) };
+      case 'elsewhere':
+        return { about: 'elsewhere', namespaces: await namespacesBeyondScope(client, target) };
+      case 'commit':
+        return { about: 'commit', ours: await checkout.ifOlderThan(question.commit) };
+      case 'record':
+        return { about: 'record' };
+      // These take a dry run of a write, so they are answered only for `--repair-drift` and `--server-dry-run`.
+      case 'template':
+      case 'member':
+        return undefined;
+    }
+  }
+}
+
+export interface Whereabouts {
+  readonly target: Target;
+  readonly checkout: Checkout;
+  /** Puts the records of these services into the snapshot. */
+  readRecords(services: readonly string[]): Promise<void>;
+}
+
+function distinct(questions: readonly Question[]): Question[] {
+  return [...new Map(questions.map((question) => [questionKey(question), question])).values()];
 }
 
 /** An operator's resource may own claims itself, or through a StatefulSet that it has made. */

@@ -1,6 +1,7 @@
 import type { Target } from '../../config/target.js';
 import { UserError } from '../../errors.js';
-import { ALDENTE_LABEL, PAASTA_LABEL } from '../../format/label-keys.js';
+import { conventionFor } from '../../format/convention.js';
+import { ALDENTE_LABEL, HISTORY_LABEL, PAASTA_LABEL } from '../../format/label-keys.js';
 import type { ResourceKind } from '../../format/resources.js';
 import { ApiError } from '../../kube/api-error.js';
 import type { Discovery } from '../../kube/discovery.js';
@@ -12,6 +13,7 @@ import type { PlanOptions } from '../../options.js';
 import { KINDS, rowOf } from '../../wrappers/kinds.js';
 import { workloadTypes } from '../../wrappers/wrap.js';
 import { distinctKinds, recordedKinds } from '../plan/inventory.js';
+import { recordsQuery } from '../revisions/record.js';
 import type { KindListing, Snapshot } from './snapshot.js';
 
 // This file has the lists that make up a snapshot. A pass makes each once, and the daemon keeps each up to date.
@@ -26,11 +28,17 @@ export interface ListSource {
 /** Only the metadata of Secrets is ever asked for. */
 export const SECRET_LIST: ListSource = { type: RESOURCES.Secret, query: { metadataOnly: true } };
 
-/** This gives the kinds that a pass over the instances always lists, each as one list. */
-export function baseKinds({ profile, edition }: Target, { switchProfile }: PlanOptions): ListSource[] {
+/** The kinds that a pass over the instances always lists, each as one list. */
+export function baseKinds(target: Target, { switchProfile }: PlanOptions): ListSource[] {
+  const { unusedKinds, hasFreeNames } = conventionFor(target);
   return KINDS.flatMap(({ type, list }) => {
-    const query = list?.({ profile, edition, switchProfile });
-    return query ? [{ type, query }] : [];
+    // The other profile may have left Services.
+    const isUsed = !unusedKinds.includes(type.kind) || (switchProfile && type === RESOURCES.Service);
+    if (!list || !isUsed) return [];
+    const skipsDefault = type === RESOURCES.ServiceAccount && !hasFreeNames;
+    const covers =
+      type === RESOURCES.ConfigMap ? ({ labels }: LiveObject): boolean => !(HISTORY_LABEL in labels) : undefined;
+    return [{ type, covers, query: skipsDefault ? { ...list, fieldSelector: 'metadata.name!=default' } : list }];
   });
 }
 
@@ -68,12 +76,20 @@ function splitByLabel(type: ResourceType, { edition, tree }: Target): ListSource
  */
 export function listsForSecrets(target: Target, options: PlanOptions): ListSource[] {
   const kinds = ['ConfigMap', 'Namespace', 'RoleBinding', 'LimitRange'];
-  const keys = target.edition === 2 ? ALDENTE_LABEL : PAASTA_LABEL;
+  const { keys } = conventionFor(target);
   const query = { metadataOnly: true, labelSelector: `${keys.cluster},${keys.configSha}` };
   return [
     ...baseKinds(target, options).filter(({ type }) => kinds.includes(type.kind)),
     ...(options.sharedCluster ? [] : workloadTypes(target).map((type) => ({ type, query }))),
   ];
+}
+
+export function recordList(target: Target, which: Parameters<typeof recordsQuery>[1]): ListSource {
+  return {
+    type: RESOURCES.ConfigMap,
+    query: recordsQuery(target, which),
+    covers: (live) => HISTORY_LABEL in live.labels,
+  };
 }
 
 export function resourceList({ type, namespace }: ResourceKind): ListSource {

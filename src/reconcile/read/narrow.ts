@@ -6,13 +6,14 @@ import { readConsistently, readRun, serviceNames } from '../../config/tree.js';
 import { bundlesIn } from '../../format/render.js';
 import { ignoreForbidden } from '../../kube/api-error.js';
 import type { KubeClient } from '../../kube/client.js';
+import { SYSTEM_CLOCK } from '../../timing.js';
 import { refsOf } from '../../wrappers/secret.js';
 import { hasSameFiles, hasSameObjects, settingsDigest } from '../cache/entries.js';
 import type { CacheEntry, CacheFile } from '../cache/file.js';
 import { inputFrom } from '../input.js';
 import { ClusterReader, signaturesNeededBy } from './cluster.js';
 import { Controls, stateRefs } from './controls.js';
-import { baseLists, metadataLists, SECRET_LIST } from './lists.js';
+import { baseLists, metadataLists, recordList, SECRET_LIST } from './lists.js';
 import type { InProgress, PauseReader, Reading, ReadOptions } from './reading.js';
 import { hasSecrets, readSecretsBy, seesNamedTree } from './reading.js';
 import { assertSameScope } from './scope.js';
@@ -22,18 +23,13 @@ import { joinSources, partsOf, readServiceSources } from './sources.js';
 // This file reads for a pass that plans only some services: those of its shard, less those that the cache knows to be
 // unchanged.
 
-export interface NarrowReading extends Reading {
-  /** These are the services that are left out because nothing has changed, by name. */
-  readonly unchanged: ReadonlyMap<string, CacheEntry>;
-}
-
 /** This gives `undefined` if reading everything is as quick, or is needed. */
 export function readNarrowly(
   client: KubeClient,
   options: ReadOptions,
   cache: CacheFile | undefined,
   readPause: PauseReader,
-): Promise<NarrowReading | undefined> {
+): Promise<Reading | undefined> {
   return readConsistently(options, async (root) => {
     const { run, problems, log } = readRun(root, options);
     assertSameScope(client, run);
@@ -43,7 +39,9 @@ export function readNarrowly(
     const reader = new ClusterReader(client, run, options);
     // The bounce budget needs the status of every workload.
     const lists = options.maxBouncing === undefined ? metadataLists(run, options) : baseLists(run, options);
-    const listed = Promise.all(lists.map((list) => reader.list(list, { complete: false })));
+    const listed = Promise.all(
+      [...lists, recordList(run, 'active')].map((list) => reader.list(list, { complete: false })),
+    );
     const inCluster = listed.then(() => readStateAndMembers(reader, run));
     inCluster.catch(() => undefined);
 
@@ -58,7 +56,11 @@ export function readNarrowly(
 
     const { snapshot } = reader;
     if (!run.hasSettings && seesNamedTree(snapshot)) return undefined;
-    const cluster = { snapshot, target: run, controls: new Controls(snapshot, run, Date.now(), await zooKeeper) };
+    const cluster = {
+      snapshot,
+      target: run,
+      controls: new Controls(snapshot, run, (options.clock ?? SYSTEM_CLOCK).now(), await zooKeeper),
+    };
     const confirmed = candidates.filter((entry) => hasSameObjects(entry, cluster));
     if (!isWorthIt(confirmed)) return undefined;
 

@@ -8,13 +8,17 @@ import type { KubeClient } from '../../kube/client.js';
 import type { KindName } from '../../kube/resources.js';
 import { RESOURCES } from '../../kube/resources.js';
 import type { WantedSecret } from '../../secrets/wanted.js';
+import type { Clock } from '../../timing.js';
 import { emptySecret, refsOf } from '../../wrappers/secret.js';
+import type { CacheEntry } from '../cache/file.js';
 import { inputFrom } from '../input.js';
 import type { PlanInput } from '../plan/context.js';
+import { recordIn } from '../plan/deploy.js';
 import { whyInactive } from '../plan/resources.js';
+import { isActive } from '../revisions/history.js';
 import { ClusterReader } from './cluster.js';
 import { controlsRef } from './controls.js';
-import { baseLists, failedListing, listsForSecrets, SECRET_LIST } from './lists.js';
+import { baseLists, failedListing, listsForSecrets, recordList, SECRET_LIST } from './lists.js';
 import { assertSameScope } from './scope.js';
 import type { Snapshot } from './snapshot.js';
 import { entryOf } from './snapshot.js';
@@ -34,12 +38,17 @@ export interface ReadOptions extends SourceOptions {
   readonly dryRun?: boolean | undefined;
   readonly signal?: AbortSignal | undefined;
   readonly wait?: boolean | undefined;
+  readonly clock?: Clock | undefined;
+  readonly isOutOfTime?: boolean | undefined;
+  readonly onlyGoesBack?: boolean | undefined;
 }
 
 export interface Reading {
   readonly sources: Sources;
   readonly input: PlanInput;
   readonly reader: ClusterReader;
+  /** The services that are left out because nothing has changed, if the reading is of only some. */
+  readonly unchanged?: ReadonlyMap<string, CacheEntry> | undefined;
 }
 
 /** This reads ZooKeeper's pause once, however often a pass reads the tree. */
@@ -96,7 +105,7 @@ export interface InProgress {
 async function readFleet(reading: InProgress): Promise<PlanInput> {
   const { sources, options, reader } = reading;
   const lists = baseLists(sources.run, options);
-  const complete = Promise.all(lists.map((list) => reader.list(list)));
+  const complete = Promise.all([...lists, recordList(sources.run, 'active')].map((list) => reader.list(list)));
   // Rendering needs only the ConfigMaps, so it goes on while the rest arrives. Planning secrets needs more.
   const configMaps = lists.filter(({ type }) => type.kind === 'ConfigMap').map((list) => reader.list(list));
   await (hasSecrets(sources)
@@ -113,14 +122,25 @@ async function readNamed(reading: InProgress, selected: readonly LoadedInstance[
   const signatures = Promise.all(secrets.map((secret) => reader.get(refsOf(secret).signature)));
   await Promise.all([
     reader.readState(),
+    reader.readRecords(sources.services.map(({ name }) => name)),
     reader.readSignatures(selected),
     signatures,
     readSecretsBy(() => Promise.all(secrets.map((secret) => reader.readSecret(secret))), reading, signatures),
     ...secrets.map(({ namespace }) => reader.readPrerequisites({ namespace, needs: NO_NEEDS })),
   ]);
+  // A deploy that is under way is of the whole service, and any of its instances may have to go back.
+  const busy = sources.services.filter(({ name }) =>
+    isActive(recordIn({ snapshot: reader.snapshot, target: sources.run }, name).history),
+  );
+  await reader.readSignatures(busy.flatMap(({ instances }) => instances));
   const input = await inputFrom(reading, reader.snapshot);
-  const bundles = bundlesIn(input.services ?? []).filter((bundle) => selection.includes(bundle));
-  await Promise.all(bundles.map((bundle) => reader.readInstance(bundle)));
+  const bundles = bundlesIn(input.services ?? []).filter(
+    (bundle) => selection.includes(bundle) || busy.some(({ name }) => name === bundle.service),
+  );
+  await Promise.all([
+    ...bundles.map((bundle) => reader.readInstance(bundle)),
+    ...busy.map(({ name }) => reader.readWorkloadsOf(name)),
+  ]);
   if (!options.sharedCluster) await reader.readSample();
   return input;
 }

@@ -12,6 +12,7 @@ import { rowOf } from '../../wrappers/kinds.js';
 import { selectedInstance } from '../../wrappers/members/disruption-budget.js';
 import { WorkloadWrapper } from '../../wrappers/workload.js';
 import { wrapWorkload } from '../../wrappers/wrap.js';
+import { isActiveRecord } from '../revisions/record.js';
 import { hasStateName } from './controls.js';
 
 export type SnapshotEntry = LiveObject | WorkloadWrapper;
@@ -31,7 +32,7 @@ export function entryOf(type: ResourceType, item: unknown, adopts = false): Snap
   if (type.kind === 'Secret') return { ...live, data: {} };
   if (type.kind !== 'ConfigMap' || hasStateName(live)) return live;
   const { signature } = live.data;
-  const annotations = live.annotations[APPLIED_TO] === undefined ? {} : live.annotations;
+  const annotations = live.annotations[APPLIED_TO] === undefined && signature === undefined ? {} : live.annotations;
   return { ...live, annotations, data: signature === undefined ? {} : { signature } };
 }
 
@@ -47,6 +48,8 @@ export class Snapshot {
   private readonly listings = new Map<string, KindListing>();
   /** The ConfigMaps that may hold a tree's state, by name and then by namespace. */
   private readonly state = new Map<string, Map<string | undefined, LiveObject>>();
+  /** The records of revisions that are active, by their keys. */
+  private readonly activeRecords = new Map<string, LiveObject>();
   private reads: Set<string> | undefined;
   private changedKeys: Set<string> | undefined;
 
@@ -56,6 +59,8 @@ export class Snapshot {
     this.entries.set(key, entry);
     this.changedKeys?.add(key);
     const live = liveOf(entry);
+    if (live.type.kind === 'ConfigMap' && isActiveRecord(live)) this.activeRecords.set(key, live);
+    else this.activeRecords.delete(key);
     if (live.type.kind === 'ConfigMap' && hasStateName(live))
       this.state.set(live.name, (this.state.get(live.name) ?? new Map()).set(live.namespace, live));
     const owner = ownerOf(entry);
@@ -69,6 +74,7 @@ export class Snapshot {
     const key = keyOf(ref);
     this.unindex(this.entries.get(key));
     if (ref.type.kind === 'ConfigMap') this.state.get(ref.name)?.delete(ref.namespace);
+    this.activeRecords.delete(key);
     if (this.entries.delete(key)) this.changedKeys?.add(key);
   }
 
@@ -120,6 +126,10 @@ export class Snapshot {
   /** The ConfigMaps of state that have this name, in any namespace. */
   stateNamed(name: string): LiveObject[] {
     return [...(this.state.get(name)?.values() ?? [])];
+  }
+
+  eachActiveRecord(): Iterable<LiveObject> {
+    return this.activeRecords.values();
   }
 
   services(): string[] {

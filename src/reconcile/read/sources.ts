@@ -17,6 +17,7 @@ import type { PassOptions } from '../../options.js';
 import { environmentOf, hasEnvironment } from '../../secrets/file.js';
 import type { TreeSecrets } from '../../secrets/wanted.js';
 import { mergeSecrets } from '../../secrets/wanted.js';
+import { Checkout } from './checkout.js';
 import type { SecretSyncFlags } from './secret-uses.js';
 import { readServiceSecrets } from './secret-uses.js';
 
@@ -54,6 +55,7 @@ export function partsOf(
 /** This is one version of the tree. A part that is `undefined` is not in this run. */
 export interface Sources extends Tree {
   readonly parts: TreeParts;
+  readonly checkout: Checkout;
   /** These are the files that the settings and each service were read from. */
   readonly logs: { readonly settings: ReadLog; readonly services: ReadonlyMap<string, ReadLog> };
   readonly folders: readonly ServiceSources[];
@@ -116,6 +118,7 @@ export function joinSources(
   return {
     ...head,
     parts,
+    checkout: new Checkout(root.realPath),
     folders,
     logs: { settings, services: new Map(folders.map(({ name, log }) => [name, log])) },
     services,

@@ -12,8 +12,8 @@ import { pythonJson } from '../../hash/python-json.js';
 import { describeRef } from '../../kube/resources.js';
 import type { Write } from '../../kube/write.js';
 import { rowOf } from '../../wrappers/kinds.js';
-import type { Outcome } from '../apply/outcome.js';
 import type { Change } from '../plan/step.js';
+import { goesBack } from '../plan/step.js';
 import { changedFieldNames } from './report.js';
 
 /** This is what happened to a workload, for the actions that start pods. */
@@ -47,17 +47,15 @@ export class DeployLog {
     if (verb === 'delete') this.append(change.id, `${describeRef(ref)} was deleted`);
     if (verb === 'delete' || !happening || !change.bundle || this.logged.has(change)) return;
     this.logged.add(change);
+    if (goesBack(change)) {
+      // The cause quotes pods' logs after its first line.
+      const [cause = change.reason] = change.standing?.reason?.split('\n') ?? [];
+      this.append(change.id, `${describeRef(ref)} was rolled back to ${change.bundle.configSha}: ${cause}`);
+      return;
+    }
     const fields = change.action === 'create' ? [] : changedFieldNames(change);
     const detail = fields.length > 0 ? `: ${fields.join(', ')}` : '';
     this.append(change.id, `${describeRef(ref)} ${happening} (${change.bundle.configSha})${detail}`);
-  }
-
-  /** The reason of a rollback quotes pods' logs after its first line, so only that line is kept. */
-  onOutcome(outcome: Outcome): void {
-    const { id, target, bundle } = outcome.step;
-    if (outcome.type !== 'failed' || outcome.rollout !== 'rolled-back' || !target || !this.isWanted) return;
-    const [cause] = outcome.reason.split('\n');
-    this.append(id, `${describeRef(target)} was rolled back from ${bundle?.configSha}: ${cause}`);
   }
 
   private get isWanted(): boolean {

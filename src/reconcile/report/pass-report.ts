@@ -12,6 +12,7 @@ import { changeIn } from '../plan/step.js';
 import type { Snapshot } from '../read/snapshot.js';
 import type { Sources } from '../read/sources.js';
 import { fileWarnings, unmatched } from '../read/tree.js';
+import { countRollouts, type History } from '../revisions/history.js';
 import { actionOf, report, reportWrites } from './report.js';
 
 /** This says how a pass went, or in a dry run how it would go. */
@@ -20,11 +21,12 @@ export interface PassOutcomes {
   readonly budget: BudgetReport | undefined;
   readonly dryRun: boolean;
   readonly stopped?: string | undefined;
+  readonly histories?: ReadonlyMap<string, History> | undefined;
 }
 
 /** This gives the report of the instances, with those of the secrets and the custom resources inside it. */
 export function reportPass({ sources, input, admission }: Pass, result?: PassOutcomes): Report {
-  const { outcomes, budget, dryRun, stopped } = result ?? {
+  const { outcomes, budget, dryRun, stopped, histories }: PassOutcomes = result ?? {
     ...admission,
     outcomes: admission.steps.map(asPlanned),
     dryRun: true,
@@ -45,7 +47,7 @@ export function reportPass({ sources, input, admission }: Pass, result?: PassOut
   const onePart = parts.instances ? undefined : (secrets ?? resources);
   if (onePart) return onePart;
 
-  const strays = Array.from(unmatched(sources, selection), ([id, error]) =>
+  const strays = Array.from(input.options.onlyGoesBack ? [] : unmatched(sources, selection), ([id, error]) =>
     asPlanned({ type: 'invalid', subject: 'instance', id, reason: error.message }),
   );
   const shared = about('cluster');
@@ -61,6 +63,8 @@ export function reportPass({ sources, input, admission }: Pass, result?: PassOut
         ...fileWarnings(sources.services, selection),
       ],
       budget,
+      rollouts:
+        histories && countRollouts([...histories.values()].filter(({ service }) => selection.mayInclude(service))),
       namespaceWrites,
     },
     [...about('instance'), ...shared.filter(isReported), ...strays],
@@ -70,6 +74,7 @@ export function reportPass({ sources, input, admission }: Pass, result?: PassOut
 
 /** Steps that belong to no instance are reported only when they fail or are blocked. */
 export function isReported(outcome: Outcome): boolean {
+  if (outcome.step.progress && (changeIn(outcome.step)?.isOptional ?? true)) return false;
   return outcome.step.subject !== 'cluster' || ['failed', 'blocked'].includes(actionOf(outcome));
 }
 

@@ -9,7 +9,8 @@ import { shortKind } from '../../wrappers/kinds.js';
 import type { Edit } from '../../wrappers/update.js';
 import type { Outcome } from '../apply/outcome.js';
 import type { Change, Step } from '../plan/step.js';
-import { CAUSES, changeIn, isChange, stepKey } from '../plan/step.js';
+import { changeIn, isChange, stepKey } from '../plan/step.js';
+import { CAUSES } from '../plan/waits.js';
 import { changesIn, describeChange, fieldChanges } from './changes.js';
 
 // This file turns outcomes into plain JSON. The library returns this, and every output is made from it.
@@ -29,7 +30,7 @@ function reportedVerb(write: Write): string {
 export function actionOf({ type, step }: Outcome): Action {
   if (type === 'failed' || step.type === 'invalid') return 'failed';
   if (step.type === 'unchanged') return step.drift?.length ? 'drift' : 'unchanged';
-  return step.type === 'withheld' ? CAUSES[step.cause] : step.action;
+  return step.type === 'withheld' ? CAUSES[step.cause].action : step.action;
 }
 
 const changesByStep = new WeakMap<Change, FieldChange[]>();
@@ -81,7 +82,12 @@ export function reportOutcome(outcome: Outcome): InstanceReport {
   const change = changeIn(step);
   const isMade = outcome.type === 'applied' || outcome.type === 'planned';
   const restarts = change?.restarts ?? 0;
-  const warnings = [...(step.warnings ?? []), ...(outcome.warnings ?? [])];
+  const { standing } = step;
+  const failure =
+    standing && standing.state !== 'rolling' && !rollout
+      ? [`Its rollout of revision ${standing.revision} has failed. ${standing.reason}`]
+      : [];
+  const warnings = [...(step.warnings ?? []), ...(outcome.warnings ?? []), ...failure];
   return {
     id,
     action: actionOf(outcome),
@@ -89,6 +95,7 @@ export function reportOutcome(outcome: Outcome): InstanceReport {
     reason: outcome.type === 'failed' ? outcome.reason : withControl(reasonOf(step), outcome.control),
     object: target && objectNameOf(target),
     rollout,
+    revision: outcome.revision,
     restartsPods: restarts > 0,
     pods: restarts,
     changes: change ? fieldChangesOf(change) : [],
@@ -104,11 +111,11 @@ export function reportOutcome(outcome: Outcome): InstanceReport {
 /** A partial step is reported within the withheld step that it is a part of. */
 function reportOutcomes(outcomes: readonly Outcome[]): InstanceReport[] {
   const parts = groupBy(
-    outcomes.filter(({ step }) => step.isPartial),
-    ({ step }) => stepKey({ ...step, isPartial: false }),
+    outcomes.filter(({ step }) => step.part),
+    ({ step }) => stepKey({ ...step, part: undefined }),
   );
   const whole = outcomes
-    .filter(({ step }) => !step.isPartial)
+    .filter(({ step }) => !step.part)
     .map((outcome) => {
       const own = (parts.size > 0 && parts.get(stepKey(outcome.step))) || [];
       parts.delete(stepKey(outcome.step));

@@ -1,6 +1,7 @@
 // This file reads what the judgement of a rollout needs.
 
 import { JOB_TYPE_LABEL } from '../../format/label-keys.js';
+import { ignoreForbidden } from '../../kube/api-error.js';
 import type { KubeClient } from '../../kube/client.js';
 import { type LiveObject, parseLive } from '../../kube/live.js';
 import { hasCondition, hasEnded, listPods, type Pod } from '../../kube/pods.js';
@@ -8,6 +9,7 @@ import { RESOURCES } from '../../kube/resources.js';
 import { textAt } from '../../values.js';
 import { StatefulSetWrapper } from '../../wrappers/stateful-set.js';
 import type { WorkloadWrapper } from '../../wrappers/workload.js';
+import type { RolloutQuestion, Verdict } from '../plan/evidence.js';
 import { diagnosePod, eventsOf, explainPod } from './diagnose.js';
 import { troubleOf } from './pod-trouble.js';
 import { type Creation, creatorOf, refusalOf } from './refusal.js';
@@ -15,27 +17,40 @@ import { type RefusalVerdict, RefusalWatch } from './refusal-watch.js';
 import { hasTemplateSha } from './replica-sets.js';
 import { isComplete, isKept, judgeRollout, type UnreadyPod } from './verdict.js';
 
-export type Verdict =
-  | { readonly state: 'complete' }
-  | { readonly state: 'rolling'; readonly why: string | undefined }
-  | { readonly state: 'failed'; readonly cause: readonly string[]; readonly mayRollBack: boolean };
-
 /** One look reads the events of at most this many of a workload's pods. */
 const MOST_UNREADY_PODS = 5;
 
-/** This looks at the rollouts of one wait. */
+/** Looks at rollouts, and remembers between looks how long a controller has been refused. */
 export class Inspector {
   private readonly refusals = new Map<string, RefusalWatch>();
 
-  /** This says how a rollout stands. With `final`, one that isn't complete has failed, and the cause is looked for. */
-  async inspect(client: KubeClient, workload: WorkloadWrapper, final: boolean): Promise<Verdict> {
-    const pods = await podsOf(client, workload);
-    const now = Date.now();
-    if (isComplete(workload, pods, now, final)) return { state: 'complete' };
+  /** How a rollout stands. An account that may not read pods goes by the workload's status alone. */
+  async inspect(client: KubeClient, question: RolloutQuestion, now: number): Promise<Verdict> {
+    const { workload, limit } = question;
+    const look = async (final: boolean): Promise<Verdict> => {
+      // No pod of the new template exists before the controller has seen that.
+      const verdict =
+        workload.isObserved || final ? await this.look(client, question, now, final).catch(ignoreForbidden) : undefined;
+      return verdict ?? judgeByStatus(workload, now, final);
+    };
+    // A cron line may first look long after the rollout, when the HPA is adding a pod or a node is being drained.
+    if (limit !== 'timeout' || !workload.hasCompletedRollout) return look(limit !== 'none');
+    const verdict = await look(false);
+    return verdict.state === 'rolling' ? { state: 'complete' } : verdict;
+  }
 
+  /** With `final`, a rollout that isn't complete has failed, and the cause is looked for. */
+  private async look(
+    client: KubeClient,
+    { workload, since }: RolloutQuestion,
+    now: number,
+    final: boolean,
+  ): Promise<Verdict> {
+    const pods = await podsOf(client, workload);
+    if (isComplete(workload, pods, now, final)) return { state: 'complete' };
     const creation = { workload, pods, replicaSets: await replicaSetsOf(client, workload) };
     const unreadyPods = await unreadyPodsAmong(client, workload, pods, now);
-    const refusal = await this.judgeRefusal(client, creation, now);
+    const refusal = await this.judgeRefusal(client, creation, since, now);
     const judgement = judgeRollout({ ...creation, unreadyPods, refusal, now }, final);
     if (judgement.state === 'rolling') return judgement;
     const { opening, unreadyPod, closing, mayRollBack } = judgement;
@@ -43,12 +58,21 @@ export class Inspector {
     return { state: 'failed', cause: [...opening, ...account, ...closing], mayRollBack };
   }
 
-  private async judgeRefusal(client: KubeClient, creation: Creation, now: number): Promise<RefusalVerdict | undefined> {
+  private async judgeRefusal(
+    client: KubeClient,
+    creation: Creation,
+    since: number | undefined,
+    now: number,
+  ): Promise<RefusalVerdict | undefined> {
     const { workload } = creation;
-    const watch = this.refusals.get(workload.live.uid) ?? new RefusalWatch();
-    this.refusals.set(workload.live.uid, watch);
     const creator = creatorOf(creation);
     const refusal = creator && refusalOf(creation, await eventsOf(client, creator));
+    // A pass from cron looks only once. A refusal that followed our write has stood since then.
+    const stoodSince =
+      since !== undefined && refusal?.time !== undefined && refusal.time >= since ? refusal.time : undefined;
+    const watch = this.refusals.get(workload.live.uid) ?? new RefusalWatch(stoodSince);
+    if (refusal) this.refusals.set(workload.live.uid, watch);
+    else this.refusals.delete(workload.live.uid);
     // An old pod is stopped once a new one has been ready for `minReadySeconds`.
     const isRolling =
       workload.count('updatedReplicas') < workload.count('replicas') &&
@@ -99,4 +123,16 @@ async function unreadyPodsAmong(
   return Promise.all(
     worst.map(async (pod) => ({ pod, isNew: isNew(pod), trouble: await diagnosePod(client, pod, now) })),
   );
+}
+
+function judgeByStatus(workload: WorkloadWrapper, now: number, final: boolean): Verdict {
+  if (workload.isRolledOut) return { state: 'complete' };
+  if (!final) return { state: 'rolling', why: undefined };
+  const judgement = judgeRollout(
+    { workload, pods: [], replicaSets: [], unreadyPods: [], refusal: undefined, now },
+    true,
+  );
+  return judgement.state === 'rolling'
+    ? judgement
+    : { state: 'failed', cause: [...judgement.opening, ...judgement.closing], mayRollBack: judgement.mayRollBack };
 }

@@ -23,10 +23,11 @@ const EXCEEDED_QUOTA = /exceeded quota: \S+, requested: (\S+), used: \S+, limite
  * stop.
  */
 export class RefusalWatch {
-  private firstSeen: number | undefined;
   /** This says since when no pod has been seen on its way out. */
   private quietSince: number | undefined;
   private hasExpectedRoom = false;
+
+  constructor(private firstSeen?: number | undefined) {}
 
   /** This lists the namespace's pods if the judgement depends on them. */
   async look(

@@ -1,82 +1,73 @@
 import PQueue from 'p-queue';
-import { UserError } from '../../errors.js';
 import type { PrimaryBundle } from '../../format/bundle.js';
 import type { KubeClient } from '../../kube/client.js';
 import type { ObjectRef } from '../../kube/resources.js';
 import { keyOf } from '../../kube/resources.js';
-import { Conflict } from '../../kube/write.js';
 import { refOf } from '../../wrappers/kinds.js';
-import { StatefulSetWrapper } from '../../wrappers/stateful-set.js';
+import { imageOf } from '../../wrappers/pod-template.js';
 import type { WorkloadWrapper } from '../../wrappers/workload.js';
 import { getWorkload, listWorkloads } from '../../wrappers/wrap.js';
-import type { EventRecorder } from '../apply/events.js';
 import type { Outcome } from '../apply/outcome.js';
 import { DEFAULT_CONCURRENCY } from '../apply/queue.js';
-import type { Step } from '../plan/step.js';
-import { isChange } from '../plan/step.js';
-import type { Snapshot } from '../read/snapshot.js';
-import { Inspector } from './inspect.js';
-import { rollBack } from './rollback.js';
+import type { RolloutProgress } from '../engine/events.js';
+import type { RolloutQuestion, Verdict } from '../plan/evidence.js';
+import { tagIn } from '../revisions/content.js';
 
 /** With more rollouts than this, their workloads are listed, and their pods looked at in turns. */
 const FEW = 20;
 
-export interface RolloutProgress {
-  readonly id: string;
-  readonly wanted: number;
-  readonly updated: number;
-  readonly available: number;
-  readonly old: number;
-  /** This is what holds it up, and what ends that. There is nothing to say while pods are only starting. */
-  readonly why?: string | undefined;
-}
-
-export interface Rollout {
+export interface Watched {
   readonly outcome: Outcome;
   readonly bundle: PrimaryBundle;
-  /** This is the cluster before this run wrote the workload. */
-  readonly before: Snapshot | undefined;
 }
 
-/** This follows rollouts to their end, and with `rollback` undoes those that fail. */
+export interface Look {
+  readonly ended: readonly Outcome[];
+  readonly rolling: readonly RolloutProgress[];
+}
+
+/** Follows the workloads that a run waits for. It costs far less than a plan, and tells when the next one is due. */
 export class RolloutWatcher {
-  private readonly watched = new Map<string, Rollout>();
-  private readonly inspector = new Inspector();
+  private readonly watched = new Map<string, Watched>();
   private readonly reasons = new Map<string, string | undefined>();
 
   constructor(
     private readonly client: KubeClient,
-    private readonly events: EventRecorder,
-    private readonly rollback: boolean,
+    private readonly verdictOn: (question: RolloutQuestion) => Promise<Verdict>,
   ) {}
 
   get ids(): string[] {
     return [...this.watched.keys()];
   }
 
-  add(rollout: Rollout): void {
-    this.watched.set(rollout.bundle.id, rollout);
+  add(watched: Watched): void {
+    this.watched.set(watched.bundle.id, watched);
   }
 
-  /** This looks once. It gives the outcomes of the rollouts that have ended. With `timedOut`, all of them do. */
-  async look(timedOut?: string): Promise<{ ended: Outcome[]; rolling: RolloutProgress[] }> {
-    const rollouts = [...this.watched.values()];
-    const find = await this.finder(rollouts.length);
+  remove(id: string): void {
+    this.watched.delete(id);
+  }
+
+  /** Looks once. With `timedOut`, every rollout ends. */
+  async look(timedOut?: string): Promise<Look> {
+    const all = [...this.watched.values()];
+    const find = await this.finder(all.length);
     const ended: Outcome[] = [];
     const rolling: RolloutProgress[] = [];
-    const lookAt = async (rollout: Rollout, index: number): Promise<void> => {
-      const { id } = rollout.bundle;
-      const live = await find(refOf(rollout.bundle.primary));
+    const lookAt = async (watched: Watched, index: number): Promise<void> => {
+      const { id } = watched.bundle;
+      const live = await find(refOf(watched.bundle.primary));
       const due = index < FEW || timedOut !== undefined || live?.isRolledOut;
-      const outcome = due ? await this.judge(rollout, live, timedOut) : undefined;
+      const outcome = due ? await this.judge(watched, live, timedOut) : undefined;
       if (due) this.watched.delete(id);
-      if (outcome) return void ended.push({ ...outcome, warnings: rollout.outcome.warnings });
+      if (outcome)
+        return void ended.push({ ...outcome, warnings: watched.outcome.warnings, revision: watched.outcome.revision });
       // A rollout that was just looked at goes to the back of the line.
-      this.watched.set(id, rollout);
+      this.watched.set(id, watched);
       if (live) rolling.push({ ...progressOf(live), why: this.reasons.get(id) });
     };
     await new PQueue({ concurrency: DEFAULT_CONCURRENCY }).addAll(
-      rollouts.map((rollout, index) => () => lookAt(rollout, index)),
+      all.map((watched, index) => () => lookAt(watched, index)),
     );
     return { ended, rolling: rolling.sort((left, right) => left.id.localeCompare(right.id)) };
   }
@@ -88,55 +79,28 @@ export class RolloutWatcher {
   }
 
   private async judge(
-    rollout: Rollout,
+    { outcome, bundle }: Watched,
     live: WorkloadWrapper | undefined,
     timedOut: string | undefined,
   ): Promise<Outcome | undefined> {
-    const { outcome, bundle } = rollout;
-    const { step } = outcome;
-    if (!live || live.isTerminating) return failed(step, ['It was deleted during its rollout.']);
+    const failed = (lines: readonly string[]): Outcome => ({
+      type: 'failed',
+      step: outcome.step,
+      reason: lines.join('\n'),
+      rollout: 'failed',
+    });
+    if (!live || live.isTerminating) return failed(['It was deleted during its rollout.']);
     if (live.configSha !== bundle.configSha)
-      return failed(step, [`Someone else changed it to ${live.configSha} during its rollout.`]);
-
-    const verdict = await this.inspector.inspect(this.client, live, timedOut !== undefined);
+      return failed([
+        `Someone else changed it during its rollout. It now has ${tagIn({ image: imageOf(live.template) })} (${live.configSha}).`,
+      ]);
+    const verdict = await this.verdictOn({ about: 'rollout', workload: live, limit: timedOut ? 'deadline' : 'none' });
     this.reasons.set(bundle.id, verdict.state === 'rolling' ? verdict.why : undefined);
     if (verdict.state === 'rolling') return undefined;
     if (verdict.state === 'complete')
       return { ...outcome, rollout: 'complete', control: live.rolloutControl?.description };
-    const cause = [...(timedOut ? [timedOut] : []), ...verdict.cause];
-    return this.rollback && verdict.mayRollBack ? this.undo(rollout, live, cause) : failed(step, cause);
+    return failed([...(timedOut ? [timedOut] : []), ...verdict.cause]);
   }
-
-  private async undo(
-    { outcome: { step }, bundle, before }: Rollout,
-    live: WorkloadWrapper,
-    cause: string[],
-  ): Promise<Outcome> {
-    const earlier = before?.workload(live.ref);
-    if (!before || !earlier || !isChange(step) || earlier.configSha === live.configSha)
-      return failed(step, [...cause, 'This run knows no earlier template to go back to.']);
-    try {
-      const { stored, failures } = await rollBack(this.client, { change: step, bundle, before }, live, earlier);
-      const message = `Rolled back from ${live.configSha} to ${earlier.configSha}`;
-      this.events.record(live.ref, stored, {
-        type: 'Warning',
-        reason: 'RolledBack',
-        message: `${message}: ${cause[0]}`,
-      });
-      const stuck = live instanceof StatefulSetWrapper && live.waitsForEachPod;
-      const remedy = stuck
-        ? ['A StatefulSet stays stuck on its broken pod: remove that with "aldente pods delete".']
-        : [];
-      return { ...failed(step, [...cause, `${message}.`, ...failures, ...remedy]), rollout: 'rolled-back' };
-    } catch (error) {
-      if (!(error instanceof UserError || error instanceof Conflict)) throw error;
-      return failed(step, [...cause, `It could not be rolled back. ${error.message}`]);
-    }
-  }
-}
-
-function failed(step: Step, lines: readonly string[]): Outcome {
-  return { type: 'failed', step, reason: lines.join('\n'), rollout: 'failed' };
 }
 
 function progressOf(live: WorkloadWrapper): RolloutProgress {

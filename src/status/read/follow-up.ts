@@ -7,10 +7,9 @@ import type { KubeClient } from '../../kube/client.js';
 import { type EventSubject, type KubeEvent, listEvents, listEventsOfKind } from '../../kube/events.js';
 import { parseLive } from '../../kube/live.js';
 import { RESOURCES } from '../../kube/resources.js';
-import { aboutJobs } from '../../reconcile/plan/evidence.js';
 import { ClusterReader } from '../../reconcile/read/cluster.js';
 import { Controls } from '../../reconcile/read/controls.js';
-import { answer } from '../../reconcile/read/evidence.js';
+import { examineJob } from '../../reconcile/rollout/examine-job.js';
 import { creatorOf } from '../../reconcile/rollout/refusal.js';
 import type { FieldChange } from '../../results.js';
 import { groupBy } from '../../values.js';
@@ -39,11 +38,14 @@ export async function followUp(
   const awaited = all.map((seen) =>
     ['running', 'failed'].includes(beforeDeployStatus(seen)?.state ?? '') ? awaitedJob(seen)?.live : undefined,
   );
-  const examined = awaited.filter((job) => job !== undefined);
   const [findings, drifts, events, scaledToZero] = await Promise.all([
     parts.attempt(
       'Jobs',
-      within(PART_TIMEOUT_MS.others, 'the pods of Jobs', answer(client, aboutJobs(examined), target)),
+      within(
+        PART_TIMEOUT_MS.others,
+        'the pods of Jobs',
+        Promise.all(awaited.map((job) => job && examineJob(client, job))),
+      ),
     ),
     readDrift(client, target, all),
     parts.attempt('events', within(PART_TIMEOUT_MS.others, 'events', readEvents(client, overdue))),
@@ -52,7 +54,7 @@ export async function followUp(
   return all.map((seen, index) => ({
     ...seen,
     drift: drifts[index],
-    jobFinding: findings?.jobs.get(awaited[index]?.uid ?? ''),
+    jobFinding: findings?.[index],
     creatorEvents: creators[index] && events?.get(creators[index].uid),
     isScaledToZero: scaledToZero?.has(seen),
   }));

@@ -1,8 +1,8 @@
 import type { Bundle } from '../../format/bundle.js';
 import type { KubeClient } from '../../kube/client.js';
 import type { PassOptions } from '../../options.js';
+import { runDiff } from '../../reconcile/diff.js';
 import type { Step } from '../../reconcile/plan/step.js';
-import { runDiff } from '../../reconcile/run.js';
 import type { ManifestsStatus } from '../manifests.js';
 import { manifestsStatus } from '../manifests.js';
 import type { Selected } from '../select.js';
@@ -24,7 +24,7 @@ export async function observeManifests(
     readControls(client, parts, { target, now: Date.now(), holds: true, autoscaling: false }),
   ]);
   const stepOf = ({ id }: Bundle): Step | undefined =>
-    plan?.steps.find((step) => step.subject === 'instance' && step.id === id && !step.isPartial);
+    plan?.steps.find((step) => step.subject === 'instance' && step.id === id && !step.part);
   return {
     manifests: bundles.map((bundle) => manifestsStatus(bundle, stepOf(bundle), controls)),
     errors: parts.errors,

@@ -69,8 +69,8 @@ function selectorOfIds([id, another]: readonly string[]): string {
 
 function isAmong(ids: readonly string[], target: Target | undefined): (found: Application) => boolean {
   const wanted = new Set(ids);
-  return ({ id, isEdition2, cluster, identity, live }) =>
-    isEdition2 &&
+  return ({ id, convention, cluster, identity, live }) =>
+    convention.hasFreeNames &&
     wanted.has(id) &&
     live.ownerReferences.length === 0 &&
     (!target || (cluster === target.cluster && identity?.tree === target.tree));

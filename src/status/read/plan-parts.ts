@@ -1,8 +1,8 @@
 import { openRoot, readRun } from '../../config/tree.js';
 import type { KubeClient } from '../../kube/client.js';
 import type { PassOptions } from '../../options.js';
+import { runDiff } from '../../reconcile/diff.js';
 import { partsOf } from '../../reconcile/read/sources.js';
-import { runDiff } from '../../reconcile/run.js';
 import type { Report } from '../../results.js';
 
 /**

@@ -2,9 +2,9 @@ import { differences } from '../../diff/compare.js';
 import { AUTOSCALER_SHAPE } from '../../diff/kind-shapes.js';
 import { shapeAt } from '../../diff/shape.js';
 import type { KubeObject } from '../../format/bundle.js';
+import { conventionOf } from '../../format/convention.js';
 import type { LiveObject } from '../../kube/live.js';
 import { at, isRecord, listAt, recordAt, textAt } from '../../values.js';
-import { isEdition2Object } from '../owned-fields.js';
 import type { Update } from '../update.js';
 import { pick, specOf } from '../update.js';
 import type { Patcher } from './patcher.js';
@@ -37,7 +37,7 @@ export const AUTOSCALER: Patcher = {
 
 function updateAutoscaler(wanted: KubeObject, live: LiveObject): Update {
   const { minReplicas, maxReplicas, scaleTargetRef, behavior } = specOf(wanted);
-  if (isEdition2Object(wanted))
+  if (conventionOf(wanted).listsFields)
     return patchOwnedFields(AUTOSCALER_SHAPE, live, wanted, { behavior: withDefaultRules(behavior) });
   const metrics = listAt(wanted, 'spec', 'metrics');
   const fields = { minReplicas, maxReplicas, scaleTargetRef, metrics: metrics.length > 0 ? metrics : DEFAULT_METRICS };

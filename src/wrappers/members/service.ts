@@ -1,9 +1,10 @@
 import { SERVICE_SHAPE } from '../../diff/kind-shapes.js';
 import type { KubeObject } from '../../format/bundle.js';
+import { conventionOf } from '../../format/convention.js';
 import { PAASTA_LABEL } from '../../format/label-keys.js';
 import type { LiveObject } from '../../kube/live.js';
 import { at, listAt, recordAt, stringsAt, textAt } from '../../values.js';
-import { isEdition2Object, ownedFieldsOf, portKey } from '../owned-fields.js';
+import { ownedFieldsOf, portKey } from '../owned-fields.js';
 import { combine, creation, deletion, refToLive, specOf } from '../update.js';
 import type { Patcher } from './patcher.js';
 import { patchMember, patchOwnedFields } from './patcher.js';
@@ -26,7 +27,7 @@ export const SERVICE: Patcher = {
     if ((live.spec.clusterIP === 'None') !== (clusterIP === 'None')) {
       return combine(deletion(live), creation(refToLive(live), wanted));
     }
-    if (isEdition2Object(wanted))
+    if (conventionOf(wanted).listsFields)
       return patchOwnedFields(SERVICE_SHAPE, live, wanted, { ports: mergeOwnedPorts(wanted, live) });
     return patchMember(SERVICE_SHAPE, live, wanted, {
       selector,

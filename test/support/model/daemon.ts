@@ -5,7 +5,7 @@ import { expect, vi } from 'vitest';
 import { Daemon } from '../../../src/daemon/daemon.js';
 import { connect } from '../../../src/kube/connect.js';
 import { Metrics } from '../../../src/metrics/metrics.js';
-import { runDiff } from '../../../src/reconcile/run.js';
+import { runDiff } from '../../../src/reconcile/diff.js';
 import type { Json } from '../api.js';
 import { picked } from './draws.js';
 import { applyEdit } from './edits.js';

@@ -5,6 +5,7 @@ import * as t from '../../../config/schema/types.js';
 import { digest } from '../../../hash/edition2-sha.js';
 import { SHARED_SERVICE } from '../../../secrets/file.js';
 import type { Labels } from '../../bundle.js';
+import { RESTART_DIGEST } from '../../label-keys.js';
 import { secretNames } from '../../names.js';
 import type { ContainerDraft, Draft, KeysOf } from '../draft.js';
 import type { KeyScope } from '../key-scope.js';
@@ -12,7 +13,6 @@ import { fileMode, slug } from '../types.js';
 import { mount } from './mounts.js';
 
 /** This annotation is on a pod template only if there is a signature or a `force_bounce`. */
-const RESTART_DIGEST = 'aldente.dev/restart-digest';
 
 export const secretVolumeKeys = (kit: Kit) => ({
   secret_volumes: t

@@ -1,6 +1,6 @@
-import type { Change, Step } from '../reconcile/plan/step.js';
-import { changeIn, marksBlockedDelete, stepKey } from '../reconcile/plan/step.js';
-import { backoffMs } from '../timing.js';
+import { backoffMs } from '../../timing.js';
+import type { Change, Step } from '../plan/step.js';
+import { changeIn, marksBlockedDelete, partAhead, stepKey } from '../plan/step.js';
 
 /** Editors, generators and `git checkout` take a file away for a moment. The daemon believes it only after this long. */
 export const GRACE_MS = 2000;
@@ -15,7 +15,10 @@ interface Tries {
 }
 
 /** A different desired config resets the backoff. */
-function backoffKey({ action, bundle, secret, writes }: Change): string {
+export function backoffKey({ action, bundle, secret, writes, progress, target }: Change): string {
+  // A record's write has the time in it, so it goes by the version that it replaces.
+  if (progress)
+    return JSON.stringify([target?.name, writes.map((write) => (write.verb === 'patch' ? write.operations[1] : ''))]);
   const details = bundle && (action === 'scale' || action === 'related') ? writes : [];
   return `${action === 'delete'} ${bundle?.configSha} ${secret?.signature} ${JSON.stringify(details)}`;
 }
@@ -37,7 +40,7 @@ export class Backoff {
     if (this.tries.size === 0) return [];
     const changes = planned
       .flatMap((step) => changeIn(step) ?? [])
-      .flatMap((change) => [change, change.fallback ?? []].flat());
+      .flatMap((change) => [change, partAhead(change) ?? []].flat());
     const marks = [...this.tries.values()].filter(({ change }) => marksBlockedDelete(change));
     return [...marks, ...changes.flatMap((change) => this.triesOf(change) ?? [])];
   }

@@ -1,11 +1,11 @@
 // The daemon keeps unchanged services away from the guards, unless something other than their own plan bears on them.
 import { describe, expect, it } from 'vitest';
-import { FleetPlanner } from '../../src/daemon/fleet-planner.js';
+import { Fleet } from '../../src/daemon/fleet.js';
 import { TreeCache } from '../../src/daemon/tree-cache.js';
 import { admit } from '../../src/reconcile/admit/admit.js';
 import { entryOf, liveOf } from '../../src/reconcile/read/snapshot.js';
 import type { Json } from '../support/api.js';
-import { LiveObjects, NOW, passFor, snapshotOf, typeOf, verdicts } from '../support/plan.js';
+import { evidenceOf, LiveObjects, NOW, passFor, snapshotOf, typeOf, verdicts } from '../support/plan.js';
 import { HOSTED, service, settings, web, writeFiles } from '../support/shop.js';
 import { hold } from '../support/stories.js';
 import { TestTree } from '../support/tree.js';
@@ -20,7 +20,7 @@ async function deployed() {
   live.carryOut((await passFor(tree, live)).admission.steps);
   const snapshot = snapshotOf(live);
   const { sources } = await new TreeCache(tree.options, { beforeReading() {}, readAgainIn() {} }).refresh('all');
-  const fleet = new FleetPlanner(sources, snapshot, {});
+  const fleet = new Fleet(sources, snapshot, {}, evidenceOf());
   const plan = (now = NOW) => {
     const { planned, unchanged, input } = fleet.plan(now);
     return { admitted: verdicts(admit(planned, input).steps), leftOut: unchanged.flat().map(({ id }) => id) };

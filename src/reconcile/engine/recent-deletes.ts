@@ -1,8 +1,8 @@
-import { serviceOf } from '../config/selector.js';
-import type { PlanInput } from '../reconcile/plan/context.js';
-import { ownedInstances } from '../reconcile/plan/orphans.js';
-import type { Change, Step, Subject } from '../reconcile/plan/step.js';
-import { isChange } from '../reconcile/plan/step.js';
+import { serviceOf } from '../../config/selector.js';
+import type { PlanInput } from '../plan/context.js';
+import { ownedInstances } from '../plan/orphans.js';
+import type { Change, Step, Subject } from '../plan/step.js';
+import { isChange } from '../plan/step.js';
 
 /** A delete counts towards the kill threshold for this long. */
 const RECENT_MS = 10 * 60_000;

@@ -5,9 +5,10 @@ import type { KubeClient } from '../../kube/client.js';
 import { type ObjectRef, refTo } from '../../kube/resources.js';
 import type { Write } from '../../kube/write.js';
 import { numberAt, textAt } from '../../values.js';
+import { DEFAULT_CONCURRENCY } from '../apply/queue.js';
 import type { Change } from '../plan/step.js';
+import { goesBack } from '../plan/step.js';
 import { changedFieldNames, reasonOf } from '../report/report.js';
-import { DEFAULT_CONCURRENCY } from './queue.js';
 
 const REASONS: Partial<Record<Change['action'], readonly [reason: string, opening: string]>> = {
   create: ['Created', 'Created'],
@@ -27,7 +28,7 @@ export class EventRecorder {
 
   constructor(
     private readonly client: KubeClient,
-    private readonly onWarning: ((message: string) => void) | undefined,
+    private readonly onWarning: (message: string) => void,
   ) {}
 
   onWrite(change: Change, { ref, verb }: Write, stored: unknown): void {
@@ -40,6 +41,15 @@ export class EventRecorder {
       ref.type !== change.target?.type
     )
       return;
+    if (goesBack(change)) {
+      const cause = change.standing?.state === 'rolled-back' ? change.standing.reason?.split('\n')[0] : undefined;
+      this.record(ref, stored, {
+        type: 'Warning',
+        reason: 'RolledBack',
+        message: [change.reason?.split('\n')[0], cause].filter(Boolean).join(' '),
+      });
+      return;
+    }
     const reason = reasonOf(change);
     const fields = changedFieldNames(change);
     const why =
@@ -53,7 +63,7 @@ export class EventRecorder {
     });
   }
 
-  record(
+  private record(
     ref: ObjectRef,
     stored: unknown,
     event: { readonly type: string; readonly reason: string; readonly message: string },
@@ -91,7 +101,7 @@ export class EventRecorder {
     } catch (error) {
       if (this.broken || (error instanceof ApiError && error.isConflict)) return;
       this.broken = true;
-      this.onWarning?.(`No more events are recorded in this pass. ${messageOf(error)}`);
+      this.onWarning(`No more events are recorded in this pass. ${messageOf(error)}`);
     }
   }
 }

@@ -1,0 +1,227 @@
+import { instanceOf, serviceOf } from '../../config/selector.js';
+import { messageOf, UserError } from '../../errors.js';
+import { hasPrimary } from '../../format/bundle.js';
+import { ConnectionError } from '../../kube/api-error.js';
+import type { ObjectRef } from '../../kube/resources.js';
+import { RESOURCES } from '../../kube/resources.js';
+import type { Report } from '../../results.js';
+import { backoffMs } from '../../timing.js';
+import type { Outcome } from '../apply/outcome.js';
+import type { Pass } from '../pass.js';
+import type { Change } from '../plan/step.js';
+import { changeIn, goesBack, stepKey, writesWorkload } from '../plan/step.js';
+import { reportPass } from '../report/pass-report.js';
+import { actionOf } from '../report/report.js';
+import { RolloutWatcher } from '../rollout/watcher.js';
+import type { Deadline } from './deadline.js';
+import type { Listener } from './events.js';
+import { Passes } from './passes.js';
+import { isPending } from './pending.js';
+import type { Plan, Tick } from './source.js';
+
+const POLLING = { firstMs: 100, longestMs: 1000 };
+/** How often the fleet is read again while a step waits for something that is not watched, such as a Job. */
+const RETRY_MS = 3000;
+
+/** The source of `--wait`: it follows the rollouts, and plans again when one ends or deferred work may go on. */
+export class WaitingPasses extends Passes {
+  /** What this run did, and how that ended, counts for more than a later turn finding nothing to do. */
+  private readonly outcomes = new Map<string, Outcome>();
+  private readonly watcher = new RolloutWatcher(this.client, (question) => this.evidence.verdictOn(question));
+  /** The steps that the first plan had work for. Whatever else changes during the wait is another run's business. */
+  private inPlay: ReadonlySet<string> | undefined;
+  private writesLeft = this.options.rateLimit || Infinity;
+  private isOutOfTime = false;
+  private stopped: string | undefined;
+  private readonly signal: AbortSignal;
+
+  constructor(
+    private readonly deadline: Deadline,
+    private readonly emit: Listener,
+    ...base: ConstructorParameters<typeof Passes>
+  ) {
+    super(...base);
+    this.signal = AbortSignal.any([deadline.signal, ...(this.options.signal ? [this.options.signal] : [])]);
+  }
+
+  override async plan(): Promise<Plan | undefined> {
+    const { isOutOfTime } = this;
+    // An end that the watcher has seen is not looked for again: a pod in a crash loop may be up just then.
+    this.evidence.forgetAllBut((_, answer) => answer.about === 'rollout' && answer.verdict.state !== 'rolling');
+    const rateLimit = Number.isFinite(this.writesLeft) ? this.writesLeft : undefined;
+    try {
+      return await this.planWith({ rateLimit, isOutOfTime }, isOutOfTime ? this.options.signal : this.signal);
+    } catch (error) {
+      if (!this.latest || !(error instanceof UserError || error === this.signal.reason)) throw error;
+      // The API server may restart during a long wait.
+      if (error instanceof ConnectionError || error === this.signal.reason) return undefined;
+      if (this.hasPendingWork()) throw error;
+      this.emit({ type: 'warning', message: `The history was not updated. ${messageOf(error)}` });
+      return undefined;
+    }
+  }
+
+  override mayStart(change: Change): boolean {
+    if (!this.inPlay || change.progress || goesBack(change)) return true;
+    if (this.isOutOfTime || (this.writesLeft === 0 && writesWorkload(change))) return false;
+    return change.subject === 'cluster' || (this.inPlay.has(change.id) && !this.hasFailed(change.id));
+  }
+
+  override async more(tick: Tick | undefined): Promise<boolean> {
+    await this.endTurn(tick);
+    if (tick) this.take(this.lastTick());
+    this.stopped ??= this.whyCutShort();
+    if (this.isOutOfTime || (this.stopped && !this.deadline.signal.aborted)) return false;
+    if (await this.untilNextTurn()) return true;
+    if (!this.signal.aborted) return false;
+
+    const timedOut = this.deadline.signal.aborted;
+    const ended = timedOut ? await this.look(`${messageOf(this.deadline.signal.reason)}.`) : [];
+    if (this.watcher.ids.length > 0 || this.hasPendingWork()) this.stopped ??= messageOf(this.signal.reason);
+    // One more turn records the ends, and rolls back what should be.
+    this.isOutOfTime = ended.length > 0;
+    return this.isOutOfTime;
+  }
+
+  override report(): Report {
+    const { pass, histories } = this.lastTick();
+    const outcomes = [...this.outcomes.values()];
+    const held = this.options.selectors?.length ? outcomes.find((outcome) => actionOf(outcome) === 'held') : undefined;
+    const whyHeld =
+      held && `${held.step.id} is held, so it was not deployed. "aldente release ${held.step.id}" ends the hold`;
+    return reportPass(pass, {
+      outcomes,
+      histories,
+      budget: pass.admission.budget,
+      dryRun: false,
+      stopped: this.stopped ?? whyHeld,
+    });
+  }
+
+  /** Going back is not cut short by the time limit, which may be what calls for it. */
+  protected override signalFor(change: Change): AbortSignal | undefined {
+    return change.progress || goesBack(change) ? this.options.signal : this.signal;
+  }
+
+  /** Follows the rollouts until another plan is due. `false` if none is, or if the run is ending. */
+  private async untilNextTurn(): Promise<boolean> {
+    const began = this.clock.elapsed();
+    const dueAt = this.nextDueTime();
+    let hasEnded = false;
+    for (let looks = 0; !this.signal.aborted; looks++) {
+      const ended = await this.look().catch((error: unknown) => {
+        if (!(error instanceof ConnectionError)) throw error;
+        return [];
+      });
+      hasEnded ||= ended.length > 0;
+      const [isPending, isWatching] = [this.hasPendingWork(), this.watcher.ids.length > 0];
+      if (!isPending && !isWatching) return hasEnded && this.lastTick().histories.size > 0;
+      const hasWaited = this.clock.elapsed() - began > RETRY_MS;
+      if (ended.some(({ type }) => type === 'failed') || (isPending && (hasEnded || hasWaited))) return true;
+      if (this.clock.now() >= dueAt && (looks > 0 || hasWaited)) return true;
+      await this.clock.sleep(backoffMs(POLLING, looks), this.signal);
+    }
+    return false;
+  }
+
+  /** When the first of the watched rollouts runs out of time. */
+  private nextDueTime(): number {
+    const { histories } = this.lastTick();
+    const times = this.watcher.ids.flatMap((id) => {
+      const rollout = histories.get(serviceOf(id))?.rollouts[instanceOf(id)];
+      return rollout ? Date.parse(rollout.since) + rollout.timeoutMs : [];
+    });
+    for (const time of times) this.deadline.allowFor(time);
+    return times.reduce((first, time) => Math.min(first, time), Infinity);
+  }
+
+  private async look(timedOut?: string): Promise<readonly Outcome[]> {
+    const { ended, rolling } = await this.watcher.look(timedOut);
+    this.emit({ type: 'rollouts', rollouts: rolling });
+    for (const outcome of ended) {
+      this.outcomes.set(stepKey(outcome.step), outcome);
+      this.emit({ type: 'outcome', outcome });
+    }
+    return ended;
+  }
+
+  private take({ outcomes, pass }: Tick): void {
+    const isFirst = !this.inPlay;
+    this.inPlay ??= new Set(outcomes.flatMap(({ step }) => (step.type === 'unchanged' ? [] : step.id)));
+    // What an earlier turn did for a withheld instance is still among its writes, but no longer describes its state.
+    for (const [key, outcome] of this.outcomes) {
+      if (outcome.type === 'applied' && outcome.step.part && outcome.step.reason)
+        this.outcomes.set(key, { ...outcome, step: { ...outcome.step, reason: undefined, edits: [] } });
+    }
+    for (const outcome of outcomes) {
+      const { step } = outcome;
+      const known = this.outcomes.get(stepKey(step));
+      if (outcome.type === 'planned' || known?.step === step) continue;
+      const end = endOfRollout(known, outcome);
+      if (end) {
+        this.outcomes.set(stepKey(step), end);
+        this.watcher.remove(step.id);
+        continue;
+      }
+      const wrote = outcome.type === 'applied' && writesWorkload(outcome.step);
+      if (wrote) this.writesLeft--;
+      if (known && actionOf(known) !== 'deferred' && !(wrote && step.bundle)) continue;
+      this.outcomes.set(stepKey(step), outcome);
+      const { subject, bundle, target, part } = step;
+      if (subject !== 'instance' || !hasPrimary(bundle) || !target || part || target.type === RESOURCES.CronJob)
+        continue;
+      if (wrote || ((isFirst || known) && this.wasRolling(outcome, target, pass)))
+        this.watcher.add({ outcome, bundle });
+    }
+  }
+
+  private wasRolling(outcome: Outcome, target: ObjectRef, { input }: Pass): boolean {
+    if (!['unchanged', 'related', 'drift'].includes(actionOf(outcome))) return false;
+    const live = input.snapshot.workload(target);
+    const isPausedMidway = live?.rolloutControl?.type === 'paused' && !live.isRolledOut;
+    // A named instance is always looked at: only its pods can tell that the old ones are gone.
+    return Boolean(
+      this.options.selectors?.length ||
+        outcome.step.standing ||
+        isPausedMidway ||
+        live?.isRollingOut(input.controls.now),
+    );
+  }
+
+  private hasFailed(id: string): boolean {
+    const known = this.outcomes.get(stepKey({ subject: 'instance', id }));
+    return known !== undefined && ['failed', 'blocked'].includes(actionOf(known));
+  }
+
+  private hasPendingWork(): boolean {
+    return this.writesLeft > 0 && isPending(this.lastTick(), (id) => this.hasFailed(id));
+  }
+}
+
+/** What to report if a turn has found a rollout failed or rolled back, whichever run did that. */
+function endOfRollout(known: Outcome | undefined, outcome: Outcome): Outcome | undefined {
+  const { step } = outcome;
+  const wasUndone =
+    known?.rollout === 'failed' &&
+    step.type === 'withheld' &&
+    (step.cause === 'rejected' || step.cause === 'rolled-back');
+  const found = wasUndone
+    ? { rollout: 'rolled-back' as const, reason: step.reason }
+    : outcome.type === 'failed' && outcome.rollout
+      ? outcome
+      : undefined;
+  if (!found || !known) return found && outcome;
+  if (known.rollout === 'rolled-back') return known;
+  // The watcher's account of the pod stands, and the turn adds what has been done about it.
+  const sequel = found.reason.slice(wasUndone ? 0 : (step.standing?.reason?.length ?? 0)).trim();
+  const lines =
+    known.type === 'failed' ? [known.reason, ...(known.reason.includes(sequel) ? [] : [sequel])] : [found.reason];
+  return {
+    type: 'failed',
+    step: changeIn(known.step) ? known.step : step,
+    rollout: found.rollout,
+    reason: lines.join('\n'),
+    warnings: known.warnings,
+    revision: known.revision,
+  };
+}

@@ -1,0 +1,230 @@
+import { instanceOf, serviceOf } from '../../config/selector.js';
+import { hasNoErrors } from '../../config/service.js';
+import type { Bundle } from '../../format/bundle.js';
+import { ALDENTE_LABEL, PAASTA_LABEL } from '../../format/label-keys.js';
+import type { RenderedService } from '../../format/render.js';
+import { bundlesIn } from '../../format/render.js';
+import { byCodePoint, stringsAt } from '../../values.js';
+import { wasCreatedHere } from '../../wrappers/annotations.js';
+import { StatefulSetWrapper } from '../../wrappers/stateful-set.js';
+import type { WorkloadWrapper } from '../../wrappers/workload.js';
+import type { Advance, Aim } from '../revisions/advance.js';
+import { advance } from '../revisions/advance.js';
+import { isSameImage, mainImageOf, tagIn } from '../revisions/content.js';
+import type { Pin } from '../revisions/history.js';
+import { isActive } from '../revisions/history.js';
+import { describeWayBack } from '../revisions/pins.js';
+import { isRecordOf, recordRef, ServiceRecord, serviceOfRecord } from '../revisions/record.js';
+import type { Situation } from '../revisions/situation.js';
+import type { PlanContext, ServiceContext } from './context.js';
+import type { Question } from './evidence.js';
+import { planInstance } from './instance.js';
+import { allOrNothing, asOnePart } from './parts.js';
+import type { Change, Step } from './step.js';
+import { changeIn, isChange, stepKey, withhold } from './step.js';
+
+// Where a service's revisions meet its plan: `advance()` says what to aim for, and the steps get what follows from that.
+
+export interface ServiceDeploy extends Advance {
+  readonly record: ServiceRecord;
+  readonly questions: readonly Question[];
+}
+
+export function recordIn(
+  { snapshot, target }: Pick<PlanContext, 'snapshot' | 'target'>,
+  service: string,
+): ServiceRecord {
+  return ServiceRecord.of(service, snapshot.get(recordRef(target, service)));
+}
+
+export function activeRecordsIn({ snapshot, target }: Pick<PlanContext, 'snapshot' | 'target'>): ServiceRecord[] {
+  return [...snapshot.eachActiveRecord()].flatMap((live) => {
+    const service = isRecordOf(live, target) ? serviceOfRecord(live) : undefined;
+    return service === undefined ? [] : ServiceRecord.of(service, live);
+  });
+}
+
+export function servicesWithActiveRecords(context: Pick<PlanContext, 'snapshot' | 'target'>): string[] {
+  return activeRecordsIn(context).map(({ history }) => history.service);
+}
+
+export function bundlesByName(service: RenderedService | undefined): Map<string, Bundle> {
+  return new Map(bundlesIn(service ? [service] : []).map((bundle) => [bundle.instance, bundle]));
+}
+
+/** `undefined` if the service's record is not in the snapshot, and so has nothing under way. */
+export function advanceService(
+  name: string,
+  service: RenderedService | undefined,
+  context: ServiceContext,
+): ServiceDeploy | undefined {
+  const { snapshot, target, options, evidence, selection } = context;
+  const record = recordIn(context, name);
+  if (!record.live || !selection.mayInclude(name)) return undefined;
+  const questions: Question[] = [];
+  const ask = <Asked extends Question>(question: Asked): ReturnType<typeof evidence.answerTo<Asked>> => {
+    questions.push(question);
+    return evidence.answerTo(question);
+  };
+  const workloadsOf = (instance: string): WorkloadWrapper[] =>
+    snapshot
+      .copiesOf(`${name}.${instance}`)
+      .filter(
+        (copy) => copy.isDeletableBy(target) && !copy.isTerminating && wasCreatedHere(copy.live, target) !== false,
+      );
+  const bundles = bundlesByName(service);
+  const situation: Situation = {
+    now: context.now,
+    bundles,
+    rollsBack: options.rollback === true,
+    isOutOfTime: options.isOutOfTime === true,
+    hasLeftTree: (instance) =>
+      !service?.instances.some((each) => each.instance === instance) &&
+      (!service || hasNoErrors(service)) &&
+      snapshot.membersOf(`${name}.${instance}`).length + workloadsOf(instance).length === 0,
+    isHeld: (instance) => context.isHeld(`${name}.${instance}`),
+    // In a move that keeps the template, the new workload is the one that rolls out.
+    workloadWith: (instance, sha) =>
+      workloadsOf(instance)
+        .filter(({ configSha }) => configSha === sha)
+        .toSorted(
+          (left, right) =>
+            byCodePoint(left.live.creationTimestamp ?? '', right.live.creationTimestamp ?? '') ||
+            Number(right.isRolledOut) - Number(left.isRolledOut),
+        )
+        .at(-1),
+    liveShas: (instance) => workloadsOf(instance).flatMap(({ configSha }) => configSha ?? []),
+    signatureOf: context.signatureOf,
+    verdictOn: (question) => ask(question)?.verdict,
+    isOlderThan: (commit) => {
+      const answer = ask({ about: 'commit', commit });
+      return answer && answer.ours !== undefined;
+    },
+  };
+  return { ...advance(record, situation), record, questions };
+}
+
+/** The change that takes a pinned instance back, while its pods or objects are still those that were rejected. */
+export function wayBack({ bundle, pin }: Aim, context: ServiceContext): Step | undefined {
+  const step = planInstance(bundle, context);
+  const change = changeIn(step);
+  if (
+    !change ||
+    change.action === 'delete' ||
+    ((change.action === 'scale' || change.action === 'related') && isOnlyScaling(change))
+  )
+    return undefined;
+  if (!isChange(step)) return step;
+  const isRestart = bundle.configSha !== pin.version.sha;
+  const reason = isRestart
+    ? `It stays at revision ${pin.revision}, and restarts for a rotated secret.`
+    : `Rolled back ${describeWayBack(pin)}.`;
+  const stuck = change.target && context.snapshot.workload(change.target);
+  const remedy =
+    stuck instanceof StatefulSetWrapper && stuck.waitsForEachPod && !stuck.isAvailable
+      ? 'A StatefulSet stays stuck on its broken pod: remove that with "aldente pods delete".'
+      : undefined;
+  return { ...step, reason: [reason, step.reason, remedy].filter(Boolean).join('\n') };
+}
+
+/** The primary's own patch is a matter of replicas unless it restarts pods or gives the workload another sha. */
+function isOnlyScaling({ parts, edits, target }: Change): boolean {
+  const relabels = edits.some(({ ref, before, after }) => ref.type === target?.type && shaIn(before) !== shaIn(after));
+  return !relabels && parts.every(({ role }) => role === 'scale' || role === 'template');
+}
+
+function shaIn(object: unknown): string | undefined {
+  const labels = stringsAt(object, 'metadata', 'labels');
+  return labels[ALDENTE_LABEL.configSha] ?? labels[PAASTA_LABEL.configSha];
+}
+
+/** `fromTree` is the step that the instance would have with no pin. */
+export function planPinned(fromTree: Step, aim: Aim, context: ServiceContext): Step[] {
+  if (aim.isOver && fromTree.type !== 'withheld' && fromTree.type !== 'invalid') return [fromTree];
+  const back = wayBack(aim, context);
+  if (back) return [{ ...back, problems: fromTree.problems }];
+  if (aim.isOver || fromTree.type === 'invalid') return [fromTree];
+
+  const meanwhile = planInstance(aim.bundle, context);
+  // The old workload of a move that was undone goes like any other.
+  if (changeIn(meanwhile)?.action === 'delete') return [meanwhile];
+  const change = changeIn(fromTree);
+  const held = withhold(
+    change ? { ...change, parts: allOrNothing(change.parts) } : fromTree,
+    aim.pin.isByHand ? 'rolled-back' : 'rejected',
+    describePin(fromTree.id, aim.pin),
+  );
+  const notes = { drift: meanwhile.drift, questions: meanwhile.questions };
+  return [
+    { ...held, ...notes },
+    ...(isChange(meanwhile) ? [{ ...meanwhile, part: { role: 'scale' } as const, drift: [], warnings: [] }] : []),
+  ];
+}
+
+function describePin(id: string, pin: Pin): string {
+  const release = `"aldente release ${serviceOf(id)}"`;
+  if (!pin.isByHand) {
+    const what = pin.rejected.images.length > 0 ? tagIn({ image: pin.rejected.images.at(-1) }) : 'Its config';
+    return `${what} was rejected: its rollout failed, and it was rolled back to revision ${pin.revision}. ${pin.reason}\nChange its config, or try it again after ${release}.`;
+  }
+  const until =
+    pin.rejected.images.length + pin.leaders.length > 0 ? 'the tree has another image' : "the service's files change";
+  return `Rolled back ${describeWayBack(pin)} by ${pin.by}: ${pin.reason}\nIt stays there until ${until}, or until ${release}.`;
+}
+
+/** An instance that had yet to get the image when its siblings went back doesn't get it afterwards. */
+export function unlessRejected(step: Step, deploy: ServiceDeploy | undefined): Step {
+  const change = changeIn(step);
+  if (!deploy || change?.action !== 'new-code' || !change.bundle?.primary) return step;
+  const image = mainImageOf(change.bundle.primary);
+  const aim = [...deploy.aims.values()].find(
+    ({ pin, isOver }) => !isOver && pin.rejected.images.some((each) => isSameImage(each, image)),
+  );
+  if (!aim) return step;
+  const parts = change.parts.filter(({ role }) => role !== 'hook');
+  return withhold({ ...change, parts }, aim.pin.isByHand ? 'rolled-back' : 'rejected', describePin(step.id, aim.pin));
+}
+
+export function recordStepId(service: string): string {
+  return `revisions/${service}`;
+}
+
+/** Gives each instance its standing, and adds the step that stores what has happened before anything else is written. */
+export function withDeploy(
+  steps: readonly Step[],
+  name: string,
+  deploy: ServiceDeploy | undefined,
+  { target }: ServiceContext,
+): Step[] {
+  // Hand edits may be a `kubectl rollout undo`, which only the record can tell.
+  const asking = steps.map(
+    (step): Step =>
+      step.drift?.length
+        ? { ...step, questions: [...(step.questions ?? []), { about: 'record', service: name }] }
+        : step,
+  );
+  if (!deploy) return asking;
+  const { record, history, lookAgainAt, questions, standings } = deploy;
+  const hasNews = history !== record.history;
+  const about = { subject: 'cluster', id: recordStepId(name), questions, progress: { history, lookAgainAt } } as const;
+  const judged = asking.map((step, index): Step => {
+    if (step.part) return step;
+    const warnings = record.warning && index === 0 ? [...(step.warnings ?? []), record.warning] : step.warnings;
+    const known = { ...step, warnings, standing: standings.get(instanceOf(step.id)) };
+    return hasNews && isChange(known) ? { ...known, after: [...(known.after ?? []), stepKey(about)] } : known;
+  });
+  if (!hasNews) return isActive(history) ? [...judged, { type: 'unchanged', ...about }] : judged;
+  const { write } = record.store(history, target);
+  const store: Change = {
+    type: 'change',
+    action: 'related',
+    ...about,
+    target: write.ref,
+    ...asOnePart('mark', { writes: [write], edits: [] }),
+    prerequisites: [],
+    restarts: 0,
+    // A rollback that is not on record would be undone by the next pass.
+    isOptional: Object.entries(history.pins).every(([instance, pin]) => record.history.pins[instance] === pin),
+  };
+  return [...judged, store];
+}

@@ -1,0 +1,70 @@
+import type { Action } from '../../results.js';
+
+/**
+ * What ends a wait: `time` alone, the `health` of pods or Jobs, or a `person`, who must change the tree or give a
+ * command. A run with `--wait` stays for the first two.
+ */
+export type EndedBy = 'time' | 'health' | 'person';
+
+interface CauseRow {
+  /** How the report shows a step that waits for it. */
+  readonly action: Action;
+  readonly endedBy: EndedBy;
+  /** The parts that can go alone do so. */
+  readonly letsPartsPass?: boolean;
+}
+
+const skipped = { action: 'skipped', endedBy: 'person' } as const;
+const blocked = { action: 'blocked', endedBy: 'person' } as const;
+const deferred = (endedBy: EndedBy): CauseRow => ({ action: 'deferred', endedBy });
+const inPart = (row: CauseRow): CauseRow => ({ ...row, letsPartsPass: true });
+
+const ROWS = {
+  hold: { action: 'held', endedBy: 'person' },
+  'rolled-back': inPart({ action: 'held', endedBy: 'person' }),
+  'not-deployed': skipped,
+  alias: skipped,
+  'config-errors': inPart(skipped),
+  'sibling-failed': skipped,
+  overtaken: skipped,
+  'no-proof': skipped,
+  kept: skipped,
+  budget: inPart(deferred('health')),
+  dependency: inPart(deferred('health')),
+  successor: deferred('health'),
+  'before-deploy': inPart(deferred('health')),
+  terminating: deferred('time'),
+  'not-listed': deferred('time'),
+  unanswered: deferred('time'),
+  'not-admitted': deferred('time'),
+  'stale-tree': deferred('time'),
+  // Each of these ends with another run.
+  'rate-limit': deferred('person'),
+  'no-prune': deferred('person'),
+  'other-deployer': deferred('person'),
+  stopped: deferred('person'),
+  stranger: blocked,
+  'outside-namespaces': blocked,
+  'other-profile': blocked,
+  rejected: inPart(blocked),
+  'older-commit': blocked,
+  'before-deploy-failed': inPart(blocked),
+  'lost-settings': blocked,
+  immutable: inPart(blocked),
+  'strands-data': blocked,
+  'destroys-data': blocked,
+  'must-stay': blocked,
+  'likely-mistake': blocked,
+  'kill-threshold': inPart(blocked),
+} as const satisfies Record<string, CauseRow>;
+
+export type Cause = keyof typeof ROWS;
+export const CAUSES: Readonly<Record<Cause, CauseRow>> = ROWS;
+
+export interface Wait {
+  readonly cause: Cause;
+  /** Sentences that say why, and what ends it. */
+  readonly reason: string;
+  /** The ids of the instances or secrets that it waits for. If they are stuck, so is this. */
+  readonly awaited?: readonly string[] | undefined;
+}

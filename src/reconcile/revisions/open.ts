@@ -1,0 +1,164 @@
+import { without } from '../../values.js';
+import type { Content } from './content.js';
+import { versionOf } from './content.js';
+import type { RevisionChange, Rollout, Version } from './history.js';
+import { begin, type Commit, end, type History, headOf, versionWith, withHead } from './history.js';
+import type { ServiceRecord } from './record.js';
+
+// How the changes that a pass makes become a revision: it is opened before the first write, and settled after the last.
+
+/** One admitted change, as a revision notes it. */
+export interface Deployed {
+  readonly change: RevisionChange;
+  /** The instance's name. A custom resource has its id here, and no content. */
+  readonly key: string;
+  /** Tells this change from another of the same instance. */
+  readonly digest: string;
+  /** What the instance has afterwards, given what it had. `undefined` if it is deleted. */
+  after(before: Content | undefined): Content | undefined;
+  /** It writes a pod template. */
+  readonly rollout: Omit<Rollout, 'since'> | undefined;
+  readonly startsPods: boolean;
+  /** It comes from the tree, and so ends a pin. */
+  readonly isFromTree: boolean;
+}
+
+/** An instance as it runs before the change. */
+export interface Running {
+  /** The sha of its workload. Manifests have none. */
+  readonly sha: string | undefined;
+  readonly isHealthy: boolean;
+  readonly content: Content | undefined;
+}
+
+export interface Deploy {
+  readonly now: number;
+  readonly by: string;
+  readonly commit: Commit | undefined;
+  readonly reason?: string | undefined;
+  /** Digests of all that the tree asks of the service, and of its files. */
+  readonly source: string;
+  readonly files: string;
+  readonly changes: readonly Deployed[];
+  readonly running: ReadonlyMap<string, Running>;
+  /** The changes have been made, although the server had refused them before. */
+  readonly isMade?: boolean;
+}
+
+export interface Opened {
+  readonly history: History;
+  /** The history with what was found running, and without the changes. */
+  readonly before: History;
+  readonly added: readonly Content[];
+}
+
+/** `undefined` if the changes only put back what the latest revision has, or repeat what was refused. */
+export function openRevision(record: ServiceRecord, deploy: Deploy, stored = record.history): Opened | undefined {
+  const { now, by, commit, reason, source } = deploy;
+  const added: Content[] = [];
+  const keep = (content: Content): Version => {
+    added.push(content);
+    return versionOf(content);
+  };
+  const contentOfVersion = (version: Version | undefined): Content | undefined =>
+    record.content(version) ?? added.find((content) => versionOf(content).content === version?.content);
+
+  const before = withWhatRuns(stored, deploy, keep);
+  let history = before;
+  const head = headOf(history);
+  const [instances, rollouts] = [{ ...head?.instances }, { ...history.rollouts }];
+  let { pins, refused } = history;
+  const news: RevisionChange[] = [];
+  for (const { change, key, digest, after, rollout, startsPods, isFromTree } of deploy.changes) {
+    if (refused[key] === digest && !deploy.isMade) continue;
+    const content = after(contentOfVersion(instances[key]));
+    const version = content && keep(content);
+    if (isFromTree) pins = without(pins, key);
+    if (version && version.content === instances[key]?.content && !startsPods) continue;
+    news.push(change);
+    refused = without(refused, key);
+    if (version) instances[key] = version;
+    else delete instances[key];
+    if (rollout) rollouts[key] = { ...rollout, since: new Date(now).toISOString() };
+    else if (!version || startsPods) delete rollouts[key];
+  }
+  if (news.length === 0)
+    return Object.keys(pins).length < Object.keys(history.pins).length
+      ? { history: { ...history, pins }, before, added }
+      : undefined;
+
+  const changes = [...(head?.changes ?? []).filter(({ id }) => !news.some((each) => each.id === id)), ...news];
+  history =
+    head?.outcome === 'rolling-out' && head.source === source
+      ? withHead(history, { changes, instances })
+      : begin(history, { kind: 'deploy', by, commit, reason, source, changes: news, instances }, now);
+  return { history: { ...history, commit, files: deploy.files, rollouts, pins, refused }, before, added };
+}
+
+/** Whether some revision has the instance, and with this config sha if one is given. */
+export function knows(history: History, instance: string, sha: string | undefined): boolean {
+  return sha === undefined
+    ? history.revisions.some(({ instances }) => instance in instances)
+    : versionWith(history, instance, sha) !== undefined;
+}
+
+/** Makes the history say what runs now, so that one can go back to that. */
+function withWhatRuns(before: History, { running, now }: Deploy, keep: (content: Content) => Version): History {
+  const head = headOf(before);
+  const unheardOf: Record<string, Version> = {};
+  const replaced: Record<string, Version> = {};
+  let isHealthy = true;
+  for (const [name, { sha, content, isHealthy: isUp }] of running) {
+    const found = knows(before, name, sha) ? undefined : content;
+    if (!found) continue;
+    const into = knows(before, name, undefined) || !head ? replaced : unheardOf;
+    into[name] = keep(found);
+    isHealthy &&= isUp;
+  }
+  // A run that names some instances has not seen the others, which were as they are now all along.
+  const history = {
+    ...before,
+    revisions: before.revisions.map((each) => ({ ...each, instances: { ...unheardOf, ...each.instances } })),
+  };
+  if (Object.keys(replaced).length === 0) return history;
+  const instances = { ...headOf(history)?.instances, ...replaced };
+  const found = begin(history, { kind: 'found', by: 'unknown', changes: [], instances }, now);
+  return end(found, isHealthy ? 'healthy' : 'superseded', now);
+}
+
+/** What became of a change that a revision has noted. */
+export interface Result {
+  readonly key: string;
+  readonly digest: string;
+  /** Why it failed. */
+  readonly failure?: string | undefined;
+  /** What the instance still has, if nothing of the change was written. */
+  readonly unwritten?: { readonly version: Version | undefined; readonly rollout: Rollout | undefined } | undefined;
+}
+
+/** Takes back what was not written, and ends a revision that has no pods to judge. */
+export function settleRevision(before: History, revision: number, results: readonly Result[], now: number): History {
+  const head = headOf(before);
+  if (head?.revision !== revision || head.outcome !== 'rolling-out') return before;
+  const [instances, rollouts, refused] = [{ ...head.instances }, { ...before.rollouts }, { ...before.refused }];
+  for (const { key, digest, failure, unwritten } of results) {
+    if (failure !== undefined) refused[key] = digest;
+    if (!unwritten) continue;
+    if (unwritten.version) instances[key] = unwritten.version;
+    else delete instances[key];
+    if (unwritten.rollout) rollouts[key] = unwritten.rollout;
+    else delete rollouts[key];
+  }
+  const causes = results.flatMap(({ key, failure }) =>
+    failure === undefined ? [] : `${before.service}.${key}: ${failure}`,
+  );
+  const isUntouched = causes.length === 0 && !results.some(({ unwritten }) => unwritten);
+  const history = isUntouched ? before : { ...withHead(before, { instances }), rollouts, refused };
+  if (causes.length > 0) return end(history, 'failed', now, causes.join('\n'));
+  if (Object.keys(rollouts).length > 0) return history;
+  return end(
+    history,
+    results.length > 0 && results.every(({ unwritten }) => unwritten) ? 'superseded' : 'healthy',
+    now,
+  );
+}
