@@ -18,8 +18,9 @@ export interface AuditEntry {
 export interface Audited<T> {
   readonly result: T;
   readonly requests: AuditEntry[];
-  /** Refused ones too: see `code`. */
+  /** Refused ones too: see `code`. Those to the records of revisions are apart. */
   readonly writes: AuditEntry[];
+  readonly recordWrites: AuditEntry[];
 }
 
 const WRITE_VERBS = ['create', 'update', 'patch', 'delete', 'deletecollection'];
@@ -55,7 +56,9 @@ export class AuditLog {
       if (open) throw new Error(`The audit log has no outcome for ${open.verb} ${open.requestURI}`);
       return ours.map(toEntry);
     });
-    return { result, requests, writes: requests.filter(({ verb, dryRun }) => WRITE_VERBS.includes(verb) && !dryRun) };
+    const all = requests.filter(({ verb, dryRun }) => WRITE_VERBS.includes(verb) && !dryRun);
+    const recordWrites = all.filter(({ name }) => name?.startsWith('aldente-revision'));
+    return { result, requests, recordWrites, writes: all.filter((write) => !recordWrites.includes(write)) };
   }
 
   /** Sends a request of its own, and returns its place in the order of arrival. */

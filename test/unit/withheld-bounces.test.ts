@@ -3,7 +3,7 @@ import { describe, expect, it } from 'vitest';
 import { AUTOSCALED, DEBUG, table, tableInBothProfiles } from '../support/admit.js';
 import type { Json } from '../support/api.js';
 import { instanceIn } from '../support/cli.js';
-import { deploy, idlePlanFor, LiveObjects, passFor, snapshotOf } from '../support/plan.js';
+import { deploy, idlePlanFor, LiveObjects, passFor } from '../support/plan.js';
 import { signSecret } from '../support/secrets.js';
 import { TestTree } from '../support/tree.js';
 
@@ -150,19 +150,20 @@ describe.each(['standalone', 'paasta'] as const)('in %s', (profile) => {
     has(2)(live);
   });
 
-  describe('code that was rolled back', () => {
+  describe('code that an earlier release has rolled back', () => {
     const USES_DB = { ...AUTOSCALED, env: { DB: 'SHARED_SECRET(db)' } };
 
     async function rolledBack() {
       const scene = await deployed(USES_DB, { syncSecrets: true });
       const { tree, live, pass } = scene;
-      const before = snapshotOf(live);
+      const before = structuredClone(live.find('Deployment', 'shop-a'));
       tree.service('shop', { a: USES_DB }, '2');
-      const { target, bundle } = await pass();
-      const write = snapshotOf(live)
-        .workload(target)
-        ?.rollBack(before.workload(target) as Json, bundle, undefined);
-      live.carryOut([{ type: 'change', prerequisites: [], writes: [write] } as Json]);
+      const { bundle } = await pass();
+      Object.assign(before.metadata.annotations, {
+        'aldente.dev/rejected-config-sha': bundle.configSha,
+        'aldente.dev/rejected-own-config': bundle.ownConfig,
+      });
+      live.add(before);
       return scene;
     }
     const version = (live: LiveObjects) => spec(live).template.spec.containers[0].image.at(-1);

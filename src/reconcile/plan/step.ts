@@ -213,7 +213,9 @@ export function partAhead(change: Change): Change | undefined {
   const hook = parts.find(({ role }) => role === 'hook');
   const chief = hook ?? parts[0];
   if (!chief) return undefined;
-  const scales = parts.some(({ role, writes }) => role === 'scale' && writes.some(({ ref }) => rowOf(ref.type)?.wrap));
+  const scales = parts.some(
+    ({ role, writes }) => role === 'scale' && writes.some(({ ref }) => change.move || rowOf(ref.type)?.wrap),
+  );
   const job = hook?.writes.at(-1)?.ref;
   // Only new pods need secrets and a namespace.
   const startsPods = hook !== undefined || isOfManifests(change);

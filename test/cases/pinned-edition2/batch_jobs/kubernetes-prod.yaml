@@ -4,3 +4,5 @@ Nightly_Report:
   schedule: 0 3 * * *
   time_zone: Europe/Paris
   sidecars: {proxy: {image: "registry.example.com/proxy:3"}}
+  on_failure: rollback
+  rollout_timeout: 15m
