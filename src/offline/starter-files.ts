@@ -42,6 +42,7 @@ namespace: "{service}"
 defaults:
   cpus: 100m
   mem: 128Mi
+  on_failure: rollback
 `,
     [`hello/kubernetes-${cluster}.yaml`]: `# yaml-language-server: $schema=../.schema/instances.json
 # Each top-level key is an instance of the service "hello". Those in a file kubernetes.yaml run in every cluster.

@@ -39,8 +39,8 @@ export function watchPods(
   pods: Map<string, Pod>,
   signal: AbortSignal,
 ): Promise<void> {
-  // With no resourceVersion, a watch begins with an ADDED for each pod that there is.
-  const url = `${server}/api/v1/pods?${new URLSearchParams({ labelSelector, watch: 'true' })}`;
+  // From version 0, a watch begins with an ADDED for each pod that there is.
+  const url = `${server}/api/v1/pods?${new URLSearchParams({ labelSelector, watch: 'true', resourceVersion: '0' })}`;
   const options = { ca, agent: false, headers: { authorization: `Bearer ${token}` }, signal };
   return new Promise((resolve) => {
     const request = https.get(url, options, (input) => {

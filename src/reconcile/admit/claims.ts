@@ -114,7 +114,9 @@ function deletesClaims(live: LiveObject, when: 'whenDeleted' | 'whenScaled'): bo
 function lossByDelete(live: LiveObject, { evidence }: AdmitContext): string | undefined {
   if (deletesClaims(live, 'whenDeleted'))
     return `Deleting ${describeRef(live)} would delete its volume claims, since it has "whenDeleted: Delete".`;
-  const claims = evidence.answerTo({ about: 'claims', owner: live })?.names ?? [];
+  const { names: claims } = evidence.answerTo({ about: 'claims', owner: live }) ?? { names: [] };
+  if (!claims)
+    return `Deleting ${describeRef(live)} may delete volume claims, and this account may not list claims and StatefulSets to see.`;
   return claims.length > 0
     ? `Deleting ${describeRef(live)} would delete its volume claims: ${claims.join(', ')}.`
     : undefined;

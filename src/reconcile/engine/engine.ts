@@ -106,15 +106,18 @@ export class Engine {
   }
 
   private async carryOut(change: Change, onWait: () => void): Promise<void> {
-    const outcome = await this.attempt(change, onWait).catch((error: unknown): Outcome => {
-      if (!(error instanceof UserError)) this.bugs[0] ??= error;
-      return { type: 'failed', step: change, reason: messageOf(error) };
-    });
+    const outcome = await this.attempt(change, onWait).catch((error: unknown) => this.failure(change, error));
     this.pace.ended(change, outcome);
     if (!outcome) return;
     if (change.isOptional && outcome.type === 'failed')
       this.emit({ type: 'warning', message: `The history was not updated. ${outcome.reason}` });
     else this.emit({ type: 'outcome', outcome: judged(outcome) });
+  }
+
+  /** A pass ends on a bug. The daemon goes on with the other changes. */
+  private failure(change: Change, error: unknown): Outcome {
+    if (!(error instanceof UserError)) this.bugs[0] ??= error;
+    return { type: 'failed', step: change, reason: messageOf(error) };
   }
 
   private async attempt(change: Change, onWait: () => void): Promise<Outcome | undefined> {
@@ -128,7 +131,9 @@ export class Engine {
       isWritten ||= change.target === undefined || write.ref.type === change.target.type;
       this.emit({ type: 'wrote', change: made, write, stored, run: pass.sources.run });
     };
-    const outcome = await source.apply(change, pass, { onWait, onWrite });
+    const outcome = await source
+      .apply(change, pass, { onWait, onWrite })
+      .catch((error: unknown) => this.failure(change, error));
     recorder.ended(change, outcome, isWritten);
     if (before && change.progress && isWritten)
       for (const event of revisionEvents(before, change.progress.history)) this.emit(event);

@@ -181,7 +181,7 @@ export class Recorder {
       const isNoted = ({ change, deployed }: Entry): boolean =>
         goesBack(change) && head?.instances[deployed.key]?.sha === change.bundle?.configSha;
       const news = entries.filter((entry) => !isNoted(entry));
-      const deploy = await this.deployOf(service, news, before, pass);
+      const deploy = await this.deployOf(service, news, record, pass);
       const opened = openRevision(record, deploy);
       if (!opened) return { before, deploy, revision: news.length < entries.length ? head?.revision : undefined };
 
@@ -189,7 +189,17 @@ export class Recorder {
       const tooLarge =
         dropped &&
         `The ${dropped === 'all' ? 'objects' : 'manifests'} of ${service} are too large for its history, so no rollback can restore them.`;
-      const warnings = dropped === 'manifests' && tooLarge ? [tooLarge] : [];
+      const wasRunning =
+        !record.live &&
+        Object.keys(headOf(opened.before)?.instances ?? {}).some(
+          (name) => pass.input.snapshot.copiesOf(`${service}.${name}`).length > 0,
+        );
+      const warnings = [
+        ...(dropped === 'manifests' && tooLarge ? [tooLarge] : []),
+        ...(wasRunning
+          ? [`No revision of ${service} was on record, so its history begins with what was running.`]
+          : []),
+      ];
       return {
         before: opened.before,
         deploy,
@@ -220,7 +230,12 @@ export class Recorder {
     return ours && olderCommit(ours, commit, service);
   }
 
-  private async deployOf(service: string, entries: readonly Entry[], history: History, pass: Pass): Promise<Deploy> {
+  private async deployOf(
+    service: string,
+    entries: readonly Entry[],
+    { history, hasLostContent }: ServiceRecord,
+    pass: Pass,
+  ): Promise<Deploy> {
     const { input, sources } = pass;
     const bundles = bundlesByName(serviceNamed(input, service));
     const running = new Map<string, Running>();
@@ -228,10 +243,10 @@ export class Recorder {
       if (!input.selection.includes(bundle)) continue;
       const workload = runningWorkload(bundle, input);
       const sha = workload && (workload.configSha ?? '');
-      if (knows(history, name, sha) || (bundle.primary && !workload)) continue;
+      if ((knows(history, name, sha) && !hasLostContent) || (bundle.primary && !workload)) continue;
       await Promise.all(unreadMembers(bundle, input).map((ref) => this.readAppliedFields(ref, pass)));
       const content = captured(bundle, input);
-      running.set(name, { sha, isHealthy: workload?.isAvailable ?? true, content });
+      running.set(name, { isHealthy: workload?.isAvailable ?? true, content });
     }
     // What a pinned instance gets is not the tree's doing, and no reason to take its commit for the newest.
     const isOfTree = entries.some(({ change }) => !goesBack(change));

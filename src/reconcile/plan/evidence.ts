@@ -52,7 +52,8 @@ export type Verdict =
 export type Answer =
   | { readonly about: 'rollout'; readonly verdict: Verdict }
   | { readonly about: 'job'; readonly finding: JobFinding }
-  | { readonly about: 'claims'; readonly names: readonly string[] }
+  /** There are no `names` if the account may not list claims. */
+  | { readonly about: 'claims'; readonly names: readonly string[] | undefined }
   | { readonly about: 'elsewhere'; readonly namespaces: readonly string[] }
   | { readonly about: 'record' }
   /** `ours` is there only if it is the older. */

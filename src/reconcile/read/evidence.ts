@@ -105,12 +105,12 @@ function distinct(questions: readonly Question[]): Question[] {
 }
 
 /** An operator's resource may own claims itself, or through a StatefulSet that it has made. */
-async function claimsOf(client: KubeClient, { uid, namespace }: LiveObject): Promise<string[]> {
+async function claimsOf(client: KubeClient, { uid, namespace }: LiveObject): Promise<string[] | undefined> {
   const list = async (type: ResourceType): Promise<LiveObject[]> =>
     (await client.list(type, { namespace, metadataOnly: true }, (item) => parseLive(type, item))).items;
   const lists = Promise.all([list(RESOURCES.PersistentVolumeClaim), list(RESOURCES.StatefulSet)]);
-  // An account that is only for custom resources may list neither.
-  const [claims = [], statefulSets = []] = (await lists.catch(ignoreForbidden)) ?? [];
+  const [claims, statefulSets = []] = (await lists.catch(ignoreForbidden)) ?? [];
+  if (!claims) return undefined;
   const ownedBy = (owners: readonly string[], objects: readonly LiveObject[]): LiveObject[] =>
     objects.filter(({ ownerReferences }) => ownerReferences.some((owner) => owners.includes(owner.uid)));
   return ownedBy([uid, ...ownedBy([uid], statefulSets).map((set) => set.uid)], claims).map(({ name }) => name);

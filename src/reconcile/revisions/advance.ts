@@ -206,6 +206,9 @@ function afterFailures(
 /** With no healthy revision, what ran before is still better than what has failed. */
 function wayBackOf(name: string, history: History, record: ServiceRecord): Revision | undefined {
   const head = headOf(history);
+  // The same template has been healthy before, so what has failed is not the version.
+  const lastHealthy = history.revisions.findLast(({ outcome }) => outcome === 'healthy');
+  if (head && lastHealthy?.instances[name] && !differInPods(lastHealthy, head, [name])) return undefined;
   const target =
     lastHealthyBefore(history, [name]) ??
     history.revisions.findLast(

@@ -23,10 +23,8 @@ export interface Deployed {
   readonly isFromTree: boolean;
 }
 
-/** An instance as it runs before the change. */
+/** An instance as it runs before the change, where the history doesn't have that. */
 export interface Running {
-  /** The sha of its workload. Manifests have none. */
-  readonly sha: string | undefined;
   readonly isHealthy: boolean;
   readonly content: Content | undefined;
 }
@@ -108,8 +106,7 @@ function withWhatRuns(before: History, { running, now }: Deploy, keep: (content:
   const unheardOf: Record<string, Version> = {};
   const replaced: Record<string, Version> = {};
   let isHealthy = true;
-  for (const [name, { sha, content, isHealthy: isUp }] of running) {
-    const found = knows(before, name, sha) ? undefined : content;
+  for (const [name, { content: found, isHealthy: isUp }] of running) {
     if (!found) continue;
     const into = knows(before, name, undefined) || !head ? replaced : unheardOf;
     into[name] = keep(found);

@@ -88,8 +88,7 @@ const parsed = new WeakMap<LiveObject, ServiceRecord>();
 /** A record as it was read. Whatever is wrong with it costs only history: it never stops a deploy. */
 export class ServiceRecord {
   readonly history: History;
-  /** What is wrong with it, in a sentence. */
-  readonly warning: string | undefined;
+  private readonly isDamaged: boolean;
   /** A later release wrote it, so we leave it as it is. */
   readonly isFromLaterVersion: boolean;
   private unpacked: Fields | undefined;
@@ -104,16 +103,28 @@ export class ServiceRecord {
         ? parseHistory(service, live)
         : { history: emptyHistory(service), isDamaged: false };
     this.history = history;
-    const name = live && `The history of ${service}, ${describeRef(live)},`;
-    if (this.isFromLaterVersion)
-      this.warning = `${name} is from a later version of aldente. Nothing is recorded or rolled back until you upgrade, or delete it.`;
-    else if (isDamaged) this.warning = `${name} is damaged. The next revision replaces what can't be read.`;
+    this.isDamaged = isDamaged;
   }
 
   static of(service: string, live: LiveObject | undefined): ServiceRecord {
     const record = (live && parsed.get(live)) ?? new ServiceRecord(service, live);
     if (live) parsed.set(live, record);
     return record;
+  }
+
+  /** What is wrong with it, in a sentence. */
+  get warning(): string | undefined {
+    if (!this.live) return undefined;
+    const name = `The history of ${this.history.service}, ${describeRef(this.live)},`;
+    if (this.isFromLaterVersion)
+      return `${name} is from a later version of aldente. Nothing is recorded or rolled back until you upgrade, or delete it.`;
+    return this.isDamaged || this.hasLostContent
+      ? `${name} is damaged. The next revision replaces what can't be read.`
+      : undefined;
+  }
+
+  get hasLostContent(): boolean {
+    return this.live !== undefined && this.live.data.contents !== '' && this.contents === UNREADABLE;
   }
 
   /** `undefined` if it was too large to keep, or is damaged. */
@@ -154,7 +165,7 @@ export class ServiceRecord {
   }
 
   private get contents(): Fields {
-    this.unpacked ??= unpack(this.live?.data.contents);
+    this.unpacked ??= this.live ? unpack(this.live.data.contents) : {};
     return this.unpacked;
   }
 }
@@ -172,13 +183,14 @@ function parseHistory(service: string, { data, labels }: LiveObject): { history:
   return { history: rest?.service === service ? rest : emptyHistory(service, latest), isDamaged: true };
 }
 
-function unpack(packed: string | undefined): Fields {
-  if (!packed) return {};
+const UNREADABLE: Fields = {};
+
+function unpack(packed = ''): Fields {
   try {
     const text = brotliDecompressSync(Buffer.from(packed, 'base64'), { maxOutputLength: MAX_UNPACKED_BYTES });
     return recordAt(JSON.parse(text.toString()));
   } catch {
-    return {};
+    return UNREADABLE;
   }
 }
 
