@@ -87,7 +87,7 @@ export function planConfigFiles(
 }
 
 /** This gives the ConfigMap of each volume that has one, by the volume's name. */
-function configMapsIn(template: unknown): Map<string, string> {
+export function configMapsIn(template: unknown): Map<string, string> {
   return new Map(
     listAt(template, 'spec', 'volumes').flatMap((volume): [string, string][] => {
       const name = textAt(volume, 'configMap', 'name');
@@ -132,7 +132,7 @@ export function withFileEdits(
   };
 }
 
-function filesIn(configMap: unknown): Labels {
+export function filesIn(configMap: unknown): Labels {
   const binary = Object.entries(stringsAt(configMap, 'binaryData')).map(([name, content]) => {
     const bytes = Buffer.from(content, 'base64');
     return [name, `${count(bytes.length, 'byte')} with the SHA-256 ${hash('sha256', bytes).slice(0, 12)}…`];
