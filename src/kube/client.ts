@@ -58,6 +58,11 @@ export class KubeClient {
     return new KubeClient(this.transport, this.onClose);
   }
 
+  /** The same connection, whose reads of objects go through these functions. */
+  withReads(reads: Pick<KubeClient, 'get' | 'list'>): KubeClient {
+    return Object.assign(new KubeClient(this.transport, this.onClose, this.scope), reads);
+  }
+
   /** The namespace of the ServiceAccount whose token this client sends, if it sends one. */
   accountNamespace(): Promise<string | undefined> {
     return this.transport.accountNamespace();
