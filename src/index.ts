@@ -11,17 +11,31 @@ import { runRollback } from './ops/rollback.js';
 import type {
   CompareOptions,
   DiffOptions,
+  HistoryOptions,
   ReconcileOptions,
   RenderOptions,
   RollbackOptions,
   SelectOptions,
   SetImageOptions,
   ValidateOptions,
+  WaitOptions,
 } from './options.js';
 import { runDiff } from './reconcile/diff.js';
 import { clusterScopeOf } from './reconcile/read/scope.js';
 import { runReconcile } from './reconcile/reconcile.js';
-import type { ClustersReport, ImageReport, Listing, Rendering, Report, RollbackReport, Validation } from './results.js';
+import type {
+  ClustersReport,
+  HistoryReport,
+  ImageReport,
+  Listing,
+  Rendering,
+  Report,
+  RollbackReport,
+  Validation,
+  WaitReport,
+} from './results.js';
+import { readHistory } from './status/history/history.js';
+import { runWait } from './status/wait/wait.js';
 
 export { UserError } from './errors.js';
 export type * from './options.js';
@@ -74,4 +88,14 @@ export function rollback(options: RollbackOptions): Promise<RollbackReport> {
 /** This runs one pass. */
 export function reconcile(options: ReconcileOptions = {}): Promise<Report> {
   return runReconcile({ ...options, scope: clusterScopeOf(options) });
+}
+
+/** Lists revisions, newest first. Needs only the tree's settings. */
+export function history(options: HistoryOptions = {}): Promise<HistoryReport> {
+  return withClient({ ...options, scope: clusterScopeOf(options) }, (client) => readHistory(client, options));
+}
+
+/** Waits until the cluster runs this checkout, or a later commit, and is healthy. Writes nothing. */
+export function wait(options: WaitOptions = {}): Promise<WaitReport> {
+  return runWait({ ...options, scope: clusterScopeOf(options) });
 }

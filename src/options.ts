@@ -147,3 +147,24 @@ export interface RollbackOptions extends TreeOptions, ConnectionOptions {
   readonly wait?: boolean | undefined;
   readonly signal?: AbortSignal | undefined;
 }
+
+export interface HistoryOptions extends SelectOptions, ConnectionOptions {
+  /** Only the revisions that began within this time. */
+  readonly sinceMs?: number | undefined;
+  /** Only this revision of the one selected service, with its diff. */
+  readonly revision?: number | undefined;
+}
+
+/** The options that shape a plan should be those of whatever deploys. `timeoutMs` is ten minutes by default. */
+export interface WaitOptions
+  extends SelectOptions,
+    SyncOptions,
+    ConnectionOptions,
+    Pick<PlanOptions, 'prune' | 'killThreshold' | 'force' | 'sharedCluster'> {
+  readonly signal?: AbortSignal | undefined;
+}
+
+export interface StatusOptions extends SelectOptions, SyncOptions, ConnectionOptions {
+  /** Also looks in the namespaces that an instance is moving from. */
+  readonly allNamespaces?: boolean | undefined;
+}

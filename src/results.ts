@@ -201,3 +201,108 @@ export interface RollbackNote {
 export interface RollbackReport extends Report {
   readonly rollbacks: readonly RollbackNote[];
 }
+
+export interface RevisionSummary {
+  readonly revision: number;
+  readonly time: string;
+  readonly by: string;
+  /** The commit's sha. A tree outside git has none. */
+  readonly commit: string | null;
+  readonly subject?: string | undefined;
+  /** The tree had changes that were not committed. */
+  readonly dirty?: boolean | undefined;
+  readonly outcome: 'rolling-out' | 'healthy' | 'failed' | 'rolled-back' | 'superseded';
+}
+
+export interface RevisionReport extends RevisionSummary {
+  readonly service: string;
+  /** `deploy`, `rollback`, or `found` for what ran before the first recorded deploy, among others. */
+  readonly kind: string;
+  readonly reason?: string | undefined;
+  readonly rollback?: { readonly from: number; readonly to: number } | undefined;
+  readonly ended?: string | undefined;
+  /** Why it failed, or was rolled back. */
+  readonly cause?: string | undefined;
+  readonly changes: readonly { readonly id: string; readonly action: string; readonly fields: readonly string[] }[];
+  /** The main image of each instance, by its id. */
+  readonly images: Readonly<Record<string, string>>;
+}
+
+export interface HistoryReport {
+  readonly cluster: string;
+  /** Newest first. */
+  readonly revisions: readonly RevisionReport[];
+  /** How the one revision that was asked for differs from the revision `from`, which is null if none is kept before it. */
+  readonly diff?: { readonly from: number | null; readonly instances: readonly InstanceReport[] } | undefined;
+  /** Records that are damaged, missing or from a later version. */
+  readonly warnings: readonly string[];
+}
+
+/** What the next pass would do. */
+export interface NextStep {
+  readonly action: Action;
+  /** The change that is put off or blocked. */
+  readonly planned?: ChangeAction | undefined;
+  /** The names of the fields that change. Only the image has its values. */
+  readonly fields: readonly string[];
+  readonly reason?: string | undefined;
+  /** What it waits for, such as `budget`, `hold` or `older-commit`. */
+  readonly cause?: string | undefined;
+  readonly endedBy?: 'time' | 'health' | 'person' | undefined;
+  /** Why the same change failed when it was last tried. */
+  readonly refusal?: string | undefined;
+}
+
+export interface Health {
+  readonly state: 'healthy' | 'progressing' | 'failed' | 'missing' | 'stopped';
+  /** Pods, of which manifests and CronJobs have none. */
+  readonly wanted: number;
+  readonly ready: number;
+  readonly updated: number;
+  readonly cause?: string | undefined;
+}
+
+export interface InstanceSummary {
+  readonly next: NextStep;
+  readonly health: Health;
+  /** The latest revision that changed the instance. */
+  readonly revision?: RevisionSummary | undefined;
+}
+
+export interface Awaited extends Partial<InstanceSummary> {
+  /** An instance, a secret or a custom resource. */
+  readonly id: string;
+  readonly state: 'done' | 'waiting' | 'failed';
+  readonly reason?: string | undefined;
+}
+
+export interface WaitReport {
+  readonly ok: boolean;
+  readonly cluster: string;
+  /** Why the wait ended with neither success nor failure: its time was up, or it was stopped. */
+  readonly stopped?: string | undefined;
+  /** Every selected instance, and whatever else is not done. */
+  readonly instances: readonly Awaited[];
+}
+
+/** `next`, `health` and `revision` are absent if a read that the plan needs has failed. */
+export interface StatusRow extends Partial<InstanceSummary> {
+  readonly service: string;
+  readonly instance: string;
+  readonly attention: 'problem' | 'rolling' | 'held' | 'pending' | 'fine';
+  readonly state: string;
+  readonly running_instance_count: number | null;
+  readonly desired_instances: number | null;
+  /** What is running, newest first. */
+  readonly versions: readonly string[];
+  readonly notes: readonly string[];
+}
+
+export interface StatusReport extends Pick<Report, 'cluster' | 'secrets' | 'resources'> {
+  readonly instances: readonly StatusRow[];
+  /** The instances that have left the tree, and are still in the cluster. */
+  readonly leaving?: readonly StatusRow[] | undefined;
+  /** Why it is not known what the next pass would do. */
+  readonly plan_error?: string | undefined;
+  readonly error_message?: string | undefined;
+}

@@ -2,18 +2,22 @@ import { addCompletion } from '../completion.js';
 import { defineAll, withExamples } from '../define.js';
 import { addControlCommands } from '../specs/controls.js';
 import { apply, daemon, diff, init, list, reconcile, render, setImage, validate } from '../specs/deploy.js';
+import { history } from '../specs/history.js';
 import { importObjects } from '../specs/import.js';
 import { addMeshCommands } from '../specs/mesh.js';
 import { addOperatorCommands } from '../specs/operators.js';
 import { rollback } from '../specs/rollback.js';
 import { addSecretCommands } from '../specs/secrets.js';
 import { addStatusCommands } from '../specs/status.js';
+import { wait } from '../specs/wait.js';
 import { start } from '../start.js';
 
 const COMMANDS = {
   reconcile,
   apply,
   diff,
+  wait,
+  history,
   rollback,
   render,
   validate,

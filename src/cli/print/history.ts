@@ -1,0 +1,99 @@
+import { instanceOf } from '../../config/selector.js';
+import { tagIn } from '../../reconcile/revisions/content.js';
+import type { HistoryReport, RevisionReport } from '../../results.js';
+import { shortCommit, withTags } from '../../status/history/revisions.js';
+import { ageOf } from '../../status/time.js';
+import { count, describeSpan, groupBy } from '../../values.js';
+import { aligned, indented } from './table.js';
+import { colorsFor, printable, printableLines } from './terminal.js';
+import { blocksAsText } from './text.js';
+
+const ROWS_SHOWN = 40;
+const ITEMS_SHOWN = 3;
+const LONGEST_SUBJECT = 40;
+
+interface HistoryText {
+  readonly now: number;
+  readonly sinceMs?: number | undefined;
+  /** Lists every revision. */
+  readonly verbose: boolean;
+}
+
+export function historyAsText(
+  { cluster, revisions, diff }: HistoryReport,
+  { now, sinceMs, verbose }: HistoryText,
+): string[] {
+  if (revisions.length === 0)
+    return [
+      `${printable(cluster)}: no revisions${sinceMs === undefined ? '' : ` in the last ${describeSpan(sinceMs)}`}`,
+    ];
+  const colors = colorsFor(process.stdout);
+  const shown = verbose ? revisions : revisions.slice(0, ROWS_SHOWN);
+  const heads = ['SERVICE', 'REV', 'WHEN', 'OUTCOME', 'BY', 'COMMIT', 'CHANGES'];
+  const [head = '', ...rows] = aligned([heads, ...shown.map((revision) => cellsOf(revision, now))]);
+  const lines = shown.flatMap(({ outcome, reason, cause }, index) => [
+    (outcome === 'failed' || outcome === 'rolled-back' ? colors.red : colors.reset)(rows[index]),
+    ...indented([...new Set([reason, cause])].flatMap((text) => (text ? printableLines(text) : []))),
+  ]);
+  const notes = [
+    shown.some(({ dirty }) => dirty) && '+ The tree had uncommitted changes.',
+    shown.length < revisions.length &&
+      `… and ${count(revisions.length - shown.length, 'older revision')}. Name a service, give --since, or list all with -v.`,
+  ].filter((note) => note !== false);
+  return [
+    colors.dim(head),
+    ...lines,
+    ...(notes.length > 0 ? ['', ...notes] : []),
+    ...(diff ? ['', ...diffLines(diff)] : []),
+  ];
+}
+
+function diffLines(diff: NonNullable<HistoryReport['diff']>): string[] {
+  const blocks = blocksAsText(diff, { fields: true, verbose: true });
+  if (diff.from === null) return ['No earlier revision is kept. It has:', ...blocks];
+  return blocks.length > 0
+    ? [`Since revision ${diff.from}:`, ...blocks]
+    : [`Its objects are those of revision ${diff.from}.`];
+}
+
+function cellsOf(report: RevisionReport, now: number): string[] {
+  const { service, revision, time, outcome, by, subject = '' } = report;
+  const letters = [...subject];
+  const brief = letters.length > LONGEST_SUBJECT ? `${letters.slice(0, LONGEST_SUBJECT - 1).join('')}…` : subject;
+  return [
+    service,
+    String(revision),
+    `${ageOf(time, now)} ago`,
+    outcome,
+    by,
+    `${shortCommit(report) ?? '-'} ${brief}`,
+    describeChanges(report),
+  ];
+}
+
+/** Instances with the same change are named together. */
+function describeChanges({ kind, rollback, changes, images }: RevisionReport): string {
+  const tags = [...new Set(Object.values(images).map((image) => tagIn({ image })))];
+  if (changes.length === 0)
+    return [kind === 'found' ? 'found running' : kind, some(tags, ', ')].filter(Boolean).join(': ');
+  const alike = groupBy(changes, ({ id, action, fields }) => {
+    const image = images[id];
+    if (action === 'create') return image ? `created at ${tagIn({ image })}` : 'created';
+    if (action === 'delete') return 'deleted';
+    return some(fields.map(withTags), ', ') || (action === 'config-bounce' ? 'restarted' : 'changed');
+  });
+  const parts = Array.from(
+    alike,
+    ([what, same]) =>
+      `${some(
+        same.map(({ id }) => instanceOf(id)),
+        ', ',
+      )}: ${what}`,
+  );
+  return `${rollback ? `back to revision ${rollback.to}; ` : ''}${some(parts, '; ')}`;
+}
+
+function some(items: readonly string[], separator: string): string {
+  const more = items.length > ITEMS_SHOWN ? ` and ${items.length - ITEMS_SHOWN} more` : '';
+  return `${items.slice(0, ITEMS_SHOWN).join(separator)}${more}`;
+}

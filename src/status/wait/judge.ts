@@ -1,0 +1,62 @@
+import type { Pass } from '../../reconcile/pass.js';
+import type { Step } from '../../reconcile/plan/step.js';
+import { changeIn, goesBack } from '../../reconcile/plan/step.js';
+import type { Cause } from '../../reconcile/plan/waits.js';
+import { CAUSES } from '../../reconcile/plan/waits.js';
+import { describeWayBack } from '../../reconcile/revisions/pins.js';
+import type { Awaited, NextStep } from '../../results.js';
+import type { InstanceView } from '../view.js';
+import { describeChangeIn, describeNext, nextStepOf, summaryOf, viewsOf } from '../view.js';
+
+type Verdict = Pick<Awaited, 'state' | 'reason'>;
+
+const DONE: Verdict = { state: 'done' };
+/** No pass is meant to change these. */
+const LEFT_ALONE: readonly Cause[] = ['not-deployed', 'alias', 'kept', 'no-proof', 'no-prune'];
+/** These stand even where there is nothing to change. */
+const HOLDS: readonly Cause[] = ['hold', 'rolled-back', 'rejected'];
+
+/** How far the cluster is from running this checkout. */
+export function judgePass(pass: Pass): Awaited[] {
+  const instances = Array.from(viewsOf(pass).values(), (view) => ({
+    id: view.id,
+    ...judgeInstance(view),
+    ...summaryOf(view),
+  }));
+  // Namespaces and records are written along the way, so they matter only when they are in the way.
+  const others = pass.admission.steps
+    .filter(
+      ({ subject, part, type }) => subject !== 'instance' && !part && (subject !== 'cluster' || type !== 'change'),
+    )
+    .map((step) => {
+      const next = nextStepOf(step);
+      return { id: step.id, ...(judgeStep(step, next) ?? DONE), next };
+    });
+  return [...others.filter(({ state }) => state !== 'done'), ...instances];
+}
+
+function judgeInstance({ step, next, health, pin }: InstanceView): Verdict {
+  const isOvertaken = next.cause === 'older-commit';
+  // What a later commit has pinned may well be older than this one.
+  if (pin && (goesBack(step) || isOvertaken))
+    return { state: 'failed', reason: `Rolled back ${describeWayBack(pin)} by ${pin.by}: ${pin.reason}` };
+  // While a change is to come, the health is that of what it replaces.
+  const verdict = judgeStep(step, next);
+  if (verdict) return verdict;
+  const later = isOvertaken ? 'A later commit has deployed it. ' : '';
+  if (health.state === 'failed') return { state: 'failed', reason: `${later}${health.cause}` };
+  if (health.state === 'progressing') return { state: 'waiting', reason: `${later}${health.cause}` };
+  return { state: 'done', reason: later.trim() || undefined };
+}
+
+/** `undefined` if the cluster has what the checkout asks for, or what a later commit does. */
+function judgeStep(step: Step, next: NextStep): Verdict | undefined {
+  const reason = describeNext(next);
+  if (step.type === 'unchanged') return undefined;
+  if (step.type === 'invalid' || next.refusal !== undefined) return { state: 'failed', reason };
+  if (step.type === 'change')
+    return { state: 'waiting', reason: `No pass has made this change yet: ${describeChangeIn(next)}.` };
+  if (step.cause === 'older-commit' || (HOLDS.includes(step.cause) && !changeIn(step))) return undefined;
+  if (LEFT_ALONE.includes(step.cause)) return { state: 'done', reason };
+  return { state: CAUSES[step.cause].endedBy === 'person' ? 'failed' : 'waiting', reason };
+}

@@ -1,0 +1,84 @@
+import { UserError } from '../../errors.js';
+import { ApiError, ConnectionError } from '../../kube/api-error.js';
+import type { KubeClient } from '../../kube/client.js';
+import type { SessionOptions } from '../../kube/session.js';
+import { withClient } from '../../kube/session.js';
+import type { WaitOptions } from '../../options.js';
+import { planPass } from '../../reconcile/pass.js';
+import { DEFAULT_ROLLOUT_TIMEOUT_MS } from '../../reconcile/revisions/history.js';
+import type { WaitReport } from '../../results.js';
+import { LONGEST_TIMER_MS, sleepUnlessAborted, untilAborted } from '../../timing.js';
+import { describeSpan } from '../../values.js';
+import { questionsOfViews } from '../view.js';
+import { judgePass } from './judge.js';
+
+const SHORTEST_PAUSE_MS = 1000;
+
+/** Gets each look that doesn't end the wait, or why it has failed. */
+export type WaitListener = (look: WaitReport | UserError) => void;
+
+/** Plans again and again, and writes nothing, until something else has deployed the checkout or has failed to. */
+export async function runWait(
+  options: WaitOptions & SessionOptions,
+  listener: WaitListener = () => {},
+): Promise<WaitReport> {
+  const { timeoutMs = DEFAULT_ROLLOUT_TIMEOUT_MS, signal } = options;
+  const end = new AbortController();
+  const expire = (): void => end.abort(`Timed out after ${describeSpan(timeoutMs)}`);
+  const stop = (): void => end.abort('The wait was stopped');
+  const timer = timeoutMs > 0 ? setTimeout(expire, Math.min(timeoutMs, LONGEST_TIMER_MS)) : undefined;
+  if (signal?.aborted) stop();
+  signal?.addEventListener('abort', stop);
+  try {
+    return await withClient({ ...options, timeoutMs: 0 }, (client) =>
+      keepLooking(() => look(client, options), end.signal, listener),
+    );
+  } finally {
+    clearTimeout(timer);
+    signal?.removeEventListener('abort', stop);
+  }
+}
+
+async function look(client: KubeClient, options: WaitOptions): Promise<WaitReport> {
+  const pass = await planPass(client, { ...options, dryRun: true, cacheDir: undefined, alsoAsk: questionsOfViews });
+  const instances = judgePass(pass);
+  return { ok: instances.every(({ state }) => state === 'done'), cluster: pass.input.target.cluster, instances };
+}
+
+async function keepLooking(
+  read: () => Promise<WaitReport>,
+  end: AbortSignal,
+  listener: WaitListener,
+): Promise<WaitReport> {
+  let last: WaitReport | undefined;
+  let failure: UserError | undefined;
+  while (!end.aborted) {
+    const start = performance.now();
+    try {
+      last = await untilAborted(read(), end);
+      failure = undefined;
+      if (last.ok || last.instances.some(({ state }) => state === 'failed')) return last;
+      listener(last);
+    } catch (error) {
+      if (end.aborted) break;
+      // An API server that has just restarted may even refuse what it allowed before.
+      if (!(error instanceof UserError) || !(last || isOutage(error))) throw error;
+      failure = error;
+      listener(error);
+    }
+    // A large fleet is looked at less often.
+    await sleepUnlessAborted(Math.max(SHORTEST_PAUSE_MS, failure ? 0 : 2 * (performance.now() - start)), end);
+  }
+  if (!last)
+    throw (
+      failure ??
+      new UserError(`${end.reason}, before the cluster was read`, 'Check that it can be reached, or raise --timeout.')
+    );
+  return { ...last, stopped: failure ? `${end.reason}. The last look failed: ${failure.message}` : `${end.reason}.` };
+}
+
+function isOutage(error: UserError): boolean {
+  return (
+    error instanceof ConnectionError || (error instanceof ApiError && (error.status >= 500 || error.status === 429))
+  );
+}
