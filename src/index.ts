@@ -17,6 +17,7 @@ import type {
   RollbackOptions,
   SelectOptions,
   SetImageOptions,
+  StatusOptions,
   ValidateOptions,
   WaitOptions,
 } from './options.js';
@@ -31,10 +32,12 @@ import type {
   Rendering,
   Report,
   RollbackReport,
+  StatusReport,
   Validation,
   WaitReport,
 } from './results.js';
 import { readHistory } from './status/history/history.js';
+import { readFleet } from './status/status.js';
 import { runWait } from './status/wait/wait.js';
 
 export { UserError } from './errors.js';
@@ -98,4 +101,12 @@ export function history(options: HistoryOptions = {}): Promise<HistoryReport> {
 /** Waits until the cluster runs this checkout, or a later commit, and is healthy. Writes nothing. */
 export function wait(options: WaitOptions = {}): Promise<WaitReport> {
   return runWait({ ...options, scope: clusterScopeOf(options) });
+}
+
+/** The table of `status`, also where the selectors name one instance. */
+export function status(options: StatusOptions = {}): Promise<StatusReport> {
+  return withClient({ ...options, scope: clusterScopeOf(options) }, async (client) => {
+    const { fleet, parts } = await readFleet(client, options);
+    return { ...fleet, ...parts };
+  });
 }

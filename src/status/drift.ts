@@ -1,43 +1,31 @@
 // This file says where a live pod template is no longer what was deployed.
 
-import type { LoadedInstance } from '../config/instance.js';
 import { isFrozenConfig } from '../config/instance.js';
+import { instanceOf } from '../config/selector.js';
 import type { Difference } from '../diff/compare.js';
-import { hasPrimary } from '../format/bundle.js';
-import type { ClusterFacts } from '../format/facts.js';
 import { codeVersion } from '../format/frozen/code-version.js';
 import { PAASTA_LABEL } from '../format/label-keys.js';
-import { renderInstance } from '../format/render.js';
 import { fieldChanges } from '../reconcile/report/changes.js';
 import type { FieldChange } from '../results.js';
 import { count, textAt } from '../values.js';
+import { inTemplate } from '../wrappers/pod-template.js';
+import type { WorkloadWrapper } from '../wrappers/workload.js';
 import { mainImageIn } from './code.js';
 import type { Observation } from './observation.js';
-import type { Wanted } from './wanted.js';
+import type { InstanceView } from './view.js';
 
 const FIELDS_SHOWN = 3;
 
-export interface WorkloadDrift {
-  readonly edits: readonly FieldChange[];
-  /** Some differences were left out, since the config may have changed, and not the workload. */
-  readonly isPartial: boolean;
-}
-
-export function loadedOf({ config }: Wanted): LoadedInstance {
-  const { id, service, instance } = config;
-  return { id, service, instance, status: 'ok', config, problems: [] };
-}
-
-/** Without the signatures in `facts`, an instance that uses secrets renders as if its config had changed. */
-export function workloadDrift({ wanted, workload }: Observation, facts: ClusterFacts): WorkloadDrift {
-  const rendered = workload?.isManaged ? renderInstance(loadedOf(wanted), facts) : undefined;
-  if (!workload || rendered?.status !== 'ok' || !hasPrimary(rendered.bundle)) return { edits: [], isPartial: false };
-  const { primary, configSha } = rendered.bundle;
-  const found = workload.drift(primary);
-  const certain = workload.configSha === configSha ? found : editedByOthers(found);
-  const inTemplate = certain.map((difference) => ({ ...difference, path: ['spec', 'template', ...difference.path] }));
-  const edits = fieldChanges(primary.kind, inTemplate, wanted.config.instance, true).map(withoutSecrets);
-  return { edits, isPartial: certain.length < found.length };
+/** The hand edits of the pod template. */
+export function driftIn({ id, step, pin }: InstanceView, workload: WorkloadWrapper): FieldChange[] {
+  const { kind } = workload.ref.type;
+  const { bundle, drift = [] } = step;
+  // A plan looks for no edits in a template that it would replace.
+  const edits =
+    bundle?.primary?.kind === kind && workload.isManaged && bundle.configSha !== workload.configSha && !pin
+      ? editedByOthers(workload.drift(bundle.primary)).map(inTemplate)
+      : drift.flatMap((each) => (each.kind === kind ? each.differences : []));
+  return fieldChanges(kind, edits, instanceOf(id), true).map(withoutSecrets);
 }
 
 /**

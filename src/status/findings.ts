@@ -3,7 +3,7 @@
 import { type Creation, refusalOf } from '../reconcile/rollout/refusal.js';
 import { currentReplicaSet, isPastDeadline } from '../reconcile/rollout/replica-sets.js';
 import { isStuckOnPause } from '../reconcile/rollout/verdict.js';
-import type { FieldChange } from '../results.js';
+import type { FieldChange, InstanceSummary } from '../results.js';
 import { textAt } from '../values.js';
 import type { RolloutControl } from '../wrappers/workload.js';
 import type { BeforeDeployStatus } from './jobs.js';
@@ -11,8 +11,11 @@ import { beforeDeployStatus } from './jobs.js';
 import type { Observation } from './observation.js';
 import type { Schedule } from './schedule.js';
 import { scheduleOf } from './schedule.js';
+import { summaryOf } from './view.js';
 
-export interface StatusFindings {
+export interface StatusFindings extends Partial<InstanceSummary> {
+  /** Why `next`, `health` and `revision` are not known. */
+  readonly plan_error?: string | undefined;
   readonly rejected_config_sha?: string | undefined;
   readonly rollout_control?: Pick<RolloutControl, 'type' | 'description'> | undefined;
   /** This says why the controller can't create a pod, in the API server's words. */
@@ -27,10 +30,12 @@ export interface StatusFindings {
 export function findingsOf(seen: Observation): StatusFindings {
   const { workload, revisions = [], drift } = seen;
   const before_deploy = beforeDeployStatus(seen);
-  if (!workload) return { before_deploy };
+  const planned = { ...summaryOf(seen.view), plan_error: seen.planError };
+  if (!workload) return { ...planned, before_deploy };
   const control = workload.rolloutControl;
   return {
-    rejected_config_sha: workload.rejectedSha,
+    ...planned,
+    rejected_config_sha: seen.rejectedSha,
     rollout_control: control && { type: control.type, description: control.description },
     pod_refusal: refusalIn(seen),
     past_progress_deadline: isPastDeadline(workload, revisions) || undefined,

@@ -1,6 +1,9 @@
+import { instanceOf, serviceOf } from '../config/selector.js';
 import type { Target } from '../config/target.js';
 import { isStarting, statusWord } from '../kube/pod-status.js';
+import { changeIn } from '../reconcile/plan/step.js';
 import type { Hold } from '../reconcile/read/controls.js';
+import type { StatusReport, StatusRow } from '../results.js';
 import { byCodePoint, groupBy } from '../values.js';
 import { codeRunBy } from './code.js';
 import { editedImageOfWorkload } from './drift.js';
@@ -8,38 +11,36 @@ import { findingsOf, type StatusFindings } from './findings.js';
 import { glanceAt, type InstanceState, isScheduled } from './glance.js';
 import type { ManifestsState, ManifestsStatus } from './manifests.js';
 import { errorMessageOf, type Observation } from './observation.js';
+import { remarksOn } from './pending.js';
 import { type Replica, replicaOf } from './replicas.js';
 import { activePods, describeSchedule } from './schedule.js';
 import type { SelectedInstance } from './select.js';
 import { errorsAmong, type Selected, whyOutside } from './select.js';
 import { versionNameOf } from './versions.js';
+import type { InstanceView } from './view.js';
+import { summaryOf } from './view.js';
 
 /** The level that most needs a look comes first. */
-const ATTENTION = ['problem', 'rolling', 'held', 'fine'] as const;
-export type Attention = (typeof ATTENTION)[number];
+const ATTENTION = ['problem', 'rolling', 'held', 'pending', 'fine'] as const;
+export type Attention = StatusRow['attention'];
 
-export interface FleetRow extends StatusFindings {
-  readonly service: string;
-  readonly instance: string;
-  readonly attention: Attention;
-  readonly state: InstanceState | ManifestsState | 'Never deployed' | 'Bad config' | 'Out of reach';
-  readonly running_instance_count: number | null;
-  readonly desired_instances: number | null;
-  /** This is what is running, newest first. */
-  readonly versions: readonly string[];
-  readonly notes: readonly string[];
+export interface FleetRow extends StatusRow, StatusFindings {
+  readonly state: InstanceState | ManifestsState | 'Never deployed' | 'Bad config' | 'Out of reach' | 'Leaving';
   readonly hold?: Hold | undefined;
+  /** `next` and `health` in words, where they have something to say. */
+  readonly remarks?: readonly string[] | undefined;
 }
 
-export interface FleetStatus {
-  readonly cluster: string;
+export interface FleetStatus extends StatusReport {
   readonly instances: readonly FleetRow[];
-  readonly error_message?: string | undefined;
+  readonly leaving?: readonly FleetRow[] | undefined;
 }
 
 export interface FleetObservation {
   readonly instances: readonly Observation[];
   readonly manifests?: readonly ManifestsStatus[];
+  readonly views?: readonly InstanceView[];
+  readonly planError?: string | undefined;
   readonly errors: readonly string[];
 }
 
@@ -53,9 +54,12 @@ export function fleetOf({ target, instances, errors }: Selected, seen: FleetObse
       ATTENTION.indexOf(left.attention) - ATTENTION.indexOf(right.attention) || byCodePoint(idOf(left), idOf(right)),
   );
   const broken = instances.flatMap(({ status, problems }) => (status === 'failed' ? errorsAmong(problems) : []));
+  const leaving = (seen.views ?? []).filter(({ step }) => changeIn(step)?.orphan).map(rowOfLeaving);
   return {
     cluster: target.cluster,
     instances: rows,
+    leaving: leaving.length > 0 ? leaving : undefined,
+    plan_error: seen.planError,
     error_message: errorMessageOf([...seen.errors, ...errors, ...broken]),
   };
 }
@@ -74,11 +78,13 @@ function rowOf(seen: Observation): FleetRow {
   const hold = seen.controls.hold(id);
   const { workload } = seen;
   const control = workload?.rolloutControl;
+  const remarks = remarksOn(seen.view);
   const applies: Record<Attention, boolean> = {
     problem: problems.length > 0 || (state === 'Unknown' && ready < desired),
     // OnDelete and a partition leave two versions side by side, with nothing under way.
     rolling: IN_MOTION.includes(state) && !(control && workload?.isRolledOut),
     held: hold !== undefined || control !== undefined || state === 'Scaled to 0' || state === 'Suspended',
+    pending: false,
     fine: true,
   };
   const running =
@@ -89,15 +95,17 @@ function rowOf(seen: Observation): FleetRow {
   return {
     service,
     instance,
-    attention: ATTENTION.find((level) => applies[level]) ?? 'fine',
+    attention:
+      ATTENTION.find((level) => applies[level] || remarks.some(({ attention }) => attention === level)) ?? 'fine',
     state,
     running_instance_count: isScheduled(seen) ? null : ready,
     desired_instances: isScheduled(seen) ? null : desired,
     versions: [...new Set(running.map(versionNameOf))],
     notes: [...problems, ...notes, ...(findings.schedule ? [describeSchedule(findings.schedule, seen.now)] : [])],
     hold,
-
+    remarks: remarks.length > 0 ? remarks.map(({ text }) => text) : undefined,
     ...findings,
+    plan_error: undefined,
   };
 }
 
@@ -111,9 +119,25 @@ function complaintAbout({ pod, state, unhealthy }: Replica): string | undefined 
   return word === 'Running' ? state : word;
 }
 
-function rowOfManifests({ service, instance, state, notes, hold }: ManifestsStatus): FleetRow {
-  const attention = hold ? 'held' : state === 'Applied' ? 'fine' : 'problem';
-  return { service, instance, attention, state, ...NO_REPLICAS, notes, hold };
+function rowOfManifests({ service, instance, state, notes, hold, next, health, revision }: ManifestsStatus): FleetRow {
+  const attention = hold || next?.action === 'held' ? 'held' : state === 'Applied' ? 'fine' : 'problem';
+  return { service, instance, attention, state, ...NO_REPLICAS, notes, hold, next, health, revision };
+}
+
+function rowOfLeaving(view: InstanceView): FleetRow {
+  const { id, workload, health } = view;
+  const remarks = remarksOn(view);
+  return {
+    service: serviceOf(id),
+    instance: instanceOf(id),
+    attention: remarks[0]?.attention ?? 'pending',
+    state: 'Leaving',
+    ...NO_REPLICAS,
+    ...(workload && { running_instance_count: health.ready, desired_instances: 0 }),
+    notes: [],
+    remarks: remarks.map(({ text }) => text),
+    ...summaryOf(view),
+  };
 }
 
 function rowWithoutObservation(loaded: SelectedInstance, target: Target): FleetRow[] {

@@ -70,7 +70,7 @@ export function beforeDeployStatus(seen: Observation): BeforeDeployStatus | unde
   const hasPassed = workload ? passedVersions(workload).includes(labels?.[ALDENTE_LABEL.version] ?? '') : false;
   const isNewCode = !workload || workload.runsOtherCode(beforeDeploy.primary);
   if (hasPassed || job?.state === 'Complete')
-    return isNewCode && workload?.rejectedSha === undefined ? { state: 'passed', job: name } : undefined;
+    return isNewCode && seen.rejectedSha === undefined ? { state: 'passed', job: name } : undefined;
   // The image may have been set by hand before its Job ran, and the config then still waits for that Job.
   if (!isNewCode && job?.ref.name !== name) return undefined;
   if (!job || job.isTerminating) return { state: 'due', job: name };

@@ -1,9 +1,11 @@
 import type { Bundle } from '../format/bundle.js';
-import type { Step } from '../reconcile/plan/step.js';
 import { changeIn } from '../reconcile/plan/step.js';
-import type { Controls, Hold } from '../reconcile/read/controls.js';
+import type { Hold } from '../reconcile/read/controls.js';
+import type { InstanceSummary } from '../results.js';
 import { count } from '../values.js';
 import { describeHold } from './glance.js';
+import type { Plan } from './read/plan.js';
+import { summaryOf } from './view.js';
 
 // A service's manifests have no workload. Their status is what a pass would do about them.
 
@@ -16,7 +18,8 @@ export interface ManifestStatus {
   readonly state: 'applied' | 'missing' | 'differs' | 'unknown';
 }
 
-export interface ManifestsStatus {
+export interface ManifestsStatus extends Partial<InstanceSummary> {
+  readonly plan_error?: string | undefined;
   readonly service: string;
   readonly instance: string;
   readonly state: ManifestsState;
@@ -25,10 +28,11 @@ export interface ManifestsStatus {
   readonly objects: readonly ManifestStatus[];
 }
 
-/** `step` is `undefined` if there is no plan. */
-export function manifestsStatus(bundle: Bundle, step: Step | undefined, controls: Controls): ManifestsStatus {
+export function manifestsStatus(bundle: Bundle, { views, controls, error }: Plan): ManifestsStatus {
+  const view = error === undefined ? views.get(bundle.id) : undefined;
+  const step = view?.step;
   const change = step && changeIn(step);
-  const isHeld = step?.type === 'withheld' && step.cause === 'hold';
+  const isHeld = step?.type === 'withheld' && view?.next.action === 'held';
   const isKnown = change !== undefined || step?.type === 'unchanged';
   const objects = bundle.members.map(({ kind, metadata: { namespace, name } }): ManifestStatus => {
     const edit = change?.edits.find(
@@ -47,9 +51,21 @@ export function manifestsStatus(bundle: Bundle, step: Step | undefined, controls
     pending > 0 &&
       `${pending} of ${count(objects.length, 'object')} not applied: "aldente diff ${bundle.id}" shows how`,
     ...edited,
+    view?.next.cause === 'rolled-back' && view.next.reason,
+    view?.next.refusal,
+    view?.health.cause,
     hold && describeHold(hold, controls.now),
   ].filter((line) => typeof line === 'string');
   const isCurrent = change === undefined && edited.length === 0;
   const state = obstacle ? 'Blocked' : !isKnown ? 'Unknown' : isCurrent ? 'Applied' : 'Out of date';
-  return { service: bundle.service, instance: bundle.instance, state, notes, hold, objects };
+  return {
+    service: bundle.service,
+    instance: bundle.instance,
+    state,
+    notes,
+    hold,
+    objects,
+    ...summaryOf(view),
+    plan_error: error,
+  };
 }

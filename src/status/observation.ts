@@ -9,6 +9,7 @@ import type { FieldChange } from '../results.js';
 import type { JobWrapper } from '../wrappers/job.js';
 import type { WorkloadWrapper } from '../wrappers/workload.js';
 import type { MeshView } from './mesh/view.js';
+import type { InstanceView } from './view.js';
 import type { Wanted } from './wanted.js';
 
 export interface Missed {
@@ -34,6 +35,11 @@ export interface Observation {
   /** The time is in milliseconds since the epoch. */
   readonly now: number;
   readonly controls: Controls;
+  /** Absent if a read that the plan needs has failed, which `planError` then names. */
+  readonly view?: InstanceView | undefined;
+  readonly planError?: string | undefined;
+  /** The config that was rolled back, and that the tree still asks for. */
+  readonly rejectedSha?: string | undefined;
   /** The workload is `null` if there is none, and `undefined` if that isn't known. */
   readonly workload: WorkloadWrapper | null | undefined;
   /** These are ReplicaSets, or the ControllerRevisions of an instance that has persistent volumes. */

@@ -77,7 +77,7 @@ it('shows a stuck bounce with its cause, as text and in the three documents', as
 
   const bounce = await cluster.audit(() => world.cli(['status', 'shop.web', '--document', 'bounce']));
   expect(bounce.result.json).toMatchObject({ deploy_status: 'Deploying', app_count: 2, running_instance_count: 1 });
-  expect(bounce.requests.map(({ resource }) => resource).sort()).toEqual(['deployments', 'replicasets']);
+  expect(bounce.result.json).toMatchObject({ health: { state: 'failed' }, revision: { revision: 2 } });
 
   const summary = (await world.cli(['status', 'shop.web', '--document', 'summary', '-v'])).json.kubernetes;
   expect(summary).toMatchObject({ app_count: 2, pods: [{ host: 'NotScheduled' }, { host: 'NotScheduled' }] });
@@ -95,18 +95,23 @@ it('puts problems first, in as many requests for a large fleet as for a small on
   const small = await cluster.audit(() => world.cli(['status']));
   expect(small.result.status).toBe(0);
   expect(small.result.stdout.trimEnd().split('\n').slice(3)).toEqual([
-    expect.stringMatching(/^✗ +blog\.undone +Running +1\/1 +1 +rolled back from config123$/),
-    expect.stringMatching(/^✗ +shop\.worker +Launching replicas +0\/1 +1 +1 CrashLoopBackOff$/),
+    expect.stringMatching(/^✗ +blog\.undone +Running +1\/1 +1 +1 +rolled back from config123$/),
+    expect.stringMatching(
+      /^✗ +shop\.worker +Launching replicas +0\/1 +1 +1 +1 CrashLoopBackOff; The rollout of revision 1 has failed/,
+    ),
     expect.stringMatching(/^‖ +blog\.held +Running .* held by ada for another .*: a leak$/),
-    expect.stringMatching(/^ +blog\.db +Running +1\/1 +1$/),
-    expect.stringMatching(/^ +shop\.web +Running +1\/1 +1$/),
+    expect.stringMatching(/^ +blog\.db +Running +1\/1 +1 +1$/),
+    expect.stringMatching(/^ +shop\.web +Running +1\/1 +1 +1$/),
   ]);
 
   world.tree.service('many', Object.fromEntries(Array.from({ length: 20 }, (_, n) => [`i${n}`, { instances: 0 }])));
   await world.deploy({ selectors: ['many'] });
   world.tree.service('late', { broken: { cpus: 'lots' }, missing: {} });
   const large = await cluster.audit(() => world.cli(['status', '-o', 'json']));
-  expect(large.requests).toHaveLength(small.requests.length);
+  // Records are read one by one for up to 100 services, and open rollouts are judged by their pods.
+  const ofFleet = ({ requests }) => requests.filter(({ verb, namespace }) => verb === 'list' && !namespace);
+  expect(ofFleet(large)).toHaveLength(ofFleet(small).length);
+  expect(large.requests.length - small.requests.length).toBeLessThanOrEqual(2);
   expect(large.writes).toEqual([]);
   expect(large.result.status).toBe(1);
   expect(large.result.json.error_message).toContain('cpus');

@@ -1,14 +1,12 @@
 import { expect, it } from 'vitest';
-import { EMPTY_CLUSTER } from '../../src/format/facts.js';
 import { parseLive } from '../../src/kube/live.js';
 import { RESOURCES } from '../../src/kube/resources.js';
-import { Controls } from '../../src/reconcile/read/controls.js';
-import { workloadDrift } from '../../src/status/drift.js';
 import { fleetOf } from '../../src/status/fleet.js';
+import { plannedOf } from '../../src/status/planned.js';
 import { selectInstances, wantedOf } from '../../src/status/select.js';
-import { wrapWorkload } from '../../src/wrappers/wrap.js';
+import { viewsOf } from '../../src/status/view.js';
 import type { Json } from '../support/api.js';
-import { LiveObjects, NOW } from '../support/plan.js';
+import { LiveObjects, passFor } from '../support/plan.js';
 import { TestTree } from '../support/tree.js';
 
 const KEYS = { env: { A: 'b' } };
@@ -35,23 +33,20 @@ const pause = (updatedReplicas: number) => (workload: Json) => {
 /** The fleet's row for an instance that was deployed, then edited, and whose config is now `keys`. */
 async function rowAfter(edit: (workload: Json) => unknown, keys: object = KEYS) {
   const tree = new TestTree().service('app', { web: KEYS });
-  const workload = (await LiveObjects.of(tree)).find('Deployment', 'app-web');
+  const live = await LiveObjects.of(tree);
+  const workload = live.find('Deployment', 'app-web');
   workload.metadata.managedFields = [{ manager: 'aldente' }];
   edit(workload);
   const selected = await selectInstances(tree.service('app', { web: keys }).options);
-  const seen: Json = {
-    wanted: wantedOf(selected.instances[0]),
-    now: NOW,
-    controls: new Controls({ get: () => undefined }, selected.target, NOW),
-    workload: wrapWorkload(RESOURCES.Deployment, workload),
-    revisions: [parseLive(RESOURCES.ReplicaSet, workload)],
-    pods: [],
-  };
-  const instances = [{ ...seen, drift: workloadDrift(seen, EMPTY_CLUSTER).edits }];
+  const pass = await passFor(tree, live);
+  const plan: Json = { pass, views: viewsOf(pass), controls: pass.input.controls, knowsWorkloads: true };
+  const seen = plannedOf(plan, wantedOf(selected.instances[0]), false);
+  const instances = [{ ...seen, revisions: [parseLive(RESOURCES.ReplicaSet, workload)], pods: [] }];
   return fleetOf(selected, { instances, errors: [] }).instances[0];
 }
 
 const FINE = { attention: 'fine', state: 'Running', versions: ['1'], drift: undefined };
+const PENDING = { ...FINE, attention: 'pending', remarks: ['next pass: config bounce (env A, env NEW)'] };
 const NEWER = { env: { A: 'c', NEW: 'x' } };
 const edited = (field: string, before: string | null) => ({ attention: 'problem', drift: [{ field, before }] });
 
@@ -66,8 +61,8 @@ it.each<[string, (workload: Json) => unknown, object, object?]>([
   ['a webhook that points at a mirror', set({ image: 'mirror.example/app:1' }, 'aldente'), FINE],
   ['a variable that was set', setA('hunter2'), edited('env A', '(hidden)')],
   ['a variable that was removed', setA(undefined), edited('env A', null)],
-  ['a change of the config', () => {}, FINE, NEWER],
-  ['that, with no record of managers', (workload) => delete workload.metadata.managedFields, FINE, NEWER],
+  ['a change of the config', () => {}, PENDING, NEWER],
+  ['that, with no record of managers', (workload) => delete workload.metadata.managedFields, PENDING, NEWER],
   ['a change of the config, and another tag', set({ image: 'app:2' }), edited('image', 'app:2'), NEWER],
   ['a pause', pause(1), { attention: 'held', state: 'Running', rollout_control: { type: 'paused' } }],
   ['a pause that holds up a rollout', pause(0), { attention: 'problem', state: 'Paused' }],

@@ -3,20 +3,11 @@ import * as z from 'zod';
 import { UserError } from '../../errors.js';
 import type { KubeClient } from '../../kube/client.js';
 import { withClient } from '../../kube/session.js';
-import type { DocumentName } from '../../status/documents/envelope.js';
-import { documentOf } from '../../status/documents/envelope.js';
-import { OperationFailed } from '../../status/failure.js';
-import { fleetOf } from '../../status/fleet.js';
-import type { Observation } from '../../status/observation.js';
-import { errorMessageOf } from '../../status/observation.js';
-import { observeFleet } from '../../status/read/fleet.js';
-import { observeInstance } from '../../status/read/instance.js';
-import { observeManifests } from '../../status/read/manifests.js';
-import { readParts } from '../../status/read/plan-parts.js';
-import type { Selected } from '../../status/select.js';
-import { assertUsable, selectInstances, wantedOf } from '../../status/select.js';
+import { summarize } from '../../reconcile/report/report.js';
+import type { Report } from '../../results.js';
+import type { StatusReading } from '../../status/status.js';
+import { readStatus, statusAsJson } from '../../status/status.js';
 import { LONGEST_TIMER_MS } from '../../timing.js';
-import { count } from '../../values.js';
 import type { Handler, Invocation } from '../define.js';
 import { duration, outputOf, parseFlags, passOptions, sessionOptions, toggle } from '../options.js';
 import { logProblems } from '../print/log-lines.js';
@@ -43,90 +34,42 @@ export const status: Handler = exitOneIfFailed(async (invocation) => {
 
 /** The tree is read each time, so that a watch sees a new config. */
 async function readFrame(client: KubeClient, invocation: Invocation): Promise<Frame> {
-  // Deploy tools poll this document, so it reads as little as it can.
-  if (documentIn(invocation) === 'bounce') return readInstances(client, invocation);
-  const [frame, parts] = await Promise.all([
-    readInstances(client, invocation),
-    readParts(client, passOptions(invocation)),
-  ]);
-  const { failed } = frame;
-  if ('json' in frame) return { failed, json: { ...frame.json, ...parts } };
-  const lines = partsAsText(parts, outputOf(invocation).verbose > 0).slice(0, -1);
-  return {
-    failed,
-    lines: lines.length > 0 ? [...frame.lines, '', 'What the next pass would do:', ...lines] : frame.lines,
-  };
-}
-
-function documentIn(invocation: Invocation): DocumentName | undefined {
-  return parseFlags(invocation, { document: z.enum(['status', 'summary', 'bounce']).optional() }).document;
-}
-
-async function readInstances(client: KubeClient, invocation: Invocation): Promise<Frame> {
   const { output, verbose } = outputOf(invocation);
-  const document = documentIn(invocation);
   const {
-    allNamespaces = false,
+    document,
+    allNamespaces,
     mesh: withMesh,
     proxy,
   } = parseFlags(invocation, {
+    document: z.enum(['status', 'summary', 'bounce']).optional(),
     allNamespaces: toggle,
     mesh: toggle,
     proxy: z.enum(['envoy', 'haproxy']).optional(),
   });
-  const { timeoutMs } = sessionOptions(invocation);
-  const deadline = timeoutMs ? Date.now() + timeoutMs : undefined;
-  const selected = await selectInstances({ ...passOptions(invocation), syncSecrets: false });
-  const [only, another] = selected.instances;
-
-  if (only && !another && (invocation.args.length > 0 || document)) {
-    assertUsable(selected.target, only);
-    const wanted = wantedOf(only);
-    if (!wanted) return readManifests(client, invocation, selected, document);
-    const mesh = withMesh === false ? undefined : { root: selected.root, proxy, deadline };
-    const request = { document: document ?? 'status', verbose, allNamespaces, mesh };
-    const read = await observeInstance(client, wanted, request);
-    warnOfZooKeeper(read);
-    const seen = { ...read, errors: [...read.errors, ...selected.errors] };
-    const failed = seen.errors.length > 0;
-    if (output === 'json' || document) return { failed, json: documentOf(seen, request.document) };
-    return { failed, lines: instanceAsText(seen, verbose) };
-  }
-  if (document) {
-    if (!only && selected.errors.length > 0) throw new OperationFailed(selected.errors.join('\n'));
-    const problem = `--document is about one instance, and this selects ${count(selected.instances.length, 'instance')}`;
-    throw new UserError(problem, 'Name one, as service.instance.');
-  }
-  const [seen, { manifests, errors }] = await Promise.all([
-    observeFleet(client, selected, allNamespaces),
-    observeManifests(client, selected, passOptions(invocation)),
-  ]);
-  warnOfZooKeeper(seen.instances[0]);
-  const fleet = fleetOf(selected, { ...seen, manifests, errors: [...seen.errors, ...errors] });
-  const failed = fleet.error_message !== undefined;
-  return output === 'json' ? { failed, json: fleet } : { failed, lines: fleetAsText(fleet) };
-}
-
-function warnOfZooKeeper(seen: Observation | undefined): void {
-  const warning = seen?.controls.zooKeeper.warning;
-  if (warning) logProblems([warning]);
-}
-
-async function readManifests(
-  client: KubeClient,
-  invocation: Invocation,
-  selected: Selected,
-  document: DocumentName | undefined,
-): Promise<Frame> {
-  if (document) throw new UserError('Manifests have no workload, and so no such document', 'Use -o json.');
-  const { manifests, errors } = await observeManifests(client, selected, passOptions(invocation));
-  const error_message = errorMessageOf([...errors, ...selected.errors]);
-  const failed = error_message !== undefined;
-  if (outputOf(invocation).output === 'json') return { failed, json: { ...manifests[0], error_message } };
+  const options = passOptions(invocation);
+  const deadline = options.timeoutMs ? Date.now() + options.timeoutMs : undefined;
+  const mesh = withMesh === false ? undefined : { proxy, deadline };
+  const reading = await readStatus(client, { ...options, document, allNamespaces, verbose, mesh });
+  if (reading.warning) logProblems([reading.warning]);
+  const failed = reading.error !== undefined;
+  if (output === 'json' || document) return { failed, json: statusAsJson(reading, document) };
+  const { secrets, resources } = reading.parts;
+  const parts = partsAsText({ secrets: newsIn(secrets), resources: newsIn(resources) }, verbose > 0).slice(0, -1);
   return {
     failed,
-    lines: manifests.flatMap((status) => manifestsAsText(status, selected.target.cluster, error_message)),
+    lines: [...linesOf(reading, verbose), ...(parts.length > 0 ? ['', 'What the next pass would do:', ...parts] : [])],
   };
+}
+
+function linesOf(reading: StatusReading, verbose: number): string[] {
+  if (reading.type === 'fleet') return fleetAsText(reading.fleet);
+  if (reading.type === 'instance') return instanceAsText(reading.seen, verbose);
+  return manifestsAsText(reading.manifests, reading.cluster, reading.error);
+}
+
+function newsIn(report: Report | undefined): Report | undefined {
+  const instances = report?.instances.filter(({ action }) => action !== 'unchanged') ?? [];
+  return report && { ...report, instances, summary: summarize(instances.map(({ action }) => action)) };
 }
 
 /** Only the first reading's failure ends it: a later one is shown, and the next may succeed. */

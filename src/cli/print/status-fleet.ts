@@ -1,27 +1,37 @@
 import { type Attention, type FleetRow, type FleetStatus, idOf } from '../../status/fleet.js';
 import { count } from '../../values.js';
-import { aligned, errorLines } from './table.js';
+import { aligned, errorLines, unknownPlanLines } from './table.js';
 import { colorsFor, printable } from './terminal.js';
 
 const LOOKS: Record<Attention, readonly [mark: string, color: 'red' | 'cyan' | 'yellow' | 'reset']> = {
   problem: ['✗', 'red'],
   rolling: ['↻', 'cyan'],
   held: ['‖', 'yellow'],
+  pending: ['…', 'yellow'],
   fine: [' ', 'reset'],
 };
 
-export function fleetAsText({ cluster, instances, error_message }: FleetStatus): string[] {
+export function fleetAsText({
+  cluster,
+  instances: configured,
+  leaving = [],
+  plan_error,
+  error_message,
+}: FleetStatus): string[] {
+  const instances = [...configured, ...leaving];
   const colors = colorsFor(process.stdout);
-  const heads = [' ', 'INSTANCE', 'STATE', 'READY', 'VERSION', 'NOTES'];
+  const heads = [' ', 'INSTANCE', 'STATE', 'READY', 'VERSION', 'REV', 'NOTES'];
   const [head = '', ...lines] = aligned([heads, ...instances.map(cellsOf)]);
   const tallies = [
     [instances.filter(({ attention }) => attention === 'problem').length, 'with problems'],
     [instances.filter(({ attention }) => attention === 'rolling').length, 'rolling out'],
-    [instances.filter(({ hold }) => hold).length, 'held'],
+    [instances.filter(({ hold, next }) => hold || next?.action === 'held').length, 'held'],
+    [instances.filter(({ attention }) => attention === 'pending').length, 'pending'],
   ] as const;
   const tally = tallies.flatMap(([amount, what]) => (amount > 0 ? `${amount} ${what}` : []));
   return [
     ...errorLines(error_message, colors),
+    ...unknownPlanLines(plan_error, colors),
     colors.bold(`${printable(cluster)}: ${[count(instances.length, 'instance'), ...tally].join(', ')}`),
     ...(instances.length > 0 ? ['', colors.dim(head)] : []),
     ...instances.map(({ attention }, index) => colors[LOOKS[attention][1]](lines[index])),
@@ -30,6 +40,15 @@ export function fleetAsText({ cluster, instances, error_message }: FleetStatus):
 
 function cellsOf(row: FleetRow): string[] {
   const { attention, state, running_instance_count: ready, desired_instances: desired, versions, notes } = row;
+  const remarks = row.remarks?.flatMap((text) => text.split('\n', 1)) ?? [];
   const readiness = desired === null ? '-' : `${ready}/${desired}`;
-  return [LOOKS[attention][0], idOf(row), state, readiness, versions.toReversed().join(' → ') || '-', notes.join('; ')];
+  return [
+    LOOKS[attention][0],
+    idOf(row),
+    state,
+    readiness,
+    versions.toReversed().join(' → ') || '-',
+    String(row.revision?.revision ?? '-'),
+    [...notes, ...remarks].join('; '),
+  ];
 }

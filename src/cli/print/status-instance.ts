@@ -7,6 +7,7 @@ import { findingsOf } from '../../status/findings.js';
 import { glanceAt, isScheduled } from '../../status/glance.js';
 import { podsOfJob } from '../../status/jobs.js';
 import { errorMessageOf, isMissed, type Missed, type Observation } from '../../status/observation.js';
+import { describeRevision, remarksOn } from '../../status/pending.js';
 import { type Replica, recentEvents, replicaOf } from '../../status/replicas.js';
 import type { ScheduledRun } from '../../status/schedule.js';
 import { describeSchedule, runsOf } from '../../status/schedule.js';
@@ -14,8 +15,8 @@ import { ageOf } from '../../status/time.js';
 import { type Version, versionNameOf } from '../../status/versions.js';
 import { describeSpan, groupBy, textAt } from '../../values.js';
 import { meshLines } from './mesh.js';
-import { aligned, errorLines, indented } from './table.js';
-import { type Colors, colorsFor, printable } from './terminal.js';
+import { aligned, errorLines, indented, unknownPlanLines } from './table.js';
+import { type Colors, colorsFor, printable, printableLines } from './terminal.js';
 
 interface View {
   readonly seen: Observation;
@@ -27,7 +28,10 @@ export function instanceAsText(seen: Observation, verbose: number): string[] {
   const colors = colorsFor(process.stdout);
   const view = { seen, verbose, colors };
   const { state, headline, ready, desired, versions, troubles, notes } = glanceAt(seen);
-  const isWell = (state === 'Running' || state === 'Stopped' || state === 'Scheduled') && troubles.length === 0;
+  const remarks = remarksOn(seen.view);
+  const revision = seen.view?.revision;
+  const isWell =
+    (state === 'Running' || state === 'Stopped' || state === 'Scheduled') && troubles.length + remarks.length === 0;
   const paint = isWell ? colors.green : colors.yellow;
   const { id, cluster } = seen.wanted.config;
   const subject = colors.bold(printable(`${id} in ${cluster}`));
@@ -41,6 +45,11 @@ export function instanceAsText(seen: Observation, verbose: number): string[] {
       ...troubles.map((line) => colors.red(printable(line))),
       ...indented((before_deploy?.details ?? []).map(printable)),
       ...notes.map((line) => colors.yellow(printable(line))),
+      ...remarks.flatMap(({ attention, text }) =>
+        printableLines(text).map(attention === 'problem' ? colors.red : colors.yellow),
+      ),
+      ...unknownPlanLines(seen.planError, colors),
+      ...(revision ? [printable(describeRevision(revision, seen.now))] : []),
       ...autoscalerLines(seen),
     ]),
     ...versions.flatMap((version) => ['', ...versionLines(view, version, versions)]),

@@ -22,3 +22,7 @@ export function indented(lines: readonly string[]): string[] {
 export function errorLines(message: string | undefined, { red }: Colors): string[] {
   return message === undefined ? [] : printableLines(message).map((line) => `${red('error:')} ${line}`);
 }
+
+export function unknownPlanLines(cause: string | undefined, { yellow }: Colors): string[] {
+  return cause === undefined ? [] : printableLines(`What the next pass would do is not known. ${cause}`).map(yellow);
+}

@@ -2,7 +2,7 @@ import type { KubeClient } from '../../kube/client.js';
 import { statusWord } from '../../kube/pod-status.js';
 import type { Pod } from '../../kube/pods.js';
 import { groupBy } from '../../values.js';
-import { FEW_NAMESPACES } from '../read/by-owner.js';
+import { FEW_NAMESPACES } from '../read/objects.js';
 import type { InstancePod } from '../read/pods.js';
 import { podsOfInstances } from '../read/pods.js';
 import type { Selected } from '../select.js';

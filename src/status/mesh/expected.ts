@@ -8,7 +8,9 @@ import { runOf } from '../../config/target.js';
 import { isAutoscaled } from '../../format/frozen/scaling.js';
 import type { KubeClient } from '../../kube/client.js';
 import type { Problem } from '../../results.js';
-import { findWorkload, readControls } from '../read/objects.js';
+import type { WorkloadWrapper } from '../../wrappers/workload.js';
+import { getWorkload, workloadTypes } from '../../wrappers/wrap.js';
+import { readControls } from '../read/objects.js';
 import { Parts } from '../read/parts.js';
 import { WantedByKeys } from '../wanted.js';
 import type { MeshReading } from './backends.js';
@@ -43,4 +45,16 @@ export async function readExpected(
     expected: counts.reduce((sum: number, count = 0) => sum + count, 0),
     warnings: Array.from(causes, (cause) => `The expected count may be wrong: ${cause}`),
   };
+}
+
+/** The members may be of both `kubernetes-` and `eks-` files, which no one plan has. */
+async function findWorkload(
+  client: KubeClient,
+  { config, workload: ref }: WantedByKeys,
+): Promise<WorkloadWrapper | null> {
+  for (const type of workloadTypes(config)) {
+    const workload = await getWorkload(client, { ...ref, type });
+    if (workload) return workload;
+  }
+  return null;
 }

@@ -6,18 +6,14 @@ import type { DocumentName } from '../documents/envelope.js';
 import { type MeshRequest, readMesh } from '../mesh/read.js';
 import { meshErrors, meshView } from '../mesh/view.js';
 import type { Observation } from '../observation.js';
-import type { Wanted } from '../wanted.js';
-import { findOneByLabel } from './by-label.js';
-import { findByOwner } from './by-owner.js';
+import type { Planned } from '../planned.js';
 import { DetailReader } from './details.js';
-import { followUp } from './follow-up.js';
-import { NOTHING_READ, readControls } from './objects.js';
-import { Parts } from './parts.js';
+import { observe } from './observe.js';
+import type { Parts } from './parts.js';
 
-export interface StatusRequest {
+export interface DetailRequest {
   readonly document: DocumentName;
   readonly verbose: number;
-  readonly allNamespaces: boolean;
   /** Without it, no proxy is asked. */
   readonly mesh?: Omit<MeshRequest, 'backends'> | undefined;
 }
@@ -27,27 +23,18 @@ const MOST_LOG_LINES = 100_000;
 /** This reads what that document needs at that verbosity, and no more. */
 export async function observeInstance(
   client: KubeClient,
-  wanted: Wanted,
-  { document, verbose, allNamespaces, mesh: meshRequest }: StatusRequest,
+  parts: Parts,
+  planned: Planned,
+  { document, verbose, mesh: meshRequest }: DetailRequest,
 ): Promise<Observation> {
-  const now = Date.now();
-  const parts = new Parts();
+  const { wanted, now } = planned;
   const { config } = wanted;
-  const request = { target: config, allNamespaces, withPods: document !== 'bounce' };
   const hpaName = document === 'summary' || (document === 'status' && verbose >= 2) ? wanted.hpa : undefined;
   const hpaRef =
     hpaName === undefined ? undefined : refTo('HorizontalPodAutoscaler', wanted.workload.namespace, hpaName);
-  const [found, hpa, controls] = await Promise.all([
-    config.edition === 2
-      ? findByOwner(client, parts, [wanted], request).then(([only = NOTHING_READ]) => only)
-      : findOneByLabel(client, parts, wanted, request),
+  const [[found = planned], hpa] = await Promise.all([
+    observe(client, parts, [planned], document !== 'bounce'),
     hpaRef && parts.timed('the HPA', getLive(client, hpaRef).then(orNull)),
-    readControls(client, parts, {
-      target: config,
-      now,
-      holds: document !== 'bounce',
-      autoscaling: wanted.isAutoscaled,
-    }),
   ]);
   const { pods } = found;
 
@@ -63,9 +50,8 @@ export async function observeInstance(
     wantsMesh ? parts.attempt('the mesh', readMesh(client, config, { ...meshRequest, backends: inDetail })) : undefined,
   ]);
   const mesh = reading && meshView(reading, pods ?? [], inDetail);
-  const seen = { wanted, now, controls, ...found, hpa, details, hostnames, mesh, errors: [] };
-  const [followed = seen] = await followUp(client, parts, config, [seen]);
-  return { ...followed, errors: [...parts.errors, ...(mesh ? meshErrors(config.id, mesh) : [])] };
+  const errors = [...parts.errors, ...(mesh ? meshErrors(config.id, mesh) : [])];
+  return { ...found, hpa, details, hostnames, mesh, errors };
 }
 
 function orNull<T>(value: T | undefined): T | null {

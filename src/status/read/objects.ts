@@ -1,20 +1,15 @@
 // This file has the reads that one instance and a whole fleet share.
 
-import type { Run, Target } from '../../config/target.js';
-import { JOB_TYPE_LABEL, PAASTA_LABEL } from '../../format/label-keys.js';
+import type { Run } from '../../config/target.js';
+import { JOB_TYPE_LABEL } from '../../format/label-keys.js';
 import type { KubeClient } from '../../kube/client.js';
 import { getLive, type LiveObject, parseLive } from '../../kube/live.js';
 import { listPods, type Pod } from '../../kube/pods.js';
 import type { ObjectRef } from '../../kube/resources.js';
 import { RESOURCES } from '../../kube/resources.js';
-import { labelSelector } from '../../kube/selector.js';
 import { Controls, controlsRef, overridesRef } from '../../reconcile/read/controls.js';
 import { readZooKeeperPause } from '../../reconcile/read/zookeeper.js';
 import { at, listAt } from '../../values.js';
-import type { WorkloadWrapper } from '../../wrappers/workload.js';
-import { getWorkload, workloadTypes } from '../../wrappers/wrap.js';
-import type { Observation } from '../observation.js';
-import type { Wanted } from '../wanted.js';
 import { PART_TIMEOUT_MS, type Parts, within } from './parts.js';
 
 export interface ReadScope {
@@ -27,17 +22,6 @@ export type RevisionKind = 'ReplicaSet' | 'ControllerRevision';
 
 export function revisionKind({ type }: ObjectRef): RevisionKind {
   return type.kind === 'Deployment' ? 'ReplicaSet' : 'ControllerRevision';
-}
-
-export async function findWorkload(
-  client: KubeClient,
-  { config, workload: ref }: Wanted,
-): Promise<WorkloadWrapper | null> {
-  for (const type of workloadTypes(config)) {
-    const workload = await getWorkload(client, { ...ref, type });
-    if (workload) return workload;
-  }
-  return null;
 }
 
 /**
@@ -73,13 +57,6 @@ export function listReplicas(client: KubeClient, scope: ReadScope): Promise<Pod[
   return listPods(client, { ...scope, labelSelector: `${scope.labelSelector},!${JOB_TYPE_LABEL}` });
 }
 
-export async function listManagedNamespaces(client: KubeClient, { namespaces }: Target): Promise<Set<string>> {
-  if (namespaces) return new Set(namespaces);
-  const query = { labelSelector: labelSelector({ [PAASTA_LABEL.managed]: 'true' }), metadataOnly: true };
-  const { items } = await client.list(RESOURCES.Namespace, query, (item) => parseLive(RESOURCES.Namespace, item).name);
-  return new Set(items);
-}
-
 export interface ControlsRequest {
   readonly target: Run;
   readonly now: number;
@@ -98,19 +75,10 @@ export async function readControls(client: KubeClient, parts: Parts, request: Co
   return new Controls({ get: ({ name }) => found.find((live) => live?.name === name) }, target, now, await zooKeeper);
 }
 
-/** This is what is live of one instance. */
-export type Found = Pick<Observation, 'workload' | 'revisions' | 'pods' | 'jobs'>;
-
 /** A team may have rights in its own namespace only, so a list names the namespace if there is just one. */
 export function commonOf(namespaces: readonly (string | undefined)[]): string | undefined {
   return new Set(namespaces).size === 1 ? namespaces[0] : undefined;
 }
 
-export interface FindRequest {
-  readonly target: Target;
-  /** This also looks in the namespaces that an instance is moving from. */
-  readonly allNamespaces: boolean;
-  readonly withPods: boolean;
-}
-
-export const NOTHING_READ: Found = { workload: undefined, revisions: undefined, pods: undefined };
+/** Up to this many namespaces are listed one by one. That spares a shared cluster, and needs no rights elsewhere. */
+export const FEW_NAMESPACES = 10;
