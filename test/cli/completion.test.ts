@@ -11,6 +11,8 @@ describe('completion in bash', () => {
 
   it.each([
     [['rec'], 'reconcile'],
+    [['hist'], 'history'],
+    [['wait', '--time'], '--timeout'],
     [['secrets', 'sy'], 'sync'],
     [['reconcile', '--no-c'], '--no-cache'],
     [['diff', '-o', 'm'], 'markdown'],

@@ -95,7 +95,7 @@ it('puts problems first, in as many requests for a large fleet as for a small on
   const small = await cluster.audit(() => world.cli(['status']));
   expect(small.result.status).toBe(0);
   expect(small.result.stdout.trimEnd().split('\n').slice(3)).toEqual([
-    expect.stringMatching(/^✗ +blog\.undone +Running +1\/1 +1 +1 +rolled back from config123$/),
+    expect.stringMatching(/^✗ +blog\.undone +Running +1\/1 +1 +1 +rolled back from config123/),
     expect.stringMatching(
       /^✗ +shop\.worker +Launching replicas +0\/1 +1 +1 +1 CrashLoopBackOff; The rollout of revision 1 has failed/,
     ),

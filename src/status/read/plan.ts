@@ -3,11 +3,12 @@ import { ApiError, ConnectionError } from '../../kube/api-error.js';
 import type { KubeClient } from '../../kube/client.js';
 import type { ListResult } from '../../kube/list.js';
 import type { ResourceType } from '../../kube/resources.js';
-import { groupKind, RESOURCES } from '../../kube/resources.js';
+import { groupKind, keyOf, RESOURCES } from '../../kube/resources.js';
 import type { PassOptions } from '../../options.js';
 import type { Pass } from '../../reconcile/pass.js';
 import { planPass } from '../../reconcile/pass.js';
 import type { Controls } from '../../reconcile/read/controls.js';
+import { earlierControlsRefs } from '../../reconcile/read/controls.js';
 import { baseKinds } from '../../reconcile/read/lists.js';
 import { rowOf } from '../../wrappers/kinds.js';
 import type { Selected } from '../select.js';
@@ -119,13 +120,13 @@ function lenientClient(
       return missed(type, error) ?? joined([]);
     }
   };
-  return client.withReads({
-    list,
-    get: (ref) =>
-      within(PART_TIMEOUT_MS.others, ref.type.plural, client.get(ref)).catch((error: unknown) =>
-        missed(ref.type, error),
-      ),
-  });
+  // Holds are looked for where the tree may once have kept them, which a team need not be able to read.
+  const optional = new Set(earlierControlsRefs(target).map(keyOf));
+  const get: KubeClient['get'] = (ref) =>
+    within(PART_TIMEOUT_MS.others, ref.type.plural, client.get(ref)).catch((error: unknown) =>
+      isForbidden(error) && optional.has(keyOf(ref)) ? undefined : missed(ref.type, error),
+    );
+  return client.withReads({ get, list });
 }
 
 function joined<T>(lists: readonly ListResult<T>[]): ListResult<T> {

@@ -5,6 +5,7 @@ import type { Cause } from '../../reconcile/plan/waits.js';
 import { CAUSES } from '../../reconcile/plan/waits.js';
 import { describeWayBack } from '../../reconcile/revisions/pins.js';
 import type { Awaited, NextStep } from '../../results.js';
+import { byCodePoint } from '../../values.js';
 import type { InstanceView } from '../view.js';
 import { describeChangeIn, describeNext, nextStepOf, summaryOf, viewsOf } from '../view.js';
 
@@ -32,7 +33,10 @@ export function judgePass(pass: Pass): Awaited[] {
       const next = nextStepOf(step);
       return { id: step.id, ...(judgeStep(step, next) ?? DONE), next };
     });
-  return [...others.filter(({ state }) => state !== 'done'), ...instances];
+  return [
+    ...others.filter(({ state }) => state !== 'done'),
+    ...instances.sort((left, right) => byCodePoint(left.id, right.id)),
+  ];
 }
 
 function judgeInstance({ step, next, health, pin }: InstanceView): Verdict {
