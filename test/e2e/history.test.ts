@@ -85,7 +85,8 @@ it('waits for whoever deploys, through an outage, past an earlier failure, and f
 
   world.write({ ...web(version(2)), wiki: null });
   git('commit', '-qam', 'Mend it');
-  expect(await wait(asReader({ timeoutMs: 2500 }))).toMatchObject({
+  // A wait that is over before its first look has ended rejects.
+  expect(await eventually(() => wait(asReader({ timeoutMs: 1500 })))).toMatchObject({
     ok: false,
     stopped: expect.stringContaining('Timed out'),
     instances: [{ state: 'done' }, { id: 'shop.web', state: 'waiting' }, { id: 'wiki.web', state: 'waiting' }],

@@ -49,11 +49,11 @@ export function instanceAsText(seen: Observation, verbose: number): string[] {
         printableLines(text).map(attention === 'problem' ? colors.red : colors.yellow),
       ),
       ...unknownPlanLines(seen.planError, colors),
-      ...(revision ? [printable(describeRevision(revision, seen.now))] : []),
       ...autoscalerLines(seen),
     ]),
     ...versions.flatMap((version) => ['', ...versionLines(view, version, versions)]),
     ...(schedule?.runs.length ? ['', ...runLines(view, schedule.runs)] : []),
+    ...(revision ? ['', printable(describeRevision(revision, seen.now))] : []),
     ...(seen.mesh ? ['', ...meshLines(seen.mesh, verbose >= 1, colors)] : []),
   ];
 }
