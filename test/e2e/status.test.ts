@@ -105,10 +105,10 @@ it('puts problems first, in as many requests for a large fleet as for a small on
   ]);
 
   world.tree.service('many', Object.fromEntries(Array.from({ length: 20 }, (_, n) => [`i${n}`, { instances: 0 }])));
-  await world.deploy({ selectors: ['many'] });
+  await world.deploy({ selectors: ['many'], wait: true });
   world.tree.service('late', { broken: { cpus: 'lots' }, missing: {} });
   const large = await cluster.audit(() => world.cli(['status', '-o', 'json']));
-  // Records are read one by one for up to 100 services, and open rollouts are judged by their pods.
+  // For up to 100 services, each record is one more request.
   const ofFleet = ({ requests }) => requests.filter(({ verb, namespace }) => verb === 'list' && !namespace);
   expect(ofFleet(large)).toHaveLength(ofFleet(small).length);
   expect(large.requests.length - small.requests.length).toBeLessThanOrEqual(2);
