@@ -18,7 +18,7 @@ import { Continuous } from '../reconcile/engine/pace.js';
 import type { ApplyHooks, Plan, Source, Tick } from '../reconcile/engine/source.js';
 import type { Pass } from '../reconcile/pass.js';
 import type { PlanInput } from '../reconcile/plan/context.js';
-import type { Question } from '../reconcile/plan/evidence.js';
+import type { Answer, Question } from '../reconcile/plan/evidence.js';
 import type { Change, Step } from '../reconcile/plan/step.js';
 import { goesBack } from '../reconcile/plan/step.js';
 import { Checkout } from '../reconcile/read/checkout.js';
@@ -236,6 +236,10 @@ export class Daemon implements Source {
     const stored = await perform(this.writer, write);
     this.cache.putAnswer(entryOf(write.ref.type, stored));
     return stored;
+  }
+
+  learn(question: Question, answer: Answer): void {
+    this.examiner.put([[question, answer]]);
   }
 
   onEnd(): void {

@@ -143,8 +143,8 @@ it('on SIGTERM, even twice as `timeout` sends it, finishes the write in flight, 
   const { child, output, done } = world.start(['reconcile', '--concurrency', '1', '-o', 'json'], {
     kubeconfig: proxy.kubeconfig,
   });
-  proxy.rule = async ({ method }) => {
-    if (method !== 'PATCH') return undefined;
+  proxy.rule = async ({ path, method }) => {
+    if (method !== 'PATCH' || !path.includes('/deployments/')) return undefined;
     child.kill('SIGTERM');
     await expect.poll(() => output.stderr).toContain('SIGTERM');
     child.kill('SIGTERM');

@@ -23,7 +23,7 @@ describe('the bounce budget', () => {
     world.tree.service('other', { web: {} });
     await running(50);
     world.tree.service('app', fleetOf(50, CRASHING));
-    for (let pass = 0; pass < 10; pass++) await world.deploy({ maxBouncing: 3 });
+    for (let pass = 0; pass < 10; pass++) await world.reconcile({ maxBouncing: 3 });
     expect(await having(world, 'FATE')).toEqual(['app-i00', 'app-i01', 'app-i02']);
     // A run for one instance must still read the whole fleet.
     expect(actions(await world.expectIdle({ maxBouncing: 3, selectors: ['app.i03'] }))).toEqual({
@@ -32,7 +32,8 @@ describe('the bounce budget', () => {
 
     world.tree.service('other', { web: {} }, '2');
     const { status, stdout } = await world.cli(['reconcile', '--max-bouncing', '3']);
-    expect(status).toBe(0);
+    // The three rollouts have failed.
+    expect(status).toBe(1);
     expect(stdout).toMatch(
       /new code {2}other\.web[\s\S]*47 instances[\s\S]*budget of 3 is taken by app\.i00, app\.i01, app\.i02/,
     );
@@ -96,11 +97,7 @@ describe('an instance whose bounce waits', () => {
 
     const { instances } = await world.reconcile({ kubeconfig, syncSecrets: true });
     expect(await having(world, 'LEVEL')).toEqual([]);
-    expect([instances.map(({ action }) => action), await replicas()]).toEqual([['deferred'], meanwhile]);
-
-    // The pass gave way to whoever scaled the workload. The next one scales it, and still leaves the template.
-    await world.reconcile({ syncSecrets: true });
-    expect([await having(world, 'LEVEL'), await replicas()]).toEqual([[], 3]);
+    expect([instances.map(({ action }) => action), await replicas()]).toEqual([['deferred'], 3]);
   });
 });
 
@@ -121,10 +118,10 @@ describe('a hold', () => {
     world.tree.service('app', { ...others, i00: {} }, '2');
     expect(actions(await world.expectIdle({ selectors: ['app.i00'] }))).toEqual({ 'app.i00': 'held' });
     world.tree.service('app', others);
-    expect(instanceIn(await world.deploy(), 'app.i00')).toMatchObject({ action: 'held', planned: 'delete' });
+    expect(instanceIn(await world.reconcile(), 'app.i00')).toMatchObject({ action: 'held', planned: 'delete' });
 
     expect((await world.cli(['release', 'app.i00'])).stdout).toBe('app.i00 is released.\n');
-    expect(instanceIn(await world.deploy(), 'app.i00').action).toBe('delete');
+    expect(instanceIn(await world.reconcile(), 'app.i00').action).toBe('delete');
   });
 
   it('runs out by itself, and several can be set at once', async () => {

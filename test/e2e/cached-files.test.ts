@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { startDaemon } from '../support/daemon.js';
 import { useDeployer } from '../support/deploy.js';
+import { runKubelet } from '../support/kubelet.js';
 import { QUIET_CHANGES, withMounts } from '../support/mounted-links.js';
 import { tempDir } from '../support/tree.js';
 
@@ -11,7 +12,8 @@ const leadOut = QUIET_CHANGES['a mounted link leads out of its service'];
 
 it('refuses a mounted link that now leads out of its service, with a warm cache as with none', async () => {
   withMounts(world.tree).remove('shop/manifests');
-  await world.deploy();
+  runKubelet(world.cluster, { fate: () => 'ready' });
+  await world.deploy({ wait: true });
   const cacheDir = tempDir();
   const cached = async () => {
     await world.diff({ cacheDir });

@@ -25,7 +25,7 @@ describe('the test cluster', () => {
 
   it("leaves the test's own requests out of an audit", async () => {
     const audited = await cluster.audit(() => cluster.serviceAccountToken('default', 'someone'));
-    expect(audited).toEqual({ result: expect.stringMatching(/^ey/), requests: [], writes: [] });
+    expect(audited).toEqual({ result: expect.stringMatching(/^ey/), requests: [], writes: [], recordWrites: [] });
   });
 });
 

@@ -36,7 +36,8 @@ describe('the daemon', () => {
       await expect.poll(() => daemon.did('config-bounce')).toEqual(['app.web']);
     });
     // The watch of ConfigMaps has only metadata, so the signature's content is asked for by its name.
-    expect(requests.filter(({ verb, name }) => verb === 'list' && name !== SIGNATURE)).toEqual([]);
+    const lists = requests.filter(({ verb, name }) => verb === 'list' && name !== SIGNATURE);
+    expect(lists.filter(({ resource }) => resource !== 'pods' && resource !== 'replicasets')).toEqual([]);
     await world.expectIdle();
     expect(await daemon.metric('aldente_deploys_total')).toBe(8);
   });
@@ -126,7 +127,7 @@ describe('the daemon', () => {
     await world.cli(['hold', 'app.web', '--for', '1h', '--reason', 'x'], { kubeconfig: cluster.kubeconfig });
     const daemon = await startDaemon(world, ALONE);
     await expect.poll(() => daemon.did('held')).toEqual(['app.web']);
-    await world.cli(['hold', 'app.web', '--for', '2s', '--reason', 'x'], { kubeconfig: cluster.kubeconfig });
+    await world.cli(['hold', 'app.web', '--for', '2s', '--reason', 'x', '--force'], { kubeconfig: cluster.kubeconfig });
     await expect.poll(() => versionOf('app.web')).toBe('1');
   });
 });

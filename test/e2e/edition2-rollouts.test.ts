@@ -116,7 +116,7 @@ describe('--wait', () => {
       ...(await Promise.all(['deployments', 'services', 'ingresses'].map(world.ours)))
         .flat()
         .map(({ spec, metadata }) => [metadata.labels, spec]),
-      (await world.ours('configmaps')).map(({ data }) => data),
+      (await world.ours('configmaps')).find(({ data }) => data['app.conf'] === 'a').data,
     ];
     await world.converge({ ...web({ ...HOSTED, ...MOUNTED }), ...conf('a') }, WAIT);
     const before = await state();

@@ -160,7 +160,9 @@ describe('the daemon', () => {
       await settled();
     });
     expect(writes.map(({ resource }) => resource)).not.toContain('deployments');
-    expect(requests.filter(({ verb, uri }) => verb === 'list' && !uri.includes('metadata.name'))).toEqual([]);
+    expect(
+      requests.filter(({ verb, uri }) => verb === 'list' && !/metadata.name|\/pods|\/replicasets/.test(uri)),
+    ).toEqual([]);
   });
 
   it('holds up only the users of a secret while Vault is silent, and shows the failure as a metric', async () => {

@@ -9,6 +9,7 @@ import type { Json } from '../support/api.js';
 import { actions } from '../support/cli.js';
 import { startDaemon } from '../support/daemon.js';
 import { collectionPath, pathOf, useDeployer } from '../support/deploy.js';
+import { startKubelet } from '../support/kubelet.js';
 import type { ProxiedRequest } from '../support/proxy.js';
 import { startProxy } from '../support/proxy.js';
 import { tempDir } from '../support/tree.js';
@@ -45,7 +46,8 @@ function fullReadsIn(requests, plural: string): string[] {
         !headers.accept.includes('PartialObjectMetadata'),
     )
     .map(({ path: url }) => new URL(url, 'https://x').searchParams)
-    .map((query) => query.get('labelSelector') ?? query.get('fieldSelector') ?? 'everything');
+    .map((query) => query.get('labelSelector') ?? query.get('fieldSelector') ?? 'everything')
+    .filter((selector) => !selector.startsWith('aldente.dev/history-of='));
 }
 
 describe("others' objects", () => {
@@ -93,6 +95,9 @@ describe("others' objects", () => {
 /** Fills a cache. The controllers change new objects for a moment, and a pass reads those again. */
 async function warmCache(): Promise<{ cacheDir: string; kubeconfig: string; requests: ProxiedRequest[] }> {
   await deployFleet();
+  // A service is cached only once its revision has ended.
+  startKubelet(cluster);
+  await world.deploy({ wait: true });
   const [cacheDir, { kubeconfig, requests }] = [tempDir(), await startProxy(cluster)];
   const readInFull = async () => {
     requests.length = 0;

@@ -76,7 +76,7 @@ describe.each(['standalone', 'paasta'])('after an upgrade, in the %s profile', (
       ]);
     });
     const written = new Set(writes.map(({ resource, namespace, name }) => `${resource} ${namespace}/${name}`));
-    expect([...written]).toEqual(['leases aldente/aldente-prod']);
+    expect([...written].sort()).toEqual(['leases aldente/aldente-prod']);
     return requests;
   }
 
@@ -90,7 +90,7 @@ describe.each(['standalone', 'paasta'])('after an upgrade, in the %s profile', (
 
   it('the first pass patches only the default PDBs of standalone', () => {
     const written = new Set(first.writes.map(({ verb, resource }) => `${verb} ${resource}`));
-    expect([...written]).toEqual(profile === 'paasta' ? [] : ['patch poddisruptionbudgets']);
+    expect([...written]).toEqual(profile === 'paasta' ? [] : ['create namespaces', 'patch poddisruptionbudgets']);
   });
 
   it('reconcile writes nothing', async () => {

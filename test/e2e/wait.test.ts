@@ -149,7 +149,7 @@ describe('--rollback', () => {
     expect(await eventsOf('deployments', 'app.web')).toEqual([
       'Created: Created (SHA): It is in the config, and was not in the cluster.',
       'NewCode: Bounced for new code (SHA): image: registry.example.com/app:1 → registry.example.com/app:2, env FATE',
-      expect.stringMatching(/^RolledBack: Rolled back from SHA to SHA: Pod .*CrashLoopBackOff/),
+      expect.stringMatching(/^RolledBack: Rolled back from 2 to 1 \(revision 1\)\. Pod .*CrashLoopBackOff/),
       'ConfigBounce: Bounced for a config change (SHA): env LEVEL',
     ]);
   });
@@ -169,12 +169,11 @@ describe('--rollback', () => {
     expect(instanceIn(await world.diff(), 'app.i00').action).toBe('config-bounce');
   });
 
-  it('restores the replicas and every member, and the next pass only scales', async () => {
+  it('restores the Services, and keeps the replicas, the HPA and the PDB of the tree', async () => {
     const plurals = ['deployments', 'services', 'poddisruptionbudgets', 'horizontalpodautoscalers'];
     const specs = () => Promise.all(plurals.map(async (plural) => (await world.get(plural, 'app.web'))?.spec));
     await running({ web: { container_port: 8000, expose: { port: 80 } }, api: { expose: { port: 80 } } });
     const before = await specs();
-    const { clusterIP } = (await world.get('services', 'app.api')).spec;
     const web = { container_port: 9000, expose: { port: 81 }, min_instances: 2, max_instances: 3 };
     world.tree.service('app', {
       web: { ...web, unhealthy_pod_eviction_policy: 'IfHealthyBudget', ...CRASHING },
@@ -182,8 +181,6 @@ describe('--rollback', () => {
     });
 
     expect((await world.reconcile(ROLLBACK)).instances).toMatchObject(Array(2).fill({ rollout: 'rolled-back' }));
-    expect(await specs()).toEqual(before);
-    expect((await world.get('services', 'app.api')).spec.clusterIP).toBe(clusterIP);
 
     expect(actions(await world.reconcile())).toEqual({ 'app.web': 'blocked', 'app.api': 'blocked' });
     expect(await specs()).toMatchObject([{ ...before[0], replicas: 2 }, before[1], {}, { maxReplicas: 3 }]);
@@ -191,14 +188,13 @@ describe('--rollback', () => {
     await world.expectIdle();
   });
 
-  it('that is killed after the Service leaves it to the next pass to match the pods again', async () => {
-    const port = async () => (await world.get('services', 'app.web')).spec.ports[0].targetPort;
+  it.each([1, 2, 3])('that is killed after %i writes is carried on by the next run', async (nth) => {
     await running({ web: { container_port: 8000, expose: { port: 80 } } });
     world.tree.service('app', { web: { container_port: 9000, expose: { port: 80 }, ...CRASHING } });
-    await killAfterWrite(world, await startProxy(cluster), 3, ['--wait', '--rollback']);
-    expect([await port(), await having(world, 'FATE')]).toEqual([8000, ['app-web']]);
-    await world.deploy();
-    expect(await port()).toBe(9000);
+    await killAfterWrite(world, await startProxy(cluster), nth, ['--wait', '--rollback']);
+    expect((await world.reconcile(WAIT)).ok).toBe(false);
+    const { ports } = (await world.get('services', 'app.web')).spec;
+    expect([ports[0].targetPort, await having(world, 'FATE')]).toEqual([8000, []]);
   });
 
   it('keeps a bad image out when a shared secret is rotated', async () => {
@@ -217,7 +213,9 @@ describe('--rollback', () => {
       { 'app.web': 'blocked' },
       { '_shared.key@paastasvc-app': 'related' },
     ]);
-    expect((await world.deployment('app.web')).spec.template).toEqual(template);
+    const restarted = (await world.deployment('app.web')).spec.template;
+    expect(restarted.spec).toEqual(template.spec);
+    expect(restarted.metadata).not.toEqual(template.metadata);
     await world.cli(['release', 'app.web']);
     expect(actions(await world.diff())).toEqual({ 'app.web': 'new-code' });
   });

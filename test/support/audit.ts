@@ -57,7 +57,9 @@ export class AuditLog {
       return ours.map(toEntry);
     });
     const all = requests.filter(({ verb, dryRun }) => WRITE_VERBS.includes(verb) && !dryRun);
-    const recordWrites = all.filter(({ name }) => name?.startsWith('aldente-revision'));
+    const recordWrites = all.filter(
+      ({ name, resource, code }) => name?.startsWith('aldente-revision') ?? (resource === 'configmaps' && code === 404),
+    );
     return { result, requests, recordWrites, writes: all.filter((write) => !recordWrites.includes(write)) };
   }
 

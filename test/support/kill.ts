@@ -1,8 +1,10 @@
 import type { World } from './deploy.js';
 import type { FaultProxy, ProxiedRequest } from './proxy.js';
 
-export function isWrite({ method, path }: ProxiedRequest): boolean {
-  return method !== 'GET' && !path.includes('/events') && !path.includes('dryRun=All');
+/** Writes to the records of revisions don't count. */
+export function isWrite({ method, path, body }: ProxiedRequest): boolean {
+  const isOfRecord = `${path} ${body?.metadata?.name}`.includes('aldente-revision');
+  return method !== 'GET' && !isOfRecord && !path.includes('/events') && !path.includes('dryRun=All');
 }
 
 /** Runs a pass, and kills it once the server has made its `nth` write. Gives false if it ended before that. */

@@ -146,6 +146,7 @@ export class Simulation {
       more: async () => false,
       mayStart: () => true,
       isStopping: () => false,
+      learn() {},
       isCurrent: async () => true,
       get: async (ref: Json) => this.live.at(ref),
       perform: async (write: Json, plan: Json) => send(write, plan),

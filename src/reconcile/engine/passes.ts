@@ -12,6 +12,7 @@ import type { Applier } from '../apply/applier.js';
 import type { Outcome } from '../apply/outcome.js';
 import { SecretWriter } from '../apply/secret-writer.js';
 import type { Pass } from '../pass.js';
+import type { Answer, Question } from '../plan/evidence.js';
 import type { Change } from '../plan/step.js';
 import { goesBack, stepKey } from '../plan/step.js';
 import { EvidenceReader } from '../read/evidence.js';
@@ -86,6 +87,10 @@ export class Passes implements Source {
     const stored = await perform(this.client, write);
     input.snapshot.put(entryOf(write.ref.type, stored));
     return stored;
+  }
+
+  learn(question: Question, answer: Answer): void {
+    this.evidence.put(question, answer);
   }
 
   isStopping(change: Change): boolean {

@@ -87,7 +87,7 @@ export class Recorder {
   private readonly deploysByService = new WeakMap<Admission, Map<string, Change[]>>();
 
   constructor(
-    private readonly source: Pick<Source, 'get' | 'perform'>,
+    private readonly source: Pick<Source, 'get' | 'perform' | 'learn'>,
     private readonly clock: Clock,
     private readonly emit: Listener,
     private readonly options: RecorderOptions,
@@ -183,7 +183,7 @@ export class Recorder {
       const news = entries.filter((entry) => !isNoted(entry));
       const deploy = await this.deployOf(service, news, record, pass);
       const opened = openRevision(record, deploy);
-      if (!opened) return { before, deploy, revision: news.length < entries.length ? head?.revision : undefined };
+      if (!opened) return { before, deploy, revision: head?.outcome === 'rolling-out' ? head.revision : undefined };
 
       const dropped = await this.store(record, opened.history, pass, opened.added);
       const tooLarge =
@@ -251,6 +251,8 @@ export class Recorder {
     // What a pinned instance gets is not the tree's doing, and no reason to take its commit for the newest.
     const isOfTree = entries.some(({ change }) => !goesBack(change));
     const commit = isOfTree ? await sources.checkout.commit() : history.commit;
+    // The guards are about to find this commit in the record.
+    if (commit && isOfTree) this.source.learn({ about: 'commit', commit }, { about: 'commit', ours: undefined });
     const { by, isUnattended } = this.options;
     return {
       now: this.clock.now(),

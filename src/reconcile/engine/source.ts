@@ -2,6 +2,7 @@ import type { ObjectRef } from '../../kube/resources.js';
 import type { Write } from '../../kube/write.js';
 import type { Outcome } from '../apply/outcome.js';
 import type { Pass } from '../pass.js';
+import type { Answer, Question } from '../plan/evidence.js';
 import type { Change } from '../plan/step.js';
 import type { History } from '../revisions/history.js';
 
@@ -33,6 +34,8 @@ export interface Source {
   /** Single requests about the records of revisions. What they give or store counts in the plan's snapshot at once. */
   get(ref: ObjectRef, plan: Plan): Promise<unknown>;
   perform(write: Write, plan: Plan): Promise<unknown>;
+  /** Adds to the evidence what the engine has found out by itself. */
+  learn(question: Question, answer: Answer): void;
   /** A change has ended while the engine was not waiting for it. */
   onEnd?(): void;
 }

@@ -7,6 +7,7 @@ import { RESOURCES } from '../../kube/resources.js';
 import type { Report } from '../../results.js';
 import { backoffMs } from '../../timing.js';
 import type { Outcome } from '../apply/outcome.js';
+import { asPlanned } from '../apply/outcome.js';
 import type { Pass } from '../pass.js';
 import type { Change } from '../plan/step.js';
 import { changeIn, goesBack, stepKey, writesWorkload } from '../plan/step.js';
@@ -129,7 +130,7 @@ export class WaitingPasses extends Passes {
     const { histories } = this.lastTick();
     const times = this.watcher.ids.flatMap((id) => {
       const rollout = histories.get(serviceOf(id))?.rollouts[instanceOf(id)];
-      return rollout ? Date.parse(rollout.since) + rollout.timeoutMs : [];
+      return rollout && rollout.failure === undefined ? Date.parse(rollout.since) + rollout.timeoutMs : [];
     });
     for (const time of times) this.deadline.allowFor(time);
     return times.reduce((first, time) => Math.min(first, time), Infinity);
@@ -153,8 +154,10 @@ export class WaitingPasses extends Passes {
       if (outcome.type === 'applied' && outcome.step.part && outcome.step.reason)
         this.outcomes.set(key, { ...outcome, step: { ...outcome.step, reason: undefined, edits: [] } });
     }
-    for (const outcome of outcomes) {
-      const { step } = outcome;
+    for (const found of outcomes) {
+      const { step } = found;
+      // Someone may have mended the cause since an earlier run gave up.
+      const outcome = step.type === 'unchanged' && step.standing?.mayRecover ? asPlanned(step) : found;
       const known = this.outcomes.get(stepKey(step));
       if (outcome.type === 'planned' || known?.step === step) continue;
       const end = endOfRollout(known, outcome);

@@ -114,14 +114,13 @@ export function wayBack({ bundle, pin }: Aim, context: ServiceContext): Step | u
     ((change.action === 'scale' || change.action === 'related') && isOnlyScaling(change))
   )
     return undefined;
+  // A restart for a rotated secret is no way back, unless the rejected pods are still there.
+  const running = change.target && context.snapshot.workload(change.target);
+  if (bundle.configSha !== pin.version.sha && running && running.configSha !== pin.rejected.sha) return undefined;
   if (!isChange(step)) return step;
-  const isRestart = bundle.configSha !== pin.version.sha;
-  const reason = isRestart
-    ? `It stays at revision ${pin.revision}, and restarts for a rotated secret.`
-    : `Rolled back ${describeWayBack(pin)}.`;
-  const stuck = change.target && context.snapshot.workload(change.target);
+  const reason = `Rolled back ${describeWayBack(pin)}.`;
   const remedy =
-    stuck instanceof StatefulSetWrapper && stuck.waitsForEachPod && !stuck.isAvailable
+    running instanceof StatefulSetWrapper && running.waitsForEachPod && !running.isAvailable
       ? 'A StatefulSet stays stuck on its broken pod: remove that with "aldente pods delete".'
       : undefined;
   return { ...step, reason: [reason, step.reason, remedy].filter(Boolean).join('\n') };
@@ -164,8 +163,9 @@ export function planPinned(fromTree: Step, aim: Aim, context: ServiceContext): S
 function describePin(id: string, pin: Pin): string {
   const release = `"aldente release ${serviceOf(id)}"`;
   if (!pin.isByHand) {
-    const what = pin.rejected.images.length > 0 ? tagIn({ image: pin.rejected.images.at(-1) }) : 'Its config';
-    return `${what} was rejected: its rollout failed, and it was rolled back to revision ${pin.revision}. ${pin.reason}\nChange its config, or try it again after ${release}.`;
+    const what =
+      pin.rejected.images.length > 0 ? `The version ${tagIn({ image: pin.rejected.images.at(-1) })}` : 'Its config';
+    return `${what} was rejected: its rollout failed, and it was rolled back to revision ${pin.revision}. ${pin.reason.replace(`${id}: `, '')}\nChange its config, or try it again after ${release}.`;
   }
   const until =
     pin.rejected.images.length + pin.leaders.length > 0 ? 'the tree has another image' : "the service's files change";

@@ -39,6 +39,8 @@ export interface Standing {
   readonly reason: string | undefined;
   /** It would be rolled back, if there were anything to go back to. */
   readonly hasNoWayBack?: boolean | undefined;
+  /** It has failed earlier, and nothing is seen to be wrong with its pods now. */
+  readonly mayRecover?: boolean | undefined;
   /** When its time is up. */
   readonly dueAt?: number | undefined;
 }

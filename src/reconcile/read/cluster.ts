@@ -128,8 +128,13 @@ export class ClusterReader {
   /** This reads the holds, the overrides and the inventory. */
   async readState(): Promise<void> {
     await Promise.all(stateRefs(this.target).map((ref) => this.get(ref)));
-    // State that is not in its place may be in an earlier `state_namespace`.
-    const missing = movableStateRefs(this.target).filter((ref) => !this.snapshot.get(ref));
+  }
+
+  /** State that is not in its place may be in an earlier `state_namespace`, unless a record shows that this is the one. */
+  async findMisplacedState(services: readonly string[]): Promise<void> {
+    const records = services.map((service) => recordRef(this.target, service));
+    if (records.some((ref) => this.snapshot.get(ref))) return;
+    const missing = [...movableStateRefs(this.target), ...records].filter((ref) => !this.snapshot.get(ref));
     const search = ({ type, name }: ObjectRef): Promise<void> =>
       this.list({ type, query: { fieldSelector: fieldSelector({ 'metadata.name': name }), cached: true } });
     await Promise.all(missing.map((ref) => search(ref).catch(ignoreForbidden)));

@@ -140,6 +140,7 @@ async function readNamed(reading: InProgress, selected: readonly LoadedInstance[
   await Promise.all([
     ...bundles.map((bundle) => reader.readInstance(bundle)),
     ...busy.map(({ name }) => reader.readWorkloadsOf(name)),
+    reader.findMisplacedState(sources.services.map(({ name }) => name)),
   ]);
   if (!options.sharedCluster) await reader.readSample();
   return input;

@@ -8,9 +8,11 @@ import { describeProblem } from '../../config/problem.js';
 import { instanceOf, serviceOf } from '../../config/selector.js';
 import type { Run } from '../../config/target.js';
 import { messageOf } from '../../errors.js';
+import { identityOf } from '../../format/identity.js';
 import { pythonJson } from '../../hash/python-json.js';
 import { describeRef } from '../../kube/resources.js';
 import type { Write } from '../../kube/write.js';
+import { stringsAt } from '../../values.js';
 import { rowOf } from '../../wrappers/kinds.js';
 import type { Change } from '../plan/step.js';
 import { goesBack } from '../plan/step.js';
@@ -50,7 +52,10 @@ export class DeployLog {
     if (goesBack(change)) {
       // The cause quotes pods' logs after its first line.
       const [cause = change.reason] = change.standing?.reason?.split('\n') ?? [];
-      this.append(change.id, `${describeRef(ref)} was rolled back to ${change.bundle.configSha}: ${cause}`);
+      this.append(
+        change.id,
+        `${describeRef(ref)} was rolled back from ${identityOf(stringsAt(change.edits[0]?.before, 'metadata', 'labels'))?.configSha}: ${cause}`,
+      );
       return;
     }
     const fields = change.action === 'create' ? [] : changedFieldNames(change);

@@ -141,6 +141,8 @@ function withPart(whole: InstanceReport, part: InstanceReport): InstanceReport {
   if (part.action === 'failed') return { ...merged, action: 'failed', reason: `${whole.reason}\n${part.reason}` };
   const isWithheldToo = part.planned !== undefined && part.reason !== undefined && !whole.reason?.includes(part.reason);
   if (isWithheldToo && whole.reason) return { ...merged, reason: `${whole.reason}\n${part.reason}` };
+  if (part.restartsPods && !part.planned)
+    return { ...merged, reason: `${whole.reason}\nThe earlier pods restart, for a rotated secret.` };
   if (part.writes.length === 0 || part.changes.length === 0) return merged;
   if (part.reason) return { ...merged, reason: [part.reason, whole.reason].filter(Boolean).join(' ') };
   if (!whole.planned) return merged;

@@ -72,6 +72,7 @@ interface Failure {
   readonly name: string;
   readonly rollout: Rollout;
   readonly cause: string;
+  readonly mayRecover?: boolean;
 }
 
 function judge(before: History, record: ServiceRecord, situation: Situation): Judged {
@@ -111,7 +112,7 @@ function judge(before: History, record: ServiceRecord, situation: Situation): Ju
         cause: lines.join('\n'),
       });
     } else if (verdict && rollout.failure !== undefined) {
-      failures.push({ name, rollout, cause: rollout.failure });
+      failures.push({ name, rollout, cause: rollout.failure, mayRecover: true });
     } else if (!workload && before.pins[name]?.isByHand === false) {
       // The run that decided to go back was killed before it did.
       standings.set(name, { revision: head.revision, state: 'rolled-back', reason: before.pins[name].reason });
@@ -175,11 +176,11 @@ function afterFailures(
   const undone: Failure[] = [];
 
   for (const failure of failures) {
-    const { name, rollout, cause } = failure;
+    const { name, rollout, cause, mayRecover } = failure;
     const mayGoBack =
       rollsBack(name, rollout, situation) && !rollout.isSteered && !(name in history.pins) && !situation.isHeld(name);
     const target = mayGoBack ? wayBackOf(name, history, record) : undefined;
-    standings.set(name, { revision, state: 'failed', reason: cause, hasNoWayBack: mayGoBack && !target });
+    standings.set(name, { revision, state: 'failed', reason: cause, mayRecover, hasNoWayBack: mayGoBack && !target });
     if (!target || hasFix(name, target, history, record, situation)) continue;
     undone.push(failure);
     targets.set(name, target);

@@ -29,7 +29,8 @@ export function deployedBy(
 ): Deployed {
   const { id, subject, action, bundle } = change;
   const today = subject === 'instance' && bundle ? contentOf(bundle) : undefined;
-  const startsPods = today?.primary !== undefined && !change.part && action !== 'scale' && action !== 'related';
+  const isWhole = !change.part || bundle?.restores !== undefined;
+  const startsPods = today?.primary !== undefined && isWhole && action !== 'scale' && action !== 'related';
   // A wait that was given longer gives the rollout as long.
   const waitMs = options.wait ? (options.timeoutMs ?? 0) : 0;
   const rollout = {
@@ -40,7 +41,7 @@ export function deployedBy(
     change: { id, action, fields: fields.slice(0, MOST_FIELDS) },
     key: subject === 'resource' ? id : instanceOf(id),
     digest: shortDigest([today ? versionOf(today).content : bundle?.configSha, change.part?.role, action === 'delete']),
-    after: (before) => (today?.primary && change.part ? before && afterPart(change, today, before) : today),
+    after: (before) => (today?.primary && !isWhole ? before && afterPart(change, today, before) : today),
     rollout: startsPods && hasRollout(today) ? rollout : undefined,
     startsPods,
     isFromTree: !change.part && !bundle?.restores,

@@ -7,6 +7,8 @@ import type { ServiceRecord } from './record.js';
 
 // How the changes that a pass makes become a revision: it is opened before the first write, and settled after the last.
 
+const JUST_NOW_MS = 10_000;
+
 /** One admitted change, as a revision notes it. */
 export interface Deployed {
   readonly change: RevisionChange;
@@ -72,7 +74,12 @@ export function openRevision(record: ServiceRecord, deploy: Deploy, stored = rec
     const content = after(contentOfVersion(instances[key]));
     const version = content && keep(content);
     if (isFromTree) pins = without(pins, key);
-    if (version && version.content === instances[key]?.content && !startsPods) continue;
+    // Another run has just opened the revision, or this one did and was killed.
+    const isNoted =
+      head?.outcome === 'rolling-out' &&
+      now - Date.parse(rollouts[key]?.since ?? '') < JUST_NOW_MS &&
+      rollouts[key]?.rollsBack === rollout?.rollsBack;
+    if (version && version.content === instances[key]?.content && (!startsPods || isNoted)) continue;
     news.push(change);
     refused = without(refused, key);
     if (version) instances[key] = version;
