@@ -35,6 +35,10 @@ export interface Bundle {
   /** This is a Job that must succeed before new code goes out. */
   readonly beforeDeploy?: KubeObject | undefined;
   readonly needs: Needs;
+  /** The ids of the instances and manifests that must be deployed and healthy before a create or new code goes out. */
+  readonly dependsOn?: readonly string[] | undefined;
+  /** Mounted ConfigMaps of the service's manifests whose changes restart the pods. */
+  readonly restartWith?: readonly string[] | undefined;
   readonly configSha: string;
   /**
    * This is a digest of the instance's own config and image, without its scaling, the secrets and the tree's defaults.

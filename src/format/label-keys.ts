@@ -106,9 +106,12 @@ export const APPLIED_HASH = 'aldente.dev/applied-hash';
 /** Users set this annotation to `true` on what no pass may delete. */
 export const KEEP = 'aldente.dev/keep';
 
+/** On a manifest: the condition that is true once the object is ready. */
+export const READY_WHEN = 'aldente.dev/ready-when';
+
 /** Whether only aldente may set a label or an annotation of this key. */
 export function isReservedKey(key: string): boolean {
-  return key.startsWith('aldente.dev/') && key !== KEEP;
+  return key.startsWith('aldente.dev/') && key !== KEEP && key !== READY_WHEN;
 }
 
 /** This label is on a custom resource whose file prefix ends in `eks`. */
