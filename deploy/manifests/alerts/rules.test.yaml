@@ -78,3 +78,39 @@ tests:
           - { labels: '{alertname="AldenteDrift", cluster="a"}', value: 1 }
           - { labels: '{alertname="AldenteSecretsFailing", cluster="a"}', value: 1 }
           - { labels: '{alertname="AldenteResourcesFailing", cluster="a"}', value: 1 }
+
+  - name: a rollout fails and is mended, and an old apply has left one failed and one open
+    interval: 1m
+    input_series:
+      - { series: 'aldente_last_pass_timestamp_seconds{cluster="a"}', values: 0+60x120 }
+      - { series: 'aldente_rollouts_failed{cluster="a", instance="leader"}', values: 0x9 1x9 0x100 }
+      - { series: 'aldente_rollouts_failed{cluster="a", instance="standby"}', values: 0x120 }
+      - { series: 'aldente_rollouts_failed{command="apply"}', values: 1x120 }
+      - { series: 'aldente_rollouts_open{command="apply"}', values: 1x120 }
+    promql_expr_test:
+      - { expr: *firing, eval_time: 9m, exp_samples: [] }
+      - expr: *firing
+        eval_time: 12m
+        exp_samples:
+          - { labels: '{alertname="AldenteRolloutFailed"}', value: 1 }
+      - { expr: *firing, eval_time: 2h, exp_samples: [] }
+
+  - name: rollouts stay open in quiet clusters, and follow each other in busy ones
+    interval: 1m
+    input_series:
+      - { series: 'aldente_last_pass_timestamp_seconds{cluster="quiet"}', values: 0+60x120 }
+      - { series: 'aldente_rollouts_open{cluster="quiet"}', values: 1x120 }
+      - { series: 'aldente_deploys_total{cluster="quiet"}', values: 7x120 }
+      - { series: 'aldente_rollouts_open{cluster="quiet-cron", command="reconcile"}', values: 1x120 }
+      - { series: 'aldente_deploys_total{cluster="quiet-cron", command="reconcile"}', values: 1 0x119 }
+      - { series: 'aldente_rollouts_open{cluster="busy"}', values: 2x120 }
+      - { series: 'aldente_deploys_total{cluster="busy"}', values: 0+1x120 }
+      - { series: 'aldente_rollouts_open{cluster="busy-cron", command="reconcile"}', values: 2x120 }
+      - { series: 'aldente_deploys_total{cluster="busy-cron", command="reconcile"}', values: 1x120 }
+    promql_expr_test:
+      - { expr: *firing, eval_time: 50m, exp_samples: [] }
+      - expr: count by (alertname, cluster) (ALERTS{alertstate="firing"})
+        eval_time: 70m
+        exp_samples:
+          - { labels: '{alertname="AldenteRolloutsStuck", cluster="quiet"}', value: 1 }
+          - { labels: '{alertname="AldenteRolloutsStuck", cluster="quiet-cron"}', value: 1 }

@@ -53,6 +53,25 @@ groups:
         annotations:
           summary: "Instances that are {{ $labels.outcome }}: {{ $value }}."
 
+      - alert: AldenteRolloutFailed
+        expr: |
+          max by (job, cluster, instance_type, command, shard) (aldente_rollouts_failed{command!="apply"}) > 0
+        for: 1m
+        labels: { severity: warning }
+        annotations:
+          summary: "Services whose rollout has failed, and is not yet mended: {{ $value }}."
+
+      # A busy fleet always has some rollout open, but then it also deploys.
+      - alert: AldenteRolloutsStuck
+        expr: |
+          max by (job, cluster, instance_type, command, shard) (aldente_rollouts_open{command!="apply"}) > 0
+          unless sum by (job, cluster, instance_type, command, shard) (increase(aldente_deploys_total{command=""}[5m])) > 0
+          unless sum by (job, cluster, instance_type, command, shard) (max_over_time(aldente_deploys_total{command!=""}[5m])) > 0
+        for: 1h
+        labels: { severity: warning }
+        annotations:
+          summary: "Services that are still rolling out an hour after the last deploy: {{ $value }}."
+
       - alert: AldenteSecretsFailing
         expr: |
           max by (job, cluster, instance_type, command, shard) (aldente_secrets{outcome=~"failed|blocked", command!="apply"}) > 0
