@@ -33,5 +33,5 @@ it('prints what the tutorial shows', () => {
   const { stdout, stderr } = run(blocks.map(asScript).join(''));
 
   const shown = blocks.flatMap(([, language, text]) => (language === 'console' ? text : [])).join('');
-  expect(stdout.replace(/(?<=Pod hello-web-)[\w-]+/, '…'), stderr).toBe(shown);
+  expect(stdout.replace(/(?<=Pod hello-web-)[\w-]+/g, '…'), stderr).toBe(shown);
 }, 180_000);
