@@ -60,7 +60,9 @@ async function untilWrite(stand: Stand, act: () => unknown): Promise<number> {
   await act();
   const acted = Date.now();
   const write = await until(async () => (await stand.newRequests()).find(isWorkloadWrite));
-  await sleep(700);
+  await sleep(350);
+  await stand.closeRevisions();
+  await sleep(350);
   return write.at - acted;
 }
 

@@ -3,6 +3,7 @@
 import { daemonAtScale, failover } from './daemon.js';
 import { applyOne, create, dashboards, help, idle, newCodeFirst, oneChanged, otherTools, shard } from './passes.js';
 import { printFigures, printHeading, row } from './results.js';
+import { createWithRevisions, fullHistories } from './revisions.js';
 import { scaling } from './scaling.js';
 import { BASELINE, Stand } from './stand.js';
 
@@ -38,6 +39,10 @@ const PARTS: Record<string, () => Promise<void>> = {
       if (BASELINE) await daemonAtScale(stand, BASELINE);
     }),
   'large-edition2': () => deployed(10_000, 2, idle),
+  revisions: async () => {
+    await Stand.with(10_000, fullHistories);
+    await createWithRevisions();
+  },
   scaling: () => deployed(5, 1, scaling),
 };
 

@@ -10,8 +10,9 @@ import { type Cluster, startCluster } from '../tools/cluster/start.js';
 import { Edition2Fleet } from './edition2-fleet.js';
 import type { Fleet } from './fleet.js';
 import { PaastaFleet } from './paasta-fleet.js';
+import { closeRevisions } from './records.js';
 
-/** This is the `aldente.js` of another build, to compare `apply` and the daemon with. */
+/** The `aldente.js` of another build, to compare with. */
 export const BASELINE = process.env.BASELINE || undefined;
 
 export interface Request {
@@ -110,13 +111,14 @@ export class Stand {
       : [];
     // This lets the server finish its log, and its garbage.
     await sleep(200);
-    return {
-      startedAt,
-      seconds,
-      cpuSeconds,
-      mebibytes: kibibytes && kibibytes / 1024,
-      requests: await this.newRequests(),
-    };
+    const requests = await this.newRequests();
+    if (requests.some(isWorkloadWrite)) await this.closeRevisions();
+    return { startedAt, seconds, cpuSeconds, mebibytes: kibibytes && kibibytes / 1024, requests };
+  }
+
+  /** Left open, they would have each later pass judge their rollouts. */
+  closeRevisions(): Promise<void> {
+    return closeRevisions(this.cluster.kubeconfig, this.fleet);
   }
 
   /** This gives what the server has received since this was last asked. */
