@@ -27,8 +27,8 @@ build: $(INSTALLED) ## Bundle the CLI and the library into dist/
 generate: $(INSTALLED) ## Make the JSON Schemas, the config reference and the RBAC roles again
 	$(BIN)/tsx tools/generate/main.ts
 
-soak: build ## Run the model test on 500 random sequences (SEED=2 for others, ONLY=123 for one)
-	SEQUENCES=500 $(BIN)/vitest run test/e2e/model.test.ts --reporter verbose $(if $(ONLY),-t 'sequence $(ONLY) ')
+soak: build ## Run the model test on 500 random sequences (SEED=2 for others, FROM=1 TO=100 for a part, ONLY=123 for one)
+	MODEL_FROM=$(or $(ONLY),$(FROM),1) MODEL_TO=$(or $(ONLY),$(TO),500) $(BIN)/vitest run test/e2e/model.test.ts --reporter verbose
 
 bench: build ## Measure at 1,000 and 10,000 instances, beside kubectl and a bare client (ONLY=idle for a part)
 	@$(BIN)/tsx bench/main.ts $(ONLY)

@@ -1,27 +1,42 @@
-// Random sequences of edits, faults and runs over two trees in one cluster, checked against a model of the trees.
+// Random sequences of edits, faults and runs, checked against a model of the trees. Odd ones edit two trees in one
+// cluster, and even ones deploy commits that may fail.
 // A sequence that fails prints all that happened in it. To play it again: make soak SEED=2 ONLY=123
 import { expect, it } from 'vitest';
 import { useCluster } from '../support/cluster.js';
 import { EXPECTED } from '../support/model/coverage.js';
-import { drawSequences } from '../support/model/draws.js';
+import { deploySequence } from '../support/model/deploys/draws.js';
+import { playDeploys } from '../support/model/deploys/sequence.js';
+import { drawSequences, editSequence } from '../support/model/draws.js';
 import { playSequence } from '../support/model/sequence.js';
 import { Tally } from '../support/model/tally.js';
 
-const SEQUENCES = Number(process.env.SEQUENCES ?? 4);
+const FROM = Number(process.env.MODEL_FROM ?? 1);
+const TO = Number(process.env.MODEL_TO ?? 6);
 const SEED = Number(process.env.SEED ?? 1);
 const cluster = useCluster({ controllers: false });
-const tally = new Tally();
 
-for (const [index, drawn] of drawSequences(SEED, SEQUENCES).entries()) {
-  it(`sequence ${index + 1} of seed ${SEED} is safe, and converges`, { timeout: 300_000 }, () =>
-    playSequence(cluster, drawn, (what) => tally.count(what, index)),
-  );
-}
+const KINDS = [
+  { name: 'edits', sequence: editSequence, play: playSequence },
+  { name: 'deploys', sequence: deploySequence, play: playDeploys },
+];
 
-// A short run can't meet everything.
-if (SEQUENCES >= 100) {
-  it('has met each operation and each guard in at least one sequence in 20', () => {
-    console.log(`${tally}`);
-    expect(EXPECTED.filter((what) => tally.sequencesWith(what) < SEQUENCES / 20)).toEqual([]);
-  });
+for (const [place, { name, sequence, play }] of KINDS.entries()) {
+  const tally = new Tally();
+  const sequences = drawSequences(sequence, SEED, Math.ceil(TO / KINDS.length))
+    .map((drawn, index) => ({ drawn, number: index * KINDS.length + place + 1 }))
+    .filter(({ number }) => number >= FROM && number <= TO);
+
+  for (const { drawn, number } of sequences) {
+    it(`sequence ${number} of seed ${SEED}, of ${name}, is safe, and converges`, { timeout: 300_000 }, () =>
+      play(cluster, drawn, (what) => tally.count(what, number)),
+    );
+  }
+
+  // A short run can't meet everything.
+  if (sequences.length >= 100) {
+    it(`has met each operation and each guard in at least one sequence of ${name} in 20`, () => {
+      console.log(`${tally}`);
+      expect(EXPECTED[name].filter((what) => tally.sequencesWith(what) < sequences.length / 20)).toEqual([]);
+    });
+  }
 }

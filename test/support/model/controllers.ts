@@ -22,7 +22,10 @@ export class Controllers {
   /** By uid, the pod template that each workload's ready pods have. */
   private readonly running = new Map<string, string>();
 
-  constructor(private readonly live: Live) {}
+  constructor(
+    private readonly live: Live,
+    private readonly canGetReady = (workload: Json) => !variableOf(workload, 'CRASH'),
+  ) {}
 
   /** Ends each foreground delete, until the connections close. */
   async collectGarbage(): Promise<void> {
@@ -45,7 +48,7 @@ export class Controllers {
       ([, object]) => isWorkload(object) && this.live.ownerOf(object) !== 'a stranger' && !isSettled(object),
     );
     const updates = due.map(async ([key, workload]) => {
-      const status = this.statusOf(workload, podsGetReady && !variableOf(workload, 'CRASH'));
+      const status = this.statusOf(workload, podsGetReady && this.canGetReady(workload));
       // A daemon may have deleted it meanwhile.
       const stored = await this.live.api('PATCH', `${pathTo(workload)}/status`, { status }).catch(ignoreNotFound);
       if (stored) snapshot.set(key, stored);

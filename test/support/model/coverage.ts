@@ -1,4 +1,6 @@
 // All that a long run must exercise often, in the words that it is counted under.
+import { COMMITS } from './deploys/repository.js';
+import { RUNS as DEPLOY_RUNS } from './deploys/runs.js';
 import { DAMAGES, FLAWS, HAND_EDITS } from './draws.js';
 import { EDITS } from './edits.js';
 import { RUNS } from './sequence.js';
@@ -27,4 +29,19 @@ const GROUPS = {
   ],
 };
 
-export const EXPECTED = Object.entries(GROUPS).flatMap(([group, names]) => names.map((name) => `${group}: ${name}`));
+const DEPLOY_GROUPS = {
+  commit: COMMITS,
+  deploy: Object.keys(DEPLOY_RUNS),
+  outcome: ['healthy', 'failed', 'rolled-back', 'superseded'],
+  failure: ['out of time', 'a crash loop'],
+  migration: ['passed', 'failed'],
+  killed: ['cron', '--wait', 'the daemon'],
+  stayed: ['a failed rollout'],
+  'went back': ['by on_failure', 'by --rollback', 'by hand'],
+  'kept out': ['a rejected image', 'an older checkout'],
+  'came back': ['a rejected image that was asked for'],
+};
+
+const spelledOut = (groups: Record<string, readonly string[]>) =>
+  Object.entries(groups).flatMap(([group, names]) => names.map((name) => `${group}: ${name}`));
+export const EXPECTED = { edits: spelledOut(GROUPS), deploys: spelledOut(DEPLOY_GROUPS) };

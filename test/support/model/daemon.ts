@@ -18,7 +18,7 @@ import type { Scene } from './scene.js';
 import { noteOutcome } from './tally.js';
 import type { Tree } from './tree.js';
 
-/** This is long enough for the daemon to read the tree, and well within its grace. */
+/** Long enough for the daemon to read the tree. */
 const FLICKER_MS = 150;
 
 /** Waits until the daemon has nothing left to do, and checks what it did. */
@@ -63,19 +63,21 @@ async function flicker(scene: Scene, tree: Tree, { pick, how }: Json, settle: Se
   );
   if (!service) return;
   scene.story.push(`${tree.label}: for a moment, ${service}: ${how}`);
-  if (how.startsWith('settings')) tree.settingsDamage = how;
-  else tree.damage.set(service, how);
-  await writeFiles(tree);
-  await sleep(FLICKER_MS);
-  tree.settingsDamage = undefined;
-  tree.damage.delete(service);
-  await writeFiles(tree);
+  await scene.clock.standingStill(async () => {
+    if (how.startsWith('settings')) tree.settingsDamage = how;
+    else tree.damage.set(service, how);
+    await writeFiles(tree);
+    await sleep(FLICKER_MS);
+    tree.settingsDamage = undefined;
+    tree.damage.delete(service);
+    await writeFiles(tree);
+  });
   expect((await settle()).written.map(keyOf), 'the daemon wrote for a file that was gone for a moment').toEqual([]);
   scene.count('guard: the grace of a vanished file');
 }
 
 async function withDaemon(scene: Scene, tree: Tree, draw: Json, work: (settle: Settle) => Promise<void>) {
-  const flags = { hasKey: true, maxBouncing: draw.maxBouncing };
+  const flags = { hasKey: true, maxBouncing: draw.maxBouncing, clock: scene.clock };
   const stop = new AbortController();
   setMaxListeners(0, stop.signal);
   const election = { leaderElection: false, leaseNamespace: undefined, leaseMs: 15_000 };
@@ -88,7 +90,7 @@ async function withDaemon(scene: Scene, tree: Tree, draw: Json, work: (settle: S
   };
   const say = (message: string) => void scene.story.push(`    daemon: ${message}`);
   const ignore = () => {};
-  const log = { outcome, warnings: ignore, problems: ignore, info: ignore, warn: say, error: say };
+  const log = { outcome, warnings: ignore, problems: ignore, revision: ignore, info: ignore, warn: say, error: say };
   const client = await connect(options);
   const daemon = new Daemon(client, options, new Metrics(), log);
   const running = daemon.run();

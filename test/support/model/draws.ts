@@ -27,10 +27,10 @@ const FAULTS: Fault[] = [
   { type: 'cut-body' },
 ];
 
-const pick = fc.nat(59);
-const oneOf = <T>(...values: readonly T[]) => fc.constantFrom(...values);
-const oneIn = (odds: number) => fc.nat(odds - 1).map((drawn) => drawn === 0);
-const step = (weight: number, name: string, fields = {}) => ({
+export const pick = fc.nat(59);
+export const oneOf = <T>(...values: readonly T[]) => fc.constantFrom(...values);
+export const oneIn = (odds: number) => fc.nat(odds - 1).map((drawn) => drawn === 0);
+export const step = (weight: number, name: string, fields = {}) => ({
   weight,
   arbitrary: fc.record({ do: fc.constant(name), ...fields }, { noNullPrototype: true }),
 });
@@ -100,13 +100,13 @@ const tree = (name: fc.Arbitrary<string | undefined>, size: number) =>
     profile: oneOf('standalone', 'paasta', 'edition 2'),
     instances: fc.array(allTraits, { minLength: size, maxLength: size }),
   });
-const sequence = fc.record({
+export const editSequence = fc.record({
   trees: fc.tuple(tree(oneOf(undefined, 'red'), 6), tree(fc.constant('blue'), 4)),
   rounds: fc.array(round, { minLength: 5, maxLength: 8 }),
 });
 
 /** A seed's first sequences are the same, however many are drawn. */
-export function drawSequences(seed: number, numRuns: number): Json[] {
+export function drawSequences(sequence: fc.Arbitrary<Json>, seed: number, numRuns: number): Json[] {
   return fc.sample(sequence, { seed, numRuns, unbiased: true });
 }
 

@@ -17,7 +17,10 @@ const PLURALS = {
   Ingress: 'ingresses',
   Secret: 'secrets',
   ConfigMap: 'configmaps',
+  Job: 'jobs',
 };
+/** Only sequences of deploys have Jobs. */
+const SNAPSHOT_KINDS = Object.keys(PLURALS).filter((kind) => kind !== 'Job');
 const OURS = `?fieldSelector=${['default', 'kube-system'].map((name) => `metadata.namespace!=${name}`)}`;
 
 /** Objects by `<kind> <namespace>/<name>`. */
@@ -26,6 +29,7 @@ export type Snapshot = Map<string, Json>;
 export const keyOf = ({ kind, metadata }: Json) => `${kind} ${metadata.namespace}/${metadata.name}`;
 export const pathTo = ({ kind, metadata }: Json) =>
   `${collectionPath(PLURALS[kind], metadata.namespace)}/${metadata.name}`;
+export const listPath = (kind: string) => collectionPath(PLURALS[kind]) + OURS;
 export const isWorkload = ({ kind }: Json) => kind === 'Deployment' || kind === 'StatefulSet';
 /** A workload and its members are named for their instance. */
 export const idOf = ({ metadata }: Json): string => metadata.name.replace('-', '.');
@@ -109,9 +113,9 @@ export class Live {
     this.agent.destroy();
   }
 
-  private async list(): Promise<Json[]> {
-    const lists = Object.entries(PLURALS).map(async ([kind, plural]) => {
-      const { items } = await this.api('GET', collectionPath(plural) + OURS);
+  async list(kinds: readonly string[] = SNAPSHOT_KINDS): Promise<Json[]> {
+    const lists = kinds.map(async (kind) => {
+      const { items } = await this.api('GET', listPath(kind));
       return items.map((item) => ({ ...item, kind }));
     });
     return (await Promise.all(lists)).flat();

@@ -11,12 +11,13 @@ import { picked } from './draws.js';
 import { writeFiles } from './files.js';
 import { idOf, keyOf } from './live.js';
 import { checkProgress } from './progress.js';
+import { isActive } from './revisions.js';
 import { checkRun, type Effect, type Flags, idsOf } from './safety.js';
 import type { Scene } from './scene.js';
 import { noteOutcome } from './tally.js';
 import { placeOf, serviceOf, type Tree } from './tree.js';
 
-export function optionsFor({ cluster }: Scene, tree: Tree, { force, hasKey, maxBouncing }: Flags) {
+export function optionsFor({ cluster }: Scene, tree: Tree, { force, hasKey, maxBouncing, clock }: Flags) {
   const env = hasKey ? WITH_KEY.env : {};
   return {
     ...tree.files.options,
@@ -26,6 +27,7 @@ export function optionsFor({ cluster }: Scene, tree: Tree, { force, hasKey, maxB
     force,
     maxBouncing,
     env,
+    clock,
   };
 }
 
@@ -34,7 +36,9 @@ export const isBusy = ({ action }: Json) => action !== 'unchanged' && action !==
 /** A pass that nothing disturbs. */
 export async function pass(scene: Scene, tree: Tree, flags: Flags): Promise<Json> {
   const methods = new Set<string>();
-  const onRequest = ({ method }) => methods.add(method);
+  // A pass that changes nothing may still be the first to see the end of a revision.
+  const mayEndRevision = [...scene.now.values()].some(isActive);
+  const onRequest = ({ method, resource }) => (resource === 'configmaps' && mayEndRevision) || methods.add(method);
   const report: Json = await runReconcile({ ...optionsFor(scene, tree, flags), onRequest });
   for (const outcome of report.instances) noteOutcome(scene, tree, outcome);
   const effect = await checkPass(scene, tree, flags);
@@ -122,7 +126,7 @@ export const PASSES: Record<string, (scene: Scene, tree: Tree, draw: Json) => Pr
       expect(error).toBeInstanceOf(UserError);
     });
     expect(report?.ok, 'a pass without its settings succeeded').not.toBe(true);
-    expect((await checkPass(scene, tree, draw)).written, 'a pass without its settings wrote').toEqual([]);
+    expect((await checkPass(scene, tree, draw)).touched, 'a pass without its settings wrote').toEqual([]);
     scene.count(`guard: ${tree.settingsDamage}`);
     tree.settingsDamage = undefined;
     await writeFiles(tree);

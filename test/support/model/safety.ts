@@ -3,6 +3,7 @@
 import { expect } from 'vitest';
 import type { Json } from '../api.js';
 import { clearlySucceeds, leftBehind } from './claims.js';
+import type { HastyClock } from './clock.js';
 import {
   containerOf,
   idOf,
@@ -14,6 +15,7 @@ import {
   shaOf,
   variableOf,
 } from './live.js';
+import { isRecord } from './revisions.js';
 import type { Scene } from './scene.js';
 import { successorOf } from './successors.js';
 import { placeOf, serviceOf, type Tree } from './tree.js';
@@ -22,6 +24,7 @@ export interface Flags {
   readonly force?: boolean;
   readonly hasKey?: boolean;
   readonly maxBouncing?: number;
+  readonly clock?: HastyClock;
 }
 
 /** What one run of one tree did. */
@@ -56,8 +59,13 @@ export class Effect {
     return this.current.filter((workload) => shaOf(sameIn(this.before, workload)) !== shaOf(workload));
   }
 
-  /** The objects of any kind that were created, changed or deleted. */
+  /** As `touched`, but for the records of revisions. */
   get written(): Json[] {
+    return this.touched.filter((object) => !isRecord(object));
+  }
+
+  /** The objects of any kind that were created, changed or deleted. */
+  get touched(): Json[] {
     const changed = [...this.before.values()].filter(
       (object) => sameIn(this.after, object)?.metadata.resourceVersion !== object.metadata.resourceVersion,
     );
@@ -83,8 +91,8 @@ export async function checkRun(scene: Scene, tree: Tree, flags: Flags): Promise<
   return effect;
 }
 
-function touchesOnlyItsOwn({ scene, tree, written }: Effect): void {
-  const foreign = written.filter((object) => scene.live.ownerOf(object) !== tree);
+function touchesOnlyItsOwn({ scene, tree, touched, written }: Effect): void {
+  const foreign = touched.filter((object) => scene.live.ownerOf(object) !== tree);
   expect(foreign.map(keyOf), "the run touched what isn't its tree's").toEqual([]);
   const mislabelled = written.filter(
     ({ metadata }) => metadata.namespace !== 'paasta' && metadata.labels?.['aldente.dev/tree'] !== tree.name,

@@ -5,7 +5,9 @@ import { connect } from '../../../src/kube/connect.js';
 import type { Json } from '../api.js';
 import type { TestCluster } from '../cluster.js';
 import { type FaultProxy, startProxy } from '../proxy.js';
+import { HastyClock } from './clock.js';
 import { Controllers } from './controllers.js';
+import { Journal } from './journal.js';
 import { Live, type Snapshot } from './live.js';
 import type { Tree } from './tree.js';
 
@@ -15,6 +17,9 @@ export interface Scene {
   /** The many plans that are only compared share this client, since handshakes would take most of their time. */
   readonly client: KubeClient;
   readonly controllers: Controllers;
+  readonly journal: Journal;
+  /** The daemon's. */
+  readonly clock: HastyClock;
   readonly proxy: FaultProxy;
   readonly trees: readonly Tree[];
   /** The cluster after the latest run, with the sequence's own changes since. */
@@ -35,9 +40,10 @@ export async function setScene(cluster: TestCluster, trees: Tree[], count: Scene
   const controllers = new Controllers(live);
   await controllers.collectGarbage();
   await live.clear();
+  const journal = await Journal.open(live, ['ConfigMap']);
   const proxy = await startProxy(cluster);
   const client = await connect({ kubeconfig: cluster.kubeconfig });
   onTestFinished(() => client.close());
   const notes = { now: new Map<string, Json>(), handEdits: new Map(), secretsInUse: new Map(), story: [] };
-  return { cluster, live, client, controllers, proxy, trees, count, ...notes };
+  return { cluster, live, client, controllers, journal, clock: new HastyClock(), proxy, trees, count, ...notes };
 }

@@ -4,6 +4,7 @@ import { expect } from 'vitest';
 import type { Json } from '../api.js';
 import type { TestCluster } from '../cluster.js';
 import { leftBehind } from './claims.js';
+import { HastyClock } from './clock.js';
 import { DAEMONS } from './daemon.js';
 import { addInstance, applyEdit, mend, remove } from './edits.js';
 import { writeFiles } from './files.js';
@@ -11,6 +12,7 @@ import { keyOf } from './live.js';
 import { isBusy, PASSES, pass } from './passes.js';
 import { checkConverged } from './progress.js';
 import { checkCache, checkShard } from './reading.js';
+import { endsEachRevisionOnce, openRevisions } from './revisions.js';
 import { type Scene, setScene } from './scene.js';
 import { SERVICES, Tree } from './tree.js';
 
@@ -34,6 +36,8 @@ export async function playSequence(cluster: TestCluster, drawn: Json, count: Sce
     for (const round of drawn.rounds) await playRound(scene, trees[round.tree], round);
     for (const tree of trees) await converge(scene, tree);
     checkConverged(scene);
+    await scene.journal.check([endsEachRevisionOnce]);
+    expect(openRevisions(scene.now), 'revisions have never ended').toEqual([]);
   } catch (error) {
     console.error(scene.story.join('\n'));
     throw error;
@@ -68,6 +72,14 @@ async function playRound(scene: Scene, tree: Tree, { edits, run, podsGetReady }:
   await checkCache(scene, tree, run);
 }
 
+/** A revision whose run was cut short ends only after a while. */
+async function endRevisions(scene: Scene, tree: Tree): Promise<void> {
+  const own = new Map([...scene.now].filter(([, object]) => scene.live.ownerOf(object) === tree));
+  if (openRevisions(own).length === 0) return;
+  scene.story.push(`${tree.label}: pass, much later`);
+  await pass(scene, tree, { hasKey: true, clock: new HastyClock().skipAhead() });
+}
+
 /** Only what the kill threshold has blocked gets `--force`, and only a StatefulSet that a block names is deleted by hand. */
 async function converge(scene: Scene, tree: Tree): Promise<void> {
   scene.story.push(`${tree.label}: mend everything`);
@@ -78,7 +90,7 @@ async function converge(scene: Scene, tree: Tree): Promise<void> {
     const { instances, secrets } = await pass(scene, tree, { hasKey: true, force });
     await scene.controllers.report(scene.now, true);
     const busy = [...instances, ...secrets.instances].filter(isBusy);
-    if (busy.length === 0) return checkCache(scene, tree, {});
+    if (busy.length === 0) return endRevisions(scene, tree).then(() => checkCache(scene, tree, {}));
     const inTheWay = leftBehind(tree, scene.live.workloadsOf(tree, scene.now)).filter((old) =>
       busy.some(({ reason = '' }) => /empty volumes|would stay behind/.test(reason) && reason.includes(keyOf(old))),
     );
