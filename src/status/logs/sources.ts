@@ -6,8 +6,9 @@ import { FEW_NAMESPACES } from '../read/objects.js';
 import type { InstancePod } from '../read/pods.js';
 import { podsOfInstances } from '../read/pods.js';
 import type { Selected } from '../select.js';
-import { homeOf, whyOutside } from '../select.js';
+import { homeOf, manifestsOf, whyOutside } from '../select.js';
 import type { LogSource } from './container.js';
+import { podsOfManifests } from './manifest-pods.js';
 
 // This file says which pods and containers `logs` reads.
 
@@ -20,7 +21,9 @@ const DEFAULT_CONTAINER = 'kubectl.kubernetes.io/default-container';
 
 /** The pods of an instance whose config can't be read are looked for in every namespace. */
 export async function selectedPods(client: KubeClient, { target, instances }: Selected): Promise<InstancePod[]> {
-  const reachable = instances.filter((loaded) => loaded.status !== 'skipped' && !whyOutside(target, loaded));
+  const reachable = instances.filter(
+    (loaded) => loaded.status !== 'skipped' && !manifestsOf(loaded) && !whyOutside(target, loaded),
+  );
   const homes = groupBy(reachable, homeOf);
   const groups = homes.size > FEW_NAMESPACES ? new Map([[undefined, reachable]]) : homes;
   const lists = Array.from(groups, ([namespace, alike]) =>
@@ -30,7 +33,10 @@ export async function selectedPods(client: KubeClient, { target, instances }: Se
       alike.map(({ id }) => id),
     ),
   );
-  return (await Promise.all(lists)).flat();
+  const ofManifests = instances
+    .flatMap((loaded) => manifestsOf(loaded) ?? [])
+    .map((bundle) => podsOfManifests(client, target, bundle));
+  return (await Promise.all([...lists, ...ofManifests])).flat();
 }
 
 export function sourcesOf(pods: readonly InstancePod[], choice: ContainerChoice): LogSource[] {
