@@ -70,7 +70,9 @@ function renderFrozen(config: InstanceConfig, facts: ClusterFacts, problems: Pro
 }
 
 /** This leaves out ids of four parts, which only repeat another instance. */
-export function renderedIn(services: readonly RenderedService[]): Extract<RenderedInstance, { status: 'ok' }>[] {
+export function renderedIn(
+  services: readonly Pick<RenderedService, 'instances'>[],
+): Extract<RenderedInstance, { status: 'ok' }>[] {
   return services.flatMap(({ instances }) =>
     instances.filter((instance) => instance.status === 'ok').filter(({ id, bundle }) => id === bundle.id),
   );

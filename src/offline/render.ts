@@ -8,6 +8,7 @@ import type { Tree } from '../config/tree.js';
 import type { Bundle } from '../format/bundle.js';
 import { objectsOf } from '../format/bundle.js';
 import { collisions } from '../format/collisions.js';
+import { brokenDependencies } from '../format/dependencies.js';
 import type { ClusterFacts } from '../format/facts.js';
 import { EMPTY_CLUSTER } from '../format/facts.js';
 import { asPaastaSends } from '../format/frozen/null-pool.js';
@@ -92,11 +93,12 @@ export async function renderInstances(options: RenderOptions): Promise<Listing<R
 }
 
 /**
- * This finds what keeps a pass from deploying a bundle as it is rendered: a name that two want, or a secret with no
- * value.
+ * This finds what keeps a pass from deploying a bundle as it is rendered: a name that two want, a dependency
+ * that can't be met, or a secret with no value.
  */
 async function obstaclesIn(tree: Sources, facts: ClusterFacts): Promise<(bundle: Bundle) => Problem[]> {
-  const clashes = collisions(renderedIn(await renderServices(tree, facts)));
+  const services = await renderServices(tree, facts);
+  const clashes = new Map([...(tree.whole ? brokenDependencies(services) : []), ...collisions(renderedIn(services))]);
   const missing = new Map(tree.secrets?.failures.map(({ id, problems }) => [id, problems]));
   return ({ id, needs }) => [clashes.get(id) ?? [], ...needs.secrets.map((secret) => missing.get(secret) ?? [])].flat();
 }

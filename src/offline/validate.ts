@@ -6,6 +6,7 @@ import { readSettings, SETTINGS_FILE } from '../config/settings.js';
 import type { Run } from '../config/target.js';
 import { EmptyTree, openRoot, readTree, type Tree } from '../config/tree.js';
 import { collisions } from '../format/collisions.js';
+import { brokenDependencies } from '../format/dependencies.js';
 import type { ClusterFacts } from '../format/facts.js';
 import { ignoredDefaults } from '../format/frozen/checks/dropped-defaults.js';
 import type { RenderedInstance } from '../format/render.js';
@@ -126,6 +127,12 @@ async function checkCluster(options: ValidateOptions, selection: Selection): Pro
   const selected = services.flatMap(({ instances }) => instances).filter((instance) => selection.includes(instance));
   for (const problems of [tree.problems, ...services.map((service) => service.problems)]) found.push(...problems);
   for (const { id } of selected) found.push(...(findings.get(id)?.problems ?? []), ...[clashes.get(id) ?? []].flat());
+  const rendered = tree.services.map((service) => ({
+    ...service,
+    instances: service.instances.flatMap(({ id }) => findings.get(id)?.rendered ?? []),
+  }));
+  const selectedIds = new Set(selected.map(({ id }) => id));
+  for (const [id, problem] of brokenDependencies(rendered)) if (selectedIds.has(id)) found.push(problem);
   found.push(...ignoredDefaults(tree.run.settings), ...checkSecrets(tree, selection));
   const resources = readAllResources(tree);
   found.push(...resourceProblems(resources, selection));

@@ -1,6 +1,7 @@
 import type { Selection } from '../config/selector.js';
 import { hasNoErrors } from '../config/service.js';
 import { collisions } from '../format/collisions.js';
+import { brokenDependencies } from '../format/dependencies.js';
 import type { RenderedService } from '../format/render.js';
 import { renderedIn } from '../format/render.js';
 import type { PlanOptions } from '../options.js';
@@ -63,6 +64,9 @@ export function aboutServices(
     services,
     tree: indexTree(services ?? [], whole),
     allRendered: whole && (services?.every(hasNoErrors) ?? false),
-    collisions: collisions(renderedIn(services ?? [])),
+    collisions: new Map([
+      ...(whole ? brokenDependencies(services ?? []) : []),
+      ...collisions(renderedIn(services ?? [])),
+    ]),
   };
 }

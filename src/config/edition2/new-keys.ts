@@ -10,7 +10,7 @@ export const NEW_KEYS: readonly string[] = [
   ...['name', 'kind', 'selector', 'labels', 'annotations', 'object_labels', 'cpu_limit', 'mem_limit', 'ports'],
   ...['readiness', 'liveness', 'startup', 'env_from', 'mounts', 'security', 'run_as', 'read_only_root'],
   ...['init', 'sidecars', 'disruption_budget', 'schedule', 'time_zone', 'before_deploy', 'service_account'],
-  ...['container', 'pod', 'workload', 'on_failure', 'rollout_timeout'],
+  ...['container', 'pod', 'workload', 'on_failure', 'rollout_timeout', 'depends_on', 'restart_with'],
   ...within('expose', 'name ports type headless annotations labels selector spec host path tls ingress'),
   ...within('autoscaling', 'metrics scaleup_policies name'),
   ...within('persistent_volumes', 'name sub_path access_mode'),

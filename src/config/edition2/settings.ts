@@ -114,6 +114,14 @@ function problemsOf(keys: Edition2Settings, source: MappingNode): Problem[] {
       return [...swallowedKeys(layer), ...ineffectiveNulls(layer, [nearest(source, ['defaults'])]).filter(isError)];
     }),
     ...levels.flatMap(([path, { namespace, defaults, ingress }]) => [
+      ...(defaults?.has('depends_on')
+        ? report(
+            'error',
+            [...path, 'defaults', 'depends_on'],
+            'every instance would wait, even those that these need',
+            "Move it to an instance, or to a service's service.yaml.",
+          )
+        : []),
       ...(namespace !== undefined && (defaults?.get('namespace') ?? keys.defaults?.get('namespace'))
         ? report(
             'warning',

@@ -8,6 +8,7 @@ import type { StrictResult } from '../../config/schema/strict.js';
 import { parseStrictly } from '../../config/schema/strict.js';
 import { bounceKeys } from './features/bounce.js';
 import { eachContainerKeys, extraContainerKeys } from './features/containers.js';
+import { dependencyKeys } from './features/dependencies.js';
 import { disruptionBudgetKeys } from './features/disruption-budget.js';
 import { exposeKeys } from './features/expose.js';
 import { identityKeys } from './features/identity.js';
@@ -30,6 +31,7 @@ export const edition2Keys = defineKeys((kit) => ({
   ...replicaKeys(kit),
   ...bounceKeys(kit),
   ...rolloutKeys(),
+  ...dependencyKeys(),
   ...disruptionBudgetKeys(kit),
   ...claimKeys(kit),
   ...scheduleKeys(),

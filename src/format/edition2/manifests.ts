@@ -10,9 +10,11 @@ import { at, DNS_LABEL, DNS_SUBDOMAIN, listAt, recordAt, stringsAt, textAt, with
 import { builtInKind, whyUnknown } from '../built-in-kinds.js';
 import type { Bundle } from '../bundle.js';
 import { NO_NEEDS, NO_ROLLOUT } from '../bundle.js';
-import { ALDENTE_LABEL, isReservedKey } from '../label-keys.js';
+import { ALDENTE_LABEL, isReservedKey, READY_WHEN } from '../label-keys.js';
 import { checkObject, modelOf } from './checks/check-object.js';
+import { mistakeInLabel } from './checks/rule.js';
 import { withIdentity } from './draft.js';
+import { dependenciesOfManifests } from './features/dependencies.js';
 import { namespaceFor } from './features/identity.js';
 import { KeyScope } from './key-scope.js';
 import { keysOf } from './keys.js';
@@ -21,7 +23,8 @@ import { checkName, checkServiceName } from './types.js';
 // A service's `manifests/` become one bundle with no primary. Its objects are sent as they are written, with our labels.
 
 export function renderManifests(config: ManifestsConfig, problems: Problem[]): Bundle {
-  const namespace = namespaceFor(config, new KeyScope(config, problems));
+  const scope = new KeyScope(config, problems);
+  const namespace = namespaceFor(config, scope);
   // The unknown key may be a misspelt `namespace`, and every object would then move.
   problems.push(...keysOf(config).problems.filter((problem) => isUnknownKey(problem) && !problem.key?.includes('.')));
   const objects = config.manifests.map(({ node }) => plainDataOf(node));
@@ -63,6 +66,7 @@ export function renderManifests(config: ManifestsConfig, problems: Problem[]): B
     members,
     origins,
     needs: NO_NEEDS,
+    dependsOn: dependenciesOfManifests(config, scope),
     configSha,
     ownConfig: configSha,
     rollout: NO_ROLLOUT,
@@ -91,6 +95,7 @@ function checkManifest(manifest: Manifest, object: unknown): Problem[] {
   );
   if (!model) checkTopLevel(object, scope);
   checkIdentity(object, scope);
+  checkReadyWhen(object, scope);
   const nameRule = model ? (NAME_RULES.get(kind) ?? DNS_SUBDOMAIN) : ANY_NAME;
   if (model === 'V1Service') checkServiceName(scope, ['metadata', 'name'], name);
   else checkName(scope, ['metadata', 'name'], name, `a ${kind}`, nameRule);
@@ -116,6 +121,20 @@ function checkHooks(object: unknown, scope: KeyScope): void {
     ['metadata', 'annotations', key],
     `this is a ${annotations[key]} hook, and aldente would apply it at once`,
     'Remove the object, or remove the annotation if it should be applied.',
+  );
+}
+
+/** A condition's type has the form of a label's key. */
+function checkReadyWhen(object: unknown, scope: KeyScope): void {
+  if (at(object, 'metadata', 'labels', READY_WHEN) !== undefined)
+    scope.error(['metadata', 'labels', READY_WHEN], 'this has no effect as a label', 'Move it to annotations.');
+  const written = at(object, 'metadata', 'annotations', READY_WHEN);
+  if (written === undefined) return;
+  if (typeof written === 'string' && !mistakeInLabel(written, '') && !/^(true|false)$/i.test(written)) return;
+  scope.error(
+    ['metadata', 'annotations', READY_WHEN],
+    `${JSON.stringify(written)} is not the name of a condition`,
+    'Write the type of one in its status.conditions, such as Ready.',
   );
 }
 

@@ -14,6 +14,7 @@ import type { Draft } from './draft.js';
 import { recordOf, withIdentity } from './draft.js';
 import { renderBounce } from './features/bounce.js';
 import { renderContainers } from './features/containers.js';
+import { dependenciesOf, restartTriggersOf } from './features/dependencies.js';
 import { renderDisruptionBudget } from './features/disruption-budget.js';
 import { adviseOnReadiness, headlessServiceOf, renderExposures } from './features/expose.js';
 import { kindOf, namespaceFor, renderIdentity, selectorOf, workloadName } from './features/identity.js';
@@ -115,6 +116,8 @@ function render(
     members: draft.members,
     beforeDeploy,
     needs: { serviceAccount: draft.serviceAccount, secrets: [...new Set(draft.secrets.map(secretId))] },
+    dependsOn: dependenciesOf(keys, config, scope),
+    restartWith: restartTriggersOf(keys, draft),
     configSha,
     get ownConfig(): string {
       return ownConfigOf(config, draft.members);

@@ -14,7 +14,7 @@ import { strategicMerge } from '../strategic-merge.js';
 import { checkMetadata, checkObjectLabels, checkServiceName, selects } from '../types.js';
 import { kubernetesFields } from './kubernetes-fields.js';
 import { renderRoute, routeKeys } from './route.js';
-import { portsIn, servicePortKeys, servicePorts, shortPort } from './service-ports.js';
+import { portsIn, servicePortKeys, servicePorts, shortPort, withSidecarPortsByNumber } from './service-ports.js';
 
 const exposure = (kit: Kit) =>
   kit.struct({
@@ -91,7 +91,14 @@ export function renderExposures(
     const selector = stringsAt(spec, 'selector');
     if (!selects(selector, stringsAt(template, 'metadata', 'labels'))) reportMiss(selectsOthers(selector), scope);
     const metadata = { name, labels: recordOf(entry.labels), annotations: recordOf(entry.annotations) };
-    const service = addMember(draft, 'v1', 'Service', metadata, { spec });
+    const service = addMember(
+      draft,
+      'v1',
+      'Service',
+      metadata,
+      { spec },
+      { spec: withSidecarPortsByNumber(spec, template) },
+    );
     const portKeys = Array.isArray(entry.ports) ? [...entry.ports.keys()] : [...(entry.ports?.keys() ?? [])];
     checkObject(service, scope, () => [
       [['spec'], scope.within('spec')],

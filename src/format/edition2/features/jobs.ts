@@ -8,8 +8,8 @@ import { at, listAt, recordAt, stringsAt, textAt } from '../../../values.js';
 import type { KubeObject, Labels } from '../../bundle.js';
 import { ALDENTE_LABEL, APP_LABEL } from '../../label-keys.js';
 import type { Draft, KeysOf } from '../draft.js';
-import { withIdentity } from '../draft.js';
-import { command, commandOf, seconds, selects, slug, textButNoFlag } from '../types.js';
+import { recordOf, withIdentity } from '../draft.js';
+import { checkMetadata, command, commandOf, seconds, selects, slug, textButNoFlag } from '../types.js';
 
 export const beforeDeployKeys = (kit: Kit) => ({
   before_deploy: z
@@ -22,9 +22,13 @@ export const beforeDeployKeys = (kit: Kit) => ({
           timeout: seconds(1)
             .optional()
             .describe('The Job fails if it takes longer than this, such as `30m`. Default: no limit.'),
+          annotations: t
+            .pairs(t.string)
+            .optional()
+            .describe("Annotations for the Job's pod, over the instance's own. One may turn off sidecar injection."),
         }),
       ],
-      'a command, or a mapping with cmd and timeout',
+      'a command, or a mapping with cmd, timeout and annotations',
     )
     .optional()
     .describe(
@@ -43,8 +47,11 @@ export function beforeDeployJob(
   selectors: () => readonly Labels[],
 ): KubeObject | undefined {
   if (written === undefined) return undefined;
-  const { cmd, timeout } =
-    typeof written === 'string' || Array.isArray(written) ? { cmd: written, timeout: undefined } : written;
+  const { cmd, timeout, annotations } =
+    typeof written === 'string' || Array.isArray(written)
+      ? { cmd: written, timeout: undefined, annotations: undefined }
+      : written;
+  checkMetadata(draft.scope, ['before_deploy', 'annotations'], annotations, false);
   if (cmd.length === 0)
     return draft.scope.error(['before_deploy'], 'the command is empty', 'Write one, or remove the key.');
   const version = digest([imageIn(template), commandOf(cmd)]).slice(0, 10);
@@ -59,7 +66,7 @@ export function beforeDeployJob(
     spec: {
       backoffLimit: 0,
       activeDeadlineSeconds: timeout,
-      template: jobTemplate(template, commandOf(cmd), selectors()),
+      template: jobTemplate(template, commandOf(cmd), selectors(), recordOf(annotations)),
     },
   };
   return withIdentity(job, draft.config, edition2Sha(job));
@@ -77,6 +84,7 @@ export function jobTemplate(
   template: unknown,
   cmd: readonly string[] | undefined,
   selectors: readonly Labels[],
+  annotations?: Labels,
 ): object {
   const pod = recordAt(template, 'spec');
   const volumes = new Set(listAt(pod, 'volumes').map((volume) => at(volume, 'name')));
@@ -99,7 +107,9 @@ export function jobTemplate(
   return {
     metadata: {
       labels: unselected(stringsAt(template, 'metadata', 'labels'), selectors),
-      annotations: at(template, 'metadata', 'annotations'),
+      annotations: annotations
+        ? { ...stringsAt(template, 'metadata', 'annotations'), ...annotations }
+        : at(template, 'metadata', 'annotations'),
     },
     spec: {
       ...pod,

@@ -2,9 +2,10 @@
 
 import { MANIFESTS } from '../../../config/instance.js';
 import { child, plainDataOf } from '../../../config/node.js';
+import type { Manifest } from '../../../config/parse/documents.js';
 import type { Kit } from '../../../config/schema/kit.js';
 import * as t from '../../../config/schema/types.js';
-import { at, DNS_SUBDOMAIN, listAt, textAt } from '../../../values.js';
+import { at, DNS_SUBDOMAIN, listAt, recordAt, textAt } from '../../../values.js';
 import type { KubeObject, RolloutPolicy } from '../../bundle.js';
 import { NO_ROLLOUT } from '../../bundle.js';
 import { STOPPED } from '../../label-keys.js';
@@ -14,6 +15,7 @@ import { checkObject } from '../checks/check-object.js';
 import type { Draft, KeysOf } from '../draft.js';
 import { addMember } from '../draft.js';
 import type { KeyScope } from '../key-scope.js';
+import { manifestsAround } from '../manifests-around.js';
 import { checkName, decimalInteger, runningContainers } from '../types.js';
 import { kubernetesFields } from './kubernetes-fields.js';
 
@@ -110,6 +112,7 @@ export function renderScaling(keys: Keys, draft: Draft, template: unknown): Omit
     : undefined;
 
   if (config.release.desiredState !== 'start') {
+    checkStop(draft);
     draft.spec.replicas = 0;
     draft.annotations[STOPPED] = 'true';
     return { replicas: { min: 0, max: 0 }, keepsReplicas: false };
@@ -148,12 +151,38 @@ function checkAutoscaler(hpa: KubeObject, scope: KeyScope, ownMetrics: number): 
 }
 
 /** An HPA or a KEDA ScaledObject in the service's `manifests/` may be what scales the workload. */
-function isScaledByManifest({ config: { serviceManifests = [] }, name, kind }: Draft): boolean {
-  return serviceManifests.some(({ node }) => {
-    const target = child(child(node, 'spec'), 'scaleTargetRef');
-    const written = target && plainDataOf(target);
-    return at(written, 'name') === name && (at(written, 'kind') ?? 'Deployment') === kind;
-  });
+function isScaledByManifest(draft: Draft): boolean {
+  return draft.config.serviceManifests?.some((manifest) => scales(manifest, draft)) ?? false;
+}
+
+function scales({ node }: Manifest, { name, kind }: Draft): boolean {
+  const target = child(child(node, 'spec'), 'scaleTargetRef');
+  const written = target && plainDataOf(target);
+  return at(written, 'name') === name && (at(written, 'kind') ?? 'Deployment') === kind;
+}
+
+/** Refuses a stop that a scaler in `manifests/` would undo, after every pass. */
+function checkStop(draft: Draft): void {
+  for (const scaler of manifestsAround(draft.namespace, draft.config).filter((each) => scales(each, draft))) {
+    const fix = howToPause(plainDataOf(scaler.node));
+    const message = `the ${scaler.kind} ${scaler.name} in ${MANIFESTS}/ would start ${draft.name} again`;
+    if (fix) draft.scope.error(['desired_state'], message, fix);
+  }
+}
+
+const KEDA_PAUSED = 'autoscaling.keda.sh/paused';
+const KEDA_PAUSED_REPLICAS = 'autoscaling.keda.sh/paused-replicas';
+
+/** Gives `undefined` for a scaler that leaves a workload at 0, as an HPA does unless it scales to 0 itself. */
+function howToPause(scaler: unknown): string | undefined {
+  if (at(scaler, 'kind') === 'HorizontalPodAutoscaler')
+    return at(scaler, 'spec', 'minReplicas') === 0
+      ? 'Set its minReplicas to 1 while the instance is stopped.'
+      : undefined;
+  if (at(scaler, 'kind') !== 'ScaledObject') return undefined;
+  const { [KEDA_PAUSED]: paused, [KEDA_PAUSED_REPLICAS]: replicas } = recordAt(scaler, 'metadata', 'annotations');
+  const isPaused = replicas === undefined ? paused === 'true' : replicas === '0';
+  return isPaused ? undefined : `Give it the annotation ${KEDA_PAUSED_REPLICAS}: "0" while the instance is stopped.`;
 }
 
 function metricsOf(

@@ -4,7 +4,7 @@ import type { V1ContainerPort, V1ServicePort } from '@kubernetes/client-node';
 import * as z from 'zod';
 import type { Kit } from '../../../config/schema/kit.js';
 import * as t from '../../../config/schema/types.js';
-import { at, listAt, numberAt, textAt } from '../../../values.js';
+import { at, listAt, numberAt, recordAt, textAt, unlessEmpty } from '../../../values.js';
 import type { KeysOf } from '../draft.js';
 import type { KeyScope } from '../key-scope.js';
 import { portNumber, portReference, runningContainers } from '../types.js';
@@ -60,6 +60,20 @@ export function portsIn(template: unknown): V1ContainerPort[] {
       containerPort: numberAt(port, 'containerPort') ?? 0,
       protocol: textAt(port, 'protocol'),
     }));
+}
+
+/** Before Kubernetes 1.33, a Service finds no port of a native sidecar by its name, and so has no endpoints. */
+export function withSidecarPortsByNumber(spec: unknown, template: unknown): unknown {
+  const pod = at(template, 'spec');
+  const sidecarPorts = runningContainers(pod)
+    .slice(listAt(pod, 'containers').length)
+    .flatMap((sidecar) => listAt(sidecar, 'ports'));
+  const ports = listAt(spec, 'ports').map((port) => {
+    const name = textAt(port, 'targetPort');
+    const meant = name && sidecarPorts.find((each) => at(each, 'name') === name);
+    return meant ? { ...recordAt(port), targetPort: numberAt(meant, 'containerPort') } : port;
+  });
+  return { ...recordAt(spec), ports: unlessEmpty(ports) };
 }
 
 /** With neither key, the Service gets all of the pod's ports. */

@@ -43,6 +43,8 @@ web:
   iam_role: arn:aws:iam::000000000000:role/shop
   init:
     warm: {cmd: [warm], mounts: {/tmp: scratch}}
+  depends_on: []
+  restart_with: []
   sidecars:
     exporter: {image: "registry.example.com/exporter:2", cpus: 10m, ports: {metrics: 9100}, liveness: tcp, run_as: 2000}
   expose:
