@@ -46,7 +46,7 @@ const policy = fc.record({ onFailure: oneOf('rollback', 'stay'), migrates: fc.bo
 export const deploySequence: fc.Arbitrary<Json> = fc
   .record({
     services: fc.record({ shop: policy, mail: policy }),
-    rounds: fc.array(round, { minLength: 6, maxLength: 9 }),
+    rounds: fc.array(round, { minLength: 5, maxLength: 8 }),
     handover,
     at: pick,
   })

@@ -6,7 +6,8 @@ import { rollback, UserError } from '../../../../src/index.js';
 import { connect } from '../../../../src/kube/connect.js';
 import { Metrics } from '../../../../src/metrics/metrics.js';
 import { runDiff } from '../../../../src/reconcile/diff.js';
-import { runReconcile } from '../../../../src/reconcile/reconcile.js';
+import { planPass } from '../../../../src/reconcile/pass.js';
+import { runEngine, runReconcile } from '../../../../src/reconcile/reconcile.js';
 import type { Json } from '../../api.js';
 import { cli, startCli } from '../../cli.js';
 import { isWrite } from '../../kill.js';
@@ -30,9 +31,14 @@ const optionsFor = ({ repository, cluster }: Stage) => ({
 const historyOf = ({ journal }: Stage, name: string) =>
   historiesIn(journal.latest).find(({ service }) => service === name);
 
-export async function cron(stage: Stage, draw: Json, more = {}): Promise<Json> {
-  const options = { ...optionsFor(stage), rollback: draw.rollback, ...more };
-  const report = await checked(stage, draw, () => runReconcile(options));
+/** With `session`, the pass makes a connection of its own. */
+export async function cron(stage: Stage, draw: Json, session?: object): Promise<Json> {
+  const options = { ...optionsFor(stage), rollback: draw.rollback, clock: draw.clock };
+  const { client } = stage;
+  const planner = (request, evidence) => planPass(client, request, evidence);
+  const report = await checked(stage, draw, () =>
+    session ? runReconcile({ ...options, ...session }) : runEngine(client, options, planner, () => {}),
+  );
   for (const { id, action, reason = '' } of report.instances)
     if (action !== 'unchanged') stage.story.push(`    ${action} ${id} ${reason.replaceAll('\n', ' ')}`);
   return report;
@@ -45,7 +51,7 @@ export async function cronUntilEnded(stage: Stage, draw: Json): Promise<void> {
     expect(passes, `${openRevisions(journal.latest)} never ended`).toBeLessThan(PASSES_TO_END);
     await pods.step();
     stage.story.push(isLate ? '  a pass, much later' : '  a pass');
-    await cron(stage, draw, isLate ? { clock: clock.skipAhead() } : {});
+    await cron(stage, { ...draw, clock: isLate ? clock.skipAhead() : undefined });
     isLate = pods.due.length === 0;
     if (isLate && openRevisions(journal.latest).length === 0) return;
   }
@@ -118,18 +124,20 @@ async function daemon(stage: Stage, draw: Json): Promise<void> {
 
   let seen = '';
   const expectEnd = async () => {
+    const state = `${[...journal.latest.values()].map(({ metadata }) => metadata.resourceVersion)}`;
+    const isQuiet = seen === state && pods.due.length === 0;
+    seen = state;
+    expect(isQuiet, 'the daemon goes on writing').toBe(true);
     const { steps } = await runDiff(client, options);
-    const state = () => `${[...journal.latest.values()].map(({ metadata }) => metadata.resourceVersion)}`;
-    const isQuiet = seen === state() && pods.due.length === 0;
-    seen = state();
     expect(
       steps.filter(({ type }) => type === 'change').map(({ id }) => id),
       'left undone',
     ).toEqual([]);
+    await journal.catchUp();
+    expect(pods.due, 'pods are still to start').toEqual([]);
     const open = openRevisions(journal.latest);
-    if (isQuiet && open.length > 0) clock.skipAhead();
+    if (open.length > 0) clock.skipAhead();
     expect(open, 'the daemon has left revisions open').toEqual([]);
-    expect(isQuiet, 'the daemon goes on writing').toBe(true);
   };
   const stopped = () => {
     stop.abort();

@@ -1,5 +1,7 @@
 // All that a sequence of deploys works with.
 import { onTestFinished } from 'vitest';
+import type { KubeClient } from '../../../../src/kube/client.js';
+import { connect } from '../../../../src/kube/connect.js';
 import type { Json } from '../../api.js';
 import type { TestCluster } from '../../cluster.js';
 import { type FaultProxy, startProxy } from '../../proxy.js';
@@ -12,6 +14,8 @@ import { Referee } from './rules.js';
 
 export interface Stage {
   readonly cluster: TestCluster;
+  /** Most passes share it, since handshakes would take much of their time. */
+  readonly client: KubeClient;
   readonly repository: Repository;
   readonly journal: Journal;
   readonly pods: Pods;
@@ -32,7 +36,9 @@ export async function setStage(cluster: TestCluster, policies: Json, count: Stag
   const story = [JSON.stringify(policies)];
   const helpers = { pods: new Pods(live, journal), referee: new Referee(repository, story, count) };
   const proxy = await startProxy(cluster);
-  return { cluster, repository, journal, proxy, clock: new HastyClock(), story, count, ...helpers };
+  const client = await connect({ kubeconfig: cluster.kubeconfig });
+  onTestFinished(() => client.close());
+  return { cluster, client, repository, journal, proxy, clock: new HastyClock(), story, count, ...helpers };
 }
 
 /** Runs `action`, which reads the checkout, and then checks each write that it has made. */
