@@ -4,7 +4,7 @@ INSTALLED := node_modules/.package-lock.json
 # "make test KUBERNETES=1.29" takes that version of the control plane from conda-forge.
 export ALDENTE_TEST_KUBERNETES ?= $(KUBERNETES)
 
-.PHONY: help test unit lint build generate soak bench demo cluster-up cluster-down
+.PHONY: help test unit lint build generate soak traffic bench demo cluster-up cluster-down
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -29,6 +29,9 @@ generate: $(INSTALLED) ## Make the JSON Schemas, the config reference and the RB
 
 soak: build ## Run the model test on 500 random sequences (SEED=2 for others, FROM=1 TO=100 for a part, ONLY=123 for one)
 	MODEL_FROM=$(or $(ONLY),$(FROM),1) MODEL_TO=$(or $(ONLY),$(TO),500) $(BIN)/vitest run test/e2e/model.test.ts --reporter verbose
+
+traffic: build ## Count the requests that fail during edits, beside Helm and kubectl (ONLY=name-port TOOL=aldente for a part)
+	@$(BIN)/tsx tools/traffic/main.ts
 
 bench: build ## Measure at 1,000 and 10,000 instances, beside kubectl and a bare client (ONLY=idle for a part)
 	@$(BIN)/tsx bench/main.ts $(ONLY)

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import type { Access } from './control-plane.js';
 import { type Fate, podStatus, type State } from './fate.js';
-import { listPods, type Pod, patchStatus, watchPods } from './pods.js';
+import { bind, finishDeletion, listPods, type Pod, patchStatus, watchPods } from './pods.js';
 
 /** A fate may change with no event, so the watched pods are gone over this often. That costs no request. */
 const TICK_MS = 100;
@@ -15,18 +15,34 @@ export interface KubeletOptions {
   readonly podIP?: (pod: Pod) => string | Promise<string>;
   readonly labelSelector?: string;
   readonly now?: () => number;
+  /** Without it, pods are on no node, so they are in no EndpointSlice, and a deleted one goes at once. */
+  readonly node?: Node;
 }
+
+/** What runs the pods. The caller creates the Node object. */
+export interface Node {
+  readonly name: string;
+  /** How long a deleted pod runs on. */
+  readonly preStopMs: number;
+  /** Called before a pod is reported ready, and with `false` before any other report and before it goes. */
+  setServing(pod: Pod, serving: boolean): Promise<void>;
+}
+
+type Write = () => Promise<void>;
 
 interface Started {
   readonly atMs: number;
   readonly podIP: string | Promise<string> | undefined;
   reported?: State;
+  isBound?: boolean;
 }
 
 /** Either `step` it by hand, or `start` it. The real controllers do the rest. */
 export class Kubelet {
   /** By uid. */
   private readonly started = new Map<string, Started>();
+  /** When each pod was first seen to be deleted, by uid. */
+  private readonly deletedAtMs = new Map<string, number>();
   private readonly stopping = new AbortController();
   private background: Promise<unknown> | undefined;
 
@@ -73,22 +89,39 @@ export class Kubelet {
   }
 
   /** The write that would bring the pod in line with its fate, unless it is already. */
-  private async dueWrite(pod: Pod): Promise<(() => Promise<void>) | undefined> {
+  private async dueWrite(pod: Pod): Promise<Write | undefined> {
     const { uid, deletionTimestamp } = pod.metadata;
-    if (deletionTimestamp || ['Succeeded', 'Failed'].includes(pod.status.phase)) return undefined;
+    const nowMs = (this.options.now ?? Date.now)();
+    if (deletionTimestamp) return this.dueDeletion(pod, nowMs);
+    if (['Succeeded', 'Failed'].includes(pod.status.phase)) return undefined;
     const fate = this.options.fate(pod);
     if (fate === 'pending') return undefined;
 
-    const nowMs = (this.options.now ?? Date.now)();
     const started = this.started.get(uid) ?? { atMs: nowMs, podIP: this.options.podIP?.(pod) };
     this.started.set(uid, started);
     const state = stateAfter(nowMs - started.atMs, fate);
     if (isDeepStrictEqual(state, started.reported)) return undefined;
 
     const status = { ...podStatus(pod, state, nowMs), podIP: await started.podIP };
+    const { node } = this.options;
     return async () => {
+      if (node && !pod.spec.nodeName && !started.isBound) await bind(this.access, pod, node.name);
+      started.isBound = true;
+      await node?.setServing(pod, state === 'ready');
       await patchStatus(this.access, pod, status);
       started.reported = state;
+    };
+  }
+
+  private dueDeletion(pod: Pod, nowMs: number): Write | undefined {
+    const { node } = this.options;
+    if (node === undefined) return undefined;
+    const deletedAtMs = this.deletedAtMs.get(pod.metadata.uid) ?? nowMs;
+    this.deletedAtMs.set(pod.metadata.uid, deletedAtMs);
+    if (nowMs - deletedAtMs < node.preStopMs) return undefined;
+    return async () => {
+      await node.setServing(pod, false);
+      await finishDeletion(this.access, pod);
     };
   }
 }

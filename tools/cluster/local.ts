@@ -11,15 +11,24 @@ import type { Processes } from './processes.js';
 
 const LOOPBACK = '127.0.0.1';
 const PORT_TRIES = 4;
-const CONTROLLERS =
-  'deployment,replicaset,statefulset,job,ttl-after-finished,garbagecollector,namespace,serviceaccount,disruption';
+export const CONTROLLERS = [
+  'deployment',
+  'replicaset',
+  'statefulset',
+  'job',
+  'ttl-after-finished',
+  'garbagecollector',
+  'namespace',
+  'serviceaccount',
+  'disruption',
+];
 
 /** This starts etcd, kube-apiserver and kube-controller-manager on loopback, with their files in `dir`. */
 export async function startLocal(
   processes: Processes,
   programFolder: string,
   dir: string,
-  controllers: boolean,
+  controllers: readonly string[],
 ): Promise<ControlPlane> {
   for (let tries = 1; ; tries++) {
     try {
@@ -37,7 +46,7 @@ async function startOnce(
   processes: Processes,
   programFolder: string,
   dir: string,
-  controllers: boolean,
+  controllers: readonly string[],
 ): Promise<ControlPlane> {
   const write = (name: string, content: string | Buffer): string => {
     writeFileSync(path.join(dir, name), content, { mode: 0o600 });
@@ -91,10 +100,10 @@ async function startOnce(
     'listen-peer-urls': `http://${LOOPBACK}:${peerPort}`,
   });
   await startApiServer();
-  if (controllers) {
+  if (controllers.length > 0) {
     processes.start('kube-controller-manager', {
       kubeconfig: writeTokenKubeconfig(path.join(dir, 'controllers.kubeconfig'), { ...access, token: controllerToken }),
-      controllers: CONTROLLERS,
+      controllers: controllers.join(','),
       'secure-port': 0,
       'leader-elect': false,
       'service-account-private-key-file': signingKey,

@@ -15,6 +15,7 @@ const Pod = z.looseObject({
   }),
   spec: z.looseObject({
     restartPolicy: z.string(),
+    nodeName: z.string().optional(),
     containers: z.array(z.looseObject({ name: z.string(), image: z.string() })),
   }),
   status: z.looseObject({ phase: z.string() }),
@@ -56,12 +57,26 @@ export function watchPods(
   });
 }
 
+export function patchStatus(access: Access, pod: Pod, status: object): Promise<void> {
+  return write(access, pod, 'PATCH', '/status', { metadata: { uid: pod.metadata.uid }, status });
+}
+
+export function bind(access: Access, pod: Pod, node: string): Promise<void> {
+  const { name, uid } = pod.metadata;
+  return write(access, pod, 'POST', '/binding', { metadata: { name, uid }, target: { kind: 'Node', name: node } });
+}
+
+/** A deleted pod that is on a node stays until its kubelet says that it has stopped. */
+export function finishDeletion(access: Access, pod: Pod): Promise<void> {
+  return write(access, pod, 'DELETE', '', { gracePeriodSeconds: 0, preconditions: { uid: pod.metadata.uid } });
+}
+
 /** A pod that has gone meanwhile is no error, nor is one that another has replaced under the same name. */
-export async function patchStatus(access: Access, pod: Pod, status: object): Promise<void> {
+async function write(access: Access, pod: Pod, method: string, subresource: string, body: object): Promise<void> {
   const { namespace, name, uid } = pod.metadata;
   const path = `/api/v1/namespaces/${namespace}/pods/${name}`;
   try {
-    await callApi(access, 'PATCH', `${path}/status`, { metadata: { uid }, status });
+    await callApi(access, method, path + subresource, body);
   } catch (error) {
     const current = Pod.optional().parse(await callApi(access, 'GET', path).catch(ignoreNotFound));
     if (current?.metadata.uid === uid) throw error;

@@ -21,7 +21,7 @@ export class Processes {
     return [...this.started.values()].flatMap(({ child }) => child.pid ?? []);
   }
 
-  start(name: string, flags: Readonly<Record<string, string | number | boolean>>): void {
+  start(name: string, flags: Readonly<Record<string, string | number | boolean>>, env: NodeJS.ProcessEnv = {}): void {
     const log = openSync(this.logOf(name), 'w');
     const args = Object.entries(flags).map(([flag, value]) => `--${flag}=${value}`);
     // An empty environment, or ETCD_* and KUBECONFIG would reconfigure them.
@@ -31,6 +31,7 @@ export class Processes {
       env: {
         GOGC: process.env.GOGC,
         ...(name === 'etcd' && process.arch === 'arm64' && { ETCD_UNSUPPORTED_ARCH: 'arm64' }),
+        ...env,
       },
     });
     closeSync(log);

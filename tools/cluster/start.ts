@@ -5,7 +5,7 @@ import path from 'node:path';
 import { onExit } from 'signal-exit';
 import type { ControlPlane } from './control-plane.js';
 import { deleteKind, startKind } from './kind.js';
-import { startLocal } from './local.js';
+import { CONTROLLERS, startLocal } from './local.js';
 import { Processes } from './processes.js';
 import { findProvider, type Provider } from './provider.js';
 
@@ -30,6 +30,8 @@ export interface StartOptions {
   readonly background?: boolean;
   /** `false` leaves out the controller manager, so that workloads make no pods. */
   readonly controllers?: boolean;
+  /** Controllers to run beside the usual ones, such as `endpointslice`. */
+  readonly moreControllers?: readonly string[];
 }
 
 interface Launcher {
@@ -72,7 +74,7 @@ export async function startCluster(options: StartOptions = {}): Promise<Cluster>
 function launcherFor(
   provider: Provider,
   dir: string,
-  { background = false, controllers = true }: StartOptions,
+  { background = false, controllers = true, moreControllers = [] }: StartOptions,
 ): Launcher {
   if (provider.type === 'kind') {
     const name = `aldente-${randomBytes(4).toString('hex')}`;
@@ -84,7 +86,7 @@ function launcherFor(
   }
   const processes = new Processes(provider.folder, dir, background);
   return {
-    start: () => startLocal(processes, provider.folder, dir, controllers),
+    start: () => startLocal(processes, provider.folder, dir, controllers ? [...CONTROLLERS, ...moreControllers] : []),
     kill: () => processes.kill(),
     release() {
       processes.release();

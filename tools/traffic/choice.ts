@@ -1,0 +1,32 @@
+import { UserError } from '../../src/errors.js';
+import { PODS, type Pods, ROUTES, type Route } from './cases.js';
+import { EDITS, type Edit } from './edits.js';
+import { TOOL_NAMES, type ToolName } from './tools.js';
+
+export interface Choice {
+  readonly edits: readonly Edit[];
+  readonly routes: readonly Route[];
+  readonly pods: readonly Pods[];
+  readonly tools: readonly ToolName[];
+}
+
+/** Each variable is a list with commas. One that is unset means all. */
+export function chosen(env: NodeJS.ProcessEnv): Choice {
+  const pick = <Name extends string>(variable: string, known: readonly Name[]): readonly Name[] => {
+    if (!env[variable]) return known;
+    const names = env[variable].split(',');
+    const unknown = names.find((name) => !known.some((each) => each === name));
+    if (unknown !== undefined) throw new UserError(`${variable} has "${unknown}"`, `Choose from ${known.join(', ')}.`);
+    return known.filter((name) => names.includes(name));
+  };
+  const names = pick(
+    'ONLY',
+    EDITS.map(({ name }) => name),
+  );
+  return {
+    edits: EDITS.filter(({ name }) => names.includes(name)),
+    routes: pick('ROUTE', ROUTES),
+    pods: pick('PODS', PODS),
+    tools: pick('TOOL', TOOL_NAMES),
+  };
+}

@@ -1,0 +1,20 @@
+// Plays the chosen edits through the chosen tools. `main.ts` starts it, in a network namespace.
+import { count } from '../../src/values.js';
+import { Case } from './cases.js';
+import { chosen } from './choice.js';
+import { describeFault, describeResults, isFault } from './report.js';
+import { playRound, type Result } from './round.js';
+
+const choice = chosen(process.env);
+const cases = choice.edits.flatMap((edit) => choice.routes.map((route) => new Case(edit, route)));
+const results: Result[] = [];
+for (const tool of choice.tools) {
+  for (const pods of choice.pods) {
+    console.error(`Playing ${count(cases.length, 'case')} through ${tool}, with ${pods} pods`);
+    const round = await playRound(tool, pods, cases);
+    for (const fault of round.filter(isFault)) console.log(`${describeFault(fault)}\n`);
+    results.push(...round);
+  }
+}
+console.log(describeResults(choice, results));
+process.exitCode = results.some(isFault) ? 1 : 0;

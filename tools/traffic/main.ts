@@ -1,0 +1,16 @@
+// `make traffic`. Downloads need the machine's network, so they come first, and the rest runs without it.
+import { UserError } from '../../src/errors.js';
+import { findHelm } from '../helm.js';
+import { chosen } from './choice.js';
+import { runInOwnNetwork } from './rig/network.js';
+import { installRig } from './rig/rig.js';
+
+try {
+  if (chosen(process.env).tools.includes('helm')) await findHelm();
+  await installRig();
+  process.exitCode = await runInOwnNetwork(new URL('compare.ts', import.meta.url));
+} catch (error) {
+  if (!(error instanceof UserError)) throw error;
+  console.error(error.message);
+  process.exitCode = 2;
+}

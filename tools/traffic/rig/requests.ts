@@ -1,0 +1,53 @@
+import http from 'node:http';
+import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { codeOf, messageOf } from '../../../src/errors.js';
+import { ENTRY_POINT } from './traefik.js';
+
+const INTERVAL_MS = 200;
+const TIMEOUT_MS = 10_000;
+const agent = new http.Agent({ keepAlive: true });
+
+export interface Reply {
+  readonly sentAtMs: number;
+  /** The HTTP status, or why there is none. */
+  readonly status: number | string;
+  readonly body: string;
+}
+
+/** One GET through Traefik, with no retry. */
+export function request(url: URL): Promise<Reply> {
+  const sentAtMs = Date.now();
+  const options = { ...ENTRY_POINT, agent, path: url.pathname, headers: { host: url.host } };
+  return new Promise<Reply>((resolve, reject) => {
+    const sent = http.get({ ...options, signal: AbortSignal.timeout(TIMEOUT_MS) }, (response) => {
+      text(response).then((body) => resolve({ sentAtMs, status: response.statusCode ?? 0, body }), reject);
+    });
+    sent.on('error', reject);
+  }).catch((error: unknown) => ({ sentAtMs, status: codeOf(error) ?? messageOf(error), body: '' }));
+}
+
+/** Requests at a steady rate, however slow the replies are. */
+export class RequestLoop {
+  private readonly replies: Promise<Reply>[] = [];
+  private isStopped = false;
+
+  constructor(url: URL) {
+    void this.send(url);
+  }
+
+  /** Gives every reply, in the order of the requests. */
+  stop(): Promise<Reply[]> {
+    this.isStopped = true;
+    return Promise.all(this.replies);
+  }
+
+  private async send(url: URL): Promise<void> {
+    // Loops that start together shouldn't send together.
+    await sleep(Math.random() * INTERVAL_MS);
+    while (!this.isStopped) {
+      this.replies.push(request(url));
+      await sleep(INTERVAL_MS);
+    }
+  }
+}
