@@ -31,7 +31,7 @@ soak: build ## Run the model test on 500 random sequences (SEED=2 for others, FR
 	MODEL_FROM=$(or $(ONLY),$(FROM),1) MODEL_TO=$(or $(ONLY),$(TO),500) $(BIN)/vitest run test/e2e/model.test.ts --reporter verbose
 
 traffic: build ## Count the requests that fail during edits, beside Helm and kubectl (ONLY=name-port TOOL=aldente for a part)
-	@$(BIN)/tsx tools/traffic/main.ts
+	@GOGC=400 $(BIN)/tsx tools/traffic/main.ts
 
 bench: build ## Measure at 1,000 and 10,000 instances, beside kubectl and a bare client (ONLY=idle for a part)
 	@$(BIN)/tsx bench/main.ts $(ONLY)

@@ -49,6 +49,28 @@ it('starts no pending pod, counts a delay from the start, and gives a pod one IP
   expect((await statusOf('a')).podIP).toBe('127.0.1.1');
 });
 
+it('on a node, serves a ready pod, and keeps a deleted one until it has drained', async () => {
+  let [nowMs, serving] = [0, false];
+  const node = {
+    name: 'one',
+    hasDrained: (_pod, deletedForMs) => deletedForMs >= 5000,
+    setServing: async (_pod, value) => {
+      serving = value;
+    },
+  };
+  const kubelet = new Kubelet(cluster, { fate: () => 'ready', node, now: () => nowMs });
+  const stateAt = async (ms: number) => {
+    nowMs = ms;
+    await kubelet.step();
+    return [serving, (await cluster.get(PODS)).items.map((pod) => pod.spec.nodeName)];
+  };
+  await create('a');
+  expect(await stateAt(0)).toEqual([true, ['one']]);
+  await cluster.api('DELETE', `${PODS}/a`);
+  expect(await stateAt(9000)).toEqual([true, ['one']]);
+  expect(await stateAt(14_000)).toEqual([false, []]);
+});
+
 it('fails a step whose status is refused', async () => {
   await create('a');
   await expect(new Kubelet(cluster, { fate: () => 'ready', podIP: () => 'nowhere' }).step()).rejects.toThrow(/podIP/);

@@ -22,8 +22,8 @@ export interface KubeletOptions {
 /** What runs the pods. The caller creates the Node object. */
 export interface Node {
   readonly name: string;
-  /** How long a deleted pod runs on. */
-  readonly preStopMs: number;
+  /** A deleted pod runs on until then. */
+  hasDrained(pod: Pod, deletedForMs: number): boolean;
   /** Called before a pod is reported ready, and with `false` before any other report and before it goes. */
   setServing(pod: Pod, serving: boolean): Promise<void>;
 }
@@ -118,7 +118,7 @@ export class Kubelet {
     if (node === undefined) return undefined;
     const deletedAtMs = this.deletedAtMs.get(pod.metadata.uid) ?? nowMs;
     this.deletedAtMs.set(pod.metadata.uid, deletedAtMs);
-    if (nowMs - deletedAtMs < node.preStopMs) return undefined;
+    if (!node.hasDrained(pod, nowMs - deletedAtMs)) return undefined;
     return async () => {
       await node.setServing(pod, false);
       await finishDeletion(this.access, pod);

@@ -6,14 +6,20 @@ import { describeFault, describeResults, isFault } from './report.js';
 import { playRound, type Result } from './round.js';
 
 const choice = chosen(process.env);
-const cases = choice.edits.flatMap((edit) => choice.routes.map((route) => new Case(edit, route)));
 const results: Result[] = [];
 for (const tool of choice.tools) {
   for (const pods of choice.pods) {
-    console.error(`Playing ${count(cases.length, 'case')} through ${tool}, with ${pods} pods`);
-    const round = await playRound(tool, pods, cases);
-    for (const fault of round.filter(isFault)) console.log(`${describeFault(fault)}\n`);
-    results.push(...round);
+    // One kind of route at a time, or Traefik falls seconds behind on two cores.
+    for (const route of choice.routes) {
+      console.error(`Playing ${count(choice.edits.length, 'edit')} through ${tool}, by ${route}, with ${pods} pods`);
+      const round = await playRound(
+        tool,
+        pods,
+        choice.edits.map((edit) => new Case(edit, route)),
+      );
+      for (const fault of round.filter(isFault)) console.log(`${describeFault(fault)}\n`);
+      results.push(...round);
+    }
   }
 }
 console.log(describeResults(choice, results));

@@ -16,7 +16,7 @@ export interface Release {
 
 /** The tools get none of the caller's settings, and keep their caches with the cluster's files. */
 export function runTool({ dir, kubeconfig }: Cluster, program: string, args: readonly string[]): Promise<string> {
-  return run(program, args, { HOME: dir, KUBECONFIG: kubeconfig, PATH: process.env.PATH }, dir);
+  return run(program, args, { HOME: dir, KUBECONFIG: kubeconfig, PATH: process.env.PATH, GOGC: process.env.GOGC }, dir);
 }
 
 export function runAldente(cluster: Cluster, tree: string, args: readonly string[]): Promise<string> {

@@ -1,4 +1,4 @@
-// A round is one tool and one fate of the new pods. It plays all cases at once, on a cluster of its own.
+// A round is one tool and one fate of the new pods. It plays its cases at once, on a cluster of its own.
 import { isRecord, textAt } from '../../src/values.js';
 import { callApi, ignoreNotFound } from '../../test/support/api.js';
 import type { Fate } from '../cluster/fate.js';

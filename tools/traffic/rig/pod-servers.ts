@@ -5,6 +5,10 @@ import type { Node } from '../../cluster/kubelet.js';
 import type { Pod } from '../../cluster/pods.js';
 import { podAddress } from './network.js';
 
+const PRE_STOP_MS = 5000;
+const IDLE_MS = 3000;
+const GRACE_PERIOD_MS = 30_000;
+
 /** The status with which a pod answers a request. */
 export type Answer = (pod: Pod, servers: PodServers) => number;
 
@@ -15,12 +19,11 @@ export function imageOf(pod: Pod): string {
 /** A real HTTP server on each container port of each ready pod, at the pod's own address. It answers with its image. */
 export class PodServers implements Node {
   readonly name = 'local';
-  /** A proxy learns of a deletion only after the kubelet has, so a real server stays for a while too. */
-  readonly preStopMs = 5000;
   /** When a pod last started, got ready or stopped. */
   changedAtMs = Date.now();
-  /** Both by uid. */
+  /** By uid. */
   private readonly addresses = new Map<string, string>();
+  private readonly askedAtMs = new Map<string, number>();
   private readonly running = new Map<string, { pod: Pod; servers: http.Server[] }>();
 
   constructor(private readonly answer: Answer) {}
@@ -47,6 +50,12 @@ export class PodServers implements Node {
     await Promise.all(servers.map((server) => once(server, 'listening')));
   }
 
+  /** A proxy learns of a deletion late, more so on a busy machine. So a server stays until requests stop coming. */
+  hasDrained({ metadata: { uid } }: Pod, deletedForMs: number): boolean {
+    const isIdle = Date.now() - (this.askedAtMs.get(uid) ?? 0) >= IDLE_MS;
+    return deletedForMs >= (isIdle ? PRE_STOP_MS : GRACE_PERIOD_MS);
+  }
+
   stop(): void {
     for (const uid of this.running.keys()) this.close(uid);
   }
@@ -54,6 +63,7 @@ export class PodServers implements Node {
   private serverOf(pod: Pod): http.Server {
     // Closing an idle connection could race with the proxy's next request on it.
     return http.createServer({ keepAliveTimeout: 0 }, (_request, response) => {
+      this.askedAtMs.set(pod.metadata.uid, Date.now());
       response.writeHead(this.answer(pod, this)).end(imageOf(pod));
     });
   }

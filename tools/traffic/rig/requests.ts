@@ -1,12 +1,11 @@
 import http from 'node:http';
-import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { codeOf, messageOf } from '../../../src/errors.js';
+import { codeOf } from '../../../src/errors.js';
 import { ENTRY_POINT } from './traefik.js';
 
 const INTERVAL_MS = 200;
 const TIMEOUT_MS = 10_000;
-const agent = new http.Agent({ keepAlive: true });
+const agent = new http.Agent({ keepAlive: true, timeout: TIMEOUT_MS });
 
 export interface Reply {
   readonly sentAtMs: number;
@@ -19,12 +18,15 @@ export interface Reply {
 export function request(url: URL): Promise<Reply> {
   const sentAtMs = Date.now();
   const options = { ...ENTRY_POINT, agent, path: url.pathname, headers: { host: url.host } };
-  return new Promise<Reply>((resolve, reject) => {
-    const sent = http.get({ ...options, signal: AbortSignal.timeout(TIMEOUT_MS) }, (response) => {
-      text(response).then((body) => resolve({ sentAtMs, status: response.statusCode ?? 0, body }), reject);
+  return new Promise((resolve) => {
+    const fail = (error: Error): void => resolve({ sentAtMs, status: codeOf(error) ?? error.message, body: '' });
+    const sent = http.get(options, (response) => {
+      const chunks: Buffer[] = [];
+      response.on('error', fail).on('data', (chunk) => chunks.push(chunk));
+      response.on('end', () => resolve({ sentAtMs, status: response.statusCode ?? 0, body: chunks.join('') }));
     });
-    sent.on('error', reject);
-  }).catch((error: unknown) => ({ sentAtMs, status: codeOf(error) ?? messageOf(error), body: '' }));
+    sent.on('error', fail).on('timeout', () => sent.destroy(new Error('no answer')));
+  });
 }
 
 /** Requests at a steady rate, however slow the replies are. */
