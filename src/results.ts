@@ -60,6 +60,20 @@ export interface FieldChange {
   readonly after: string | null;
 }
 
+/** One step of a change that takes several. */
+export interface StepReport {
+  readonly step: 'add' | 'migrate' | 'roll' | 'scale' | 'switch' | 'remove';
+  readonly objects: readonly ObjectName[];
+  /** What it waits for, such as `new-pods`. The instance's `reason` says more, and what ends the wait. */
+  readonly waitsFor?: string | undefined;
+}
+
+/** What becomes of one object of the manifests. */
+export interface ObjectReport extends ObjectName {
+  readonly action: Action | 'update' | 'replace';
+  readonly reason?: string | undefined;
+}
+
 export interface InstanceReport {
   /** The id is `service.instance`, or the service alone if its instance file can't be read. */
   readonly id: string;
@@ -82,6 +96,10 @@ export interface InstanceReport {
   readonly drift: readonly FieldChange[];
   /** A withheld change may still have some: the scaling that goes ahead, or the note of a blocked delete. */
   readonly writes: readonly WriteReport[];
+  /** Absent if the change is made in one go. */
+  readonly steps?: readonly StepReport[] | undefined;
+  /** Of manifests: each object that the change is about, in the order of writing. */
+  readonly objects?: readonly ObjectReport[] | undefined;
   readonly problems: readonly Problem[];
   /**
    * These are the API server's warnings, and other things to know that stop nothing. It is absent if there are none.

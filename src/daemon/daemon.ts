@@ -218,10 +218,12 @@ export class Daemon implements Source {
       hooks.onWrite(made, write, stored);
     };
     const secrets = new SecretWriter(client, plan, { env: process.env, ...options });
-    const outcome = await applierFor(client, plan, { signal: options.signal, onWrite, secrets }).apply(
-      change,
-      hooks.onWait,
-    );
+    const outcome = await applierFor(client, plan, {
+      signal: options.signal,
+      onWrite,
+      secrets,
+      clock: this.clock,
+    }).apply(change, hooks.onWait);
     if (outcome.step.type === 'withheld' && outcome.step.cause === 'stale-tree')
       this.tree.markStale(serviceOf(change.id));
     void this.events.add(() => this.trail.flush());

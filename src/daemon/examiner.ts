@@ -76,8 +76,9 @@ export class Examiner {
 
   private intervalOf(question: Question): number {
     const answer = this.reader.evidence.lookUp(question);
+    if (answer?.about === 'content' && answer.item !== undefined) return Infinity;
     const hasFailed =
-      (answer?.about === 'rollout' && answer.verdict.state === 'failed') ||
+      (answer && 'verdict' in answer && answer.verdict.state === 'failed') ||
       (question.about === 'job' && new JobWrapper(question.job).state === 'Failed');
     return hasFailed ? AGAIN_MS.failed : AGAIN_MS.underWay;
   }
@@ -99,7 +100,7 @@ export class Examiner {
 
 /** HEAD can move while no file changes, so git is asked afresh. */
 function whereabouts({ run, root }: Sources): Whereabouts {
-  return { target: run, checkout: new Checkout(root.realPath), readRecords: async () => {} };
+  return { target: run, checkout: new Checkout(root.realPath) };
 }
 
 function versionAskedAbout(question: Question): string {

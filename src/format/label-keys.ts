@@ -103,6 +103,9 @@ export const APPLIED_TO = 'aldente.dev/applied-to';
 /** This annotation is a hash of what server-side apply last sent for a member. */
 export const APPLIED_HASH = 'aldente.dev/applied-hash';
 
+/** On a ConfigMap of the manifests whose data has changed: a digest of each key as it was before the first change. */
+export const APPLIED_FIRST = 'aldente.dev/applied-first';
+
 /** Users set this annotation to `true` on what no pass may delete. */
 export const KEEP = 'aldente.dev/keep';
 
@@ -132,3 +135,6 @@ export const HISTORY_LABEL = 'aldente.dev/history-of';
 
 /** On a pod template: a digest of what restarts the pods without being in them, such as the secrets' signatures. */
 export const RESTART_DIGEST = 'aldente.dev/restart-digest';
+
+/** On a pod template: a digest of what has changed in the ConfigMaps that its pods read at their start. */
+export const CONFIG_DIGEST = 'aldente.dev/config-digest';

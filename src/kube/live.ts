@@ -15,6 +15,7 @@ export interface LiveObject extends ObjectRef {
   readonly generation: number;
   readonly creationTimestamp: string | undefined;
   readonly deletionTimestamp: string | undefined;
+  readonly finalizers: readonly unknown[];
   readonly labels: Strings;
   readonly annotations: Strings;
   readonly ownerReferences: readonly { readonly kind: string; readonly name: string; readonly uid: string }[];
@@ -27,9 +28,12 @@ export interface LiveObject extends ObjectRef {
    * These are the fields that we set, as a partial object. It is worked out only for the objects whose update needs it.
    */
   readonly owned?: Fields;
+  /** Of an applied object: the fields that are still ours or an autoscaler's, as sets in the `FieldsV1` form. */
+  readonly undisputed?: readonly unknown[];
 }
 
 const NOTHING = Object.freeze({});
+const NONE = Object.freeze([]);
 
 const fields = (value: unknown): Fields => (isRecord(value) ? value : NOTHING);
 const strings = (value: unknown): Strings => (isStrings(value) ? value : NOTHING);
@@ -50,6 +54,7 @@ export function parseLive(type: ResourceType, item: unknown): LiveObject {
     generation: typeof metadata.generation === 'number' ? metadata.generation : 0,
     creationTimestamp: text(metadata.creationTimestamp),
     deletionTimestamp: text(metadata.deletionTimestamp),
+    finalizers: Array.isArray(metadata.finalizers) ? metadata.finalizers : NONE,
     labels: strings(metadata.labels),
     annotations: strings(metadata.annotations),
     ownerReferences: listAt(metadata, 'ownerReferences').map(ownerOf),

@@ -1,4 +1,4 @@
-import { at, isRecord, jsonOf, listAt } from '../values.js';
+import { at, isRecord, jsonOf, listAt, textAt } from '../values.js';
 
 // The API server records which field manager set each field, in a format called FieldsV1.
 
@@ -41,14 +41,26 @@ function extract(value: unknown, sets: readonly unknown[]): unknown {
 }
 
 /** A list item is named by its key fields, as `k:{"port":80}`, or by its value, as `v:"a"`. */
-function namesItem(name: string, item: unknown): boolean {
+export function namesItem(name: string, item: unknown): boolean {
   const key = jsonOf(name.slice(2));
   if (name.startsWith('v:')) return key === item;
+  // A key has the server's defaults, such as a port's protocol.
   return (
-    name.startsWith('k:') && isRecord(key) && Object.entries(key).every(([field, value]) => at(item, field) === value)
+    name.startsWith('k:') &&
+    isRecord(key) &&
+    Object.entries(key).every(([field, value]) => (at(item, field) ?? value) === value)
   );
 }
 
 export function isOurs(entry: unknown): boolean {
   return at(entry, 'manager') === FIELD_MANAGER;
+}
+
+/** Whoever changes or removes a field takes it out of our set. An autoscaler does that by right. */
+export function undisputedFields(item: unknown): unknown[] {
+  const isAutoscaler = (entry: unknown): boolean =>
+    at(entry, 'subresource') === 'scale' && !textAt(entry, 'manager')?.startsWith('kubectl');
+  return listAt(item, 'metadata', 'managedFields')
+    .filter((entry) => isOurApply(entry) || isAutoscaler(entry))
+    .map((entry) => at(entry, 'fieldsV1'));
 }

@@ -22,6 +22,7 @@ export const RESOURCES = {
   ControllerRevision: resource('apps/v1', 'ControllerRevision'),
   CronJob: resource('batch/v1', 'CronJob'),
   CustomResourceDefinition: { ...resource('apiextensions.k8s.io/v1', 'CustomResourceDefinition'), clusterScoped: true },
+  DaemonSet: resource('apps/v1', 'DaemonSet'),
   Deployment: resource('apps/v1', 'Deployment'),
   Event: resource('v1', 'Event'),
   HorizontalPodAutoscaler: resource('autoscaling/v2', 'HorizontalPodAutoscaler'),
@@ -69,3 +70,8 @@ export function keyOf({ type, namespace, name }: ObjectRef): string {
 
 /** This is a kind, as an object names it. */
 export type KindName = Pick<ResourceType, 'apiVersion' | 'kind'>;
+
+/** Words for what `keyOf` gives. */
+export function describeKey(key: string): string {
+  return key.replace(/^(\w+)[^/]*\/\/?/, '$1 ');
+}

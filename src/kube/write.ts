@@ -5,7 +5,12 @@ import type { PatchOperation } from './patch.js';
 import { describeRef, type ObjectRef } from './resources.js';
 
 /** A `Write` is one request of a plan. */
-export type Write =
+export type Write = Request & {
+  /** It writes a state on the way to what the config asks for, so it says nothing of what admission makes of that. */
+  readonly isInterim?: boolean;
+};
+
+type Request =
   | { readonly verb: 'create'; readonly ref: ObjectRef; readonly body: object }
   | { readonly verb: 'patch'; readonly ref: ObjectRef; readonly operations: readonly PatchOperation[] }
   /**
@@ -18,8 +23,13 @@ export type Write =
       readonly body: AppliedObject;
       readonly uid: string | undefined;
       readonly upsert?: boolean;
+      /** An object that this one replaces. It is deleted first if a webhook won't have both. */
+      readonly rival?: (ObjectRef & { readonly uid: string }) | undefined;
     }
-  | { readonly verb: 'delete'; readonly ref: ObjectRef; readonly uid: string; readonly propagation: Propagation }
+  /** Only an object that the same change has created goes without its `uid`. */
+  | { readonly verb: 'delete'; readonly ref: ObjectRef; readonly uid?: string; readonly propagation: Propagation }
+  /** No request: it gives controllers and proxies a moment to catch up with the object. */
+  | { readonly verb: 'pause'; readonly ref: ObjectRef }
   /** This is a dry run of a create, which is made before something is deleted to make room for it. */
   | { readonly verb: 'dry-run-create'; readonly ref: ObjectRef; readonly body: object }
   /** This is a read: the object must still be the one that was planned for, with these labels and no owner. */
@@ -102,6 +112,8 @@ async function send(client: KubeClient, write: Write, options: WriteOptions): Pr
           () => undefined,
           (error: unknown) => (error instanceof ApiError && error.status === 404 ? NOT_YET : Promise.reject(error)),
         );
+    case 'pause':
+      return undefined;
     case 'await-gone':
       return !dryRun && (await getLive(client, write.ref))?.uid === write.uid ? NOT_YET : undefined;
   }

@@ -90,10 +90,13 @@ function inBase(problem: Problem): Problem {
   };
 }
 
-/** With no cluster there is no history and no claim, and the earlier tree tells where its objects are. */
+/** With no cluster there is no history, claim or pod, and the earlier tree tells where its objects are. */
 function evidenceOf(namespaces: readonly string[]): Evidence {
   return new Evidence(({ about }) => {
     if (about === 'claims') return { about, names: [] };
+    if (about === 'content') return { about, item: undefined };
+    if (about === 'pods') return { about, pods: [] };
+    if (about === 'routes') return { about, items: [] };
     if (about === 'elsewhere') return { about, namespaces };
     return about === 'record' ? { about } : undefined;
   });

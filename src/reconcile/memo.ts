@@ -78,6 +78,7 @@ function planAndRecord(name: string, service: RenderedService | undefined, conte
     tree: {
       wantedBy: (ref) => askTree((tree) => tree.wantedBy(ref)),
       isKnown: (other) => askTree((tree) => tree.isKnown(other)),
+      service: (other) => askTree((tree) => tree.service(other)),
       namespace: (other) => askTree((tree) => tree.namespace(other)),
       definition: (kind) => askTree((tree) => tree.definition(kind)),
     },

@@ -1,5 +1,4 @@
 import type { KubeClient } from '../kube/client.js';
-import { keyOf } from '../kube/resources.js';
 import { SYSTEM_CLOCK } from '../timing.js';
 import type { Admission } from './admit/admit.js';
 import { admit } from './admit/admit.js';
@@ -11,7 +10,6 @@ import type { PlanInput } from './plan/context.js';
 import type { Evidence, Question } from './plan/evidence.js';
 import { plan } from './plan/plan.js';
 import type { Step } from './plan/step.js';
-import { changeIn } from './plan/step.js';
 import { needsWholeTree, touchesOthers } from './reach.js';
 import { lacksContent } from './read/content.js';
 import type { Whereabouts } from './read/evidence.js';
@@ -41,7 +39,7 @@ export interface PassRequest extends ReadOptions {
 }
 
 /** A question may lead to another: from a change to its record, and from there to its commit or its pods. */
-const MOST_ROUNDS = 6;
+const MOST_ROUNDS = 10;
 
 /** Reads the tree and the cluster, and plans. Writes nothing. `reader` may have answers from an earlier look. */
 export async function planPass(
@@ -69,14 +67,9 @@ export async function answerQuestions(
     checkout: sources.checkout,
     readRecords: (services) => reader.readRecords(services),
   };
-  const read = new Set<string>();
   let pass = passFrom(sources, input, planning.planned);
   for (let round = 0; round < MOST_ROUNDS; round++) {
     const { planned, admission } = pass;
-    const unread = planned
-      .flatMap((step) => step.unread ?? changeIn(step)?.unread ?? [])
-      .filter((ref) => !read.has(keyOf(ref)));
-    for (const ref of unread) read.add(keyOf(ref));
     const questions = evidence.unanswered([
       ...[...planned, ...admission.steps].flatMap((step) => step.questions ?? []),
       ...(options.alsoAsk?.(pass) ?? []),
@@ -84,10 +77,9 @@ export async function answerQuestions(
     const [drift] = await Promise.all([
       round === 0 && (options.repairDrift || options.serverDryRun) ? checkDrift(client, planned, input) : [],
       evidence.read(questions, where),
-      ...unread.map((ref) => reader.getAppliedFields(ref)),
     ]);
     for (const [question, answer] of drift) evidence.put(question, answer);
-    if (unread.length + questions.length + drift.length === 0) break;
+    if (questions.length + drift.length === 0) break;
     pass = passFrom(sources, input, planning.again());
   }
   return pass;

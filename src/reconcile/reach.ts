@@ -1,9 +1,10 @@
-import { hasClaimTemplates } from '../format/bundle.js';
+import { hasClaimTemplates, hasPrimary } from '../format/bundle.js';
 import { identityOf } from '../format/identity.js';
 import { createsObject } from '../kube/write.js';
 import { SHARED_SERVICE } from '../secrets/file.js';
-import { refOf } from '../wrappers/kinds.js';
+import { refOf, rowOf } from '../wrappers/kinds.js';
 import type { PlanInput } from './plan/context.js';
+import { sizedLike } from './plan/replicas.js';
 import type { Step } from './plan/step.js';
 import { changeIn } from './plan/step.js';
 
@@ -27,17 +28,26 @@ export function touchesOthers(step: Step, input: PlanInput): boolean {
 
 /**
  * Whether a run that has read only some services can't judge the step. A Service or a route that goes may be one of many,
- * or have moved to another service. A new workload may be the renamed successor of one that has volumes.
+ * or have moved to another service. A new workload may be the renamed successor of one that has volumes, more pods or
+ * its host. What it depends on may be in any service.
  */
 export function needsWholeTree(step: Step, { snapshot }: PlanInput): boolean {
   const change = changeIn(step);
   if (change?.subject !== 'instance') return false;
-  if (change.unexposes?.length) return true;
-  if (change.action !== 'create' || change.move || !change.bundle?.primary) return false;
+  if (
+    change.unexposes?.length ||
+    (change.bundle?.dependsOn?.length && !change.bundle.restores && change.action !== 'scale')
+  )
+    return true;
+  if (change.action !== 'create' || change.move || !hasPrimary(change.bundle)) return false;
   const hasOthersService = change.bundle.members.some(
     (member) =>
       member.kind === 'Service' &&
       (identityOf(snapshot.get(refOf(member))?.labels ?? {})?.id ?? change.id) !== change.id,
   );
-  return hasClaimTemplates(change.bundle.primary) || hasOthersService;
+  const { primary, members } = change.bundle;
+  const isElastic = sizedLike(Infinity, change.bundle) !== primary;
+  return (
+    hasClaimTemplates(primary) || hasOthersService || isElastic || members.some((member) => rowOf(member)?.isRoute)
+  );
 }

@@ -1,16 +1,23 @@
 import { serviceOf } from '../config/selector.js';
+import type { Bundle } from '../format/bundle.js';
 import { hasPrimary, NO_NEEDS } from '../format/bundle.js';
 import { identityOf } from '../format/identity.js';
+import type { RenderedService } from '../format/render.js';
 import { bundlesIn } from '../format/render.js';
 import type { KubeClient } from '../kube/client.js';
 import type { LiveObject } from '../kube/live.js';
 import type { ObjectRef } from '../kube/resources.js';
 import { describeRef } from '../kube/resources.js';
+import { SYSTEM_CLOCK } from '../timing.js';
 import { refsOf } from '../wrappers/secret.js';
 import type { ApplierOptions } from './apply/applier.js';
 import { Applier } from './apply/applier.js';
 import type { Pass } from './pass.js';
+import { withConfigRestarts } from './plan/config-restarts.js';
 import type { PlanInput } from './plan/context.js';
+import type { Question } from './plan/evidence.js';
+import { Evidence } from './plan/evidence.js';
+import { kinOf } from './plan/family.js';
 import { planInstance } from './plan/instance.js';
 import { RECORD_KINDS, recordKinds } from './plan/inventory.js';
 import { planResource } from './plan/resources.js';
@@ -19,6 +26,7 @@ import type { About, Change, Step } from './plan/step.js';
 import { goesBack, isChange, stepKey, withhold } from './plan/step.js';
 import { ClusterReader } from './read/cluster.js';
 import { inventoryRef } from './read/controls.js';
+import { EvidenceReader } from './read/evidence.js';
 import type { Snapshot } from './read/snapshot.js';
 import { areFilesCurrent } from './read/sources.js';
 
@@ -34,8 +42,13 @@ export async function planAfresh(
   const reader = new ClusterReader(client, input.target, input.options);
   const context = { ...input, snapshot: reader.snapshot };
   if (subject === 'instance' && bundle) {
-    await reader.readInstance(bundle);
-    return unlessOtherDeployerWrote(planInstance(bundle, context), input.snapshot, reader.snapshot);
+    const service = input.tree.service(bundle.service);
+    await Promise.all([bundle, ...(service ? kinOf(bundle, service) : [])].map((each) => reader.readInstance(each)));
+    return unlessOtherDeployerWrote(
+      await planWithAnswers(client, bundle, service, context),
+      input.snapshot,
+      reader.snapshot,
+    );
   }
   if (subject === 'resource' && hasPrimary(bundle) && target) {
     await Promise.all([reader.get(target), reader.readPrerequisites(bundle)]);
@@ -59,6 +72,27 @@ export async function planAfresh(
     reader.readPrerequisites({ namespace: input.target.stateNamespace, needs: NO_NEEDS }),
   ]);
   return recordKinds(bundlesIn(input.services ?? []), context);
+}
+
+async function planWithAnswers(
+  client: KubeClient,
+  bundle: Bundle,
+  rendered: RenderedService | undefined,
+  input: PlanInput,
+): Promise<Step> {
+  const reader = new EvidenceReader(client, SYSTEM_CLOCK);
+  const known = new Evidence((question) =>
+    (question.about === 'template' || question.about === 'member' ? input : reader).evidence.lookUp(question),
+  );
+  for (;;) {
+    const asked: Question[] = [];
+    const context = { ...input, evidence: known.noting(asked) };
+    const service = rendered && withConfigRestarts(rendered, context);
+    const step = planInstance(bundle, { ...context, service, family: bundlesIn(service ? [service] : []) });
+    const open = reader.unanswered(asked);
+    if (open.length === 0) return step;
+    await reader.read(open, input);
+  }
 }
 
 /** This gives an applier that checks the tree before each change, and answers a conflict by planning the step again. */

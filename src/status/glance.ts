@@ -1,9 +1,9 @@
 // This file describes an instance in a few words.
 
-import { isUnfinished } from '../reconcile/plan/before-deploy.js';
 import type { Hold } from '../reconcile/read/controls.js';
 import { describeSpan } from '../values.js';
 import { CronJobWrapper } from '../wrappers/cron-job.js';
+import { isUnfinished } from '../wrappers/job.js';
 import type { WorkloadWrapper } from '../wrappers/workload.js';
 import { desiredCount, isStopped } from './counts.js';
 import { describeDrift } from './drift.js';

@@ -1,9 +1,9 @@
 import type { Pod } from '../kube/pods.js';
 import { hasEnded } from '../kube/pods.js';
-import { isUnfinished } from '../reconcile/plan/before-deploy.js';
 import { byCodePoint, listAt, textAt } from '../values.js';
 import { CronJobWrapper } from '../wrappers/cron-job.js';
 import type { JobState, JobWrapper } from '../wrappers/job.js';
+import { isUnfinished } from '../wrappers/job.js';
 import { isRunOf, MANUAL_RUN, podsOfJob } from './jobs.js';
 import type { Observation } from './observation.js';
 import { ageOf } from './time.js';

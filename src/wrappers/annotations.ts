@@ -85,3 +85,8 @@ export function digestOf({ path, before, after }: Difference): string {
 export function isKnownRewrite(live: LiveObject, difference: Difference): boolean {
   return live.annotations[REWRITTEN]?.includes(digestOf(difference)) ?? false;
 }
+
+/** The value of `REWRITTEN` that also has these differences. */
+export function withRewrites(live: LiveObject, found: readonly Difference[]): string {
+  return [live.annotations[REWRITTEN] ?? [], ...found.map(digestOf)].flat().join(' ');
+}

@@ -1,11 +1,10 @@
 import type { Difference } from '../diff/compare.js';
 import { CRON_JOB_SHAPE } from '../diff/kind-shapes.js';
-import type { KubeObject } from '../format/bundle.js';
-import { listAt } from '../values.js';
+import { at } from '../values.js';
 import { annotationOperations } from './annotations.js';
 import { FIELDS, ownedFieldsOf } from './owned-fields.js';
 import type { Update } from './update.js';
-import { NO_UPDATE, specOf, specOperations } from './update.js';
+import { NO_UPDATE, specOperations } from './update.js';
 import { WorkloadWrapper } from './workload.js';
 
 /** A CronJob has no replicas and no rollout. Its next run simply uses the new template. */
@@ -28,13 +27,9 @@ export class CronJobWrapper extends WorkloadWrapper {
     return this.live.spec.suspend === true;
   }
 
-  get hasActiveRun(): boolean {
-    return listAt(this.live.status, 'active').length > 0;
-  }
-
   /** This stops or starts the CronJob, and leaves its template as it is. */
-  suspendLike(desired: KubeObject): Update {
-    const { suspend } = specOf(desired);
+  suspendLike(desired: object): Update {
+    const suspend = at(desired, 'spec', 'suspend');
     if (!this.convention.listsFields || suspend === this.live.spec.suspend) return NO_UPDATE;
     const owned = ownedFieldsOf(this.live);
     // Someone else may have suspended it.

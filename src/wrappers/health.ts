@@ -163,3 +163,8 @@ function ofDefinition(live: LiveObject): Health {
   const refusal = conditionOf(live, 'NamesAccepted', 'False');
   return refusal ? failed(explained('its names were not accepted', refusal)) : byCondition(live, 'Established');
 }
+
+/** Whether a manifest has anything to wait for once it is applied. */
+export function isJudged(object: KindName & { readonly metadata?: object }): boolean {
+  return hasHealth(object) || textAt(object, 'metadata', 'annotations', READY_WHEN) !== undefined;
+}

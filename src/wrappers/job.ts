@@ -37,3 +37,7 @@ export class JobWrapper extends Application {
     );
   }
 }
+
+export function isUnfinished({ state }: JobWrapper): boolean {
+  return state !== 'Complete' && state !== 'Failed';
+}

@@ -51,8 +51,6 @@ export interface KindRow {
   readonly beforePrimary?: boolean;
   /** It leads traffic from outside to a Service, so in a move it changes only once the new pods are ready. */
   readonly isRoute?: boolean;
-  /** Instances create such objects for themselves too, so a manifest takes one over without `--adopt`. */
-  readonly isShared?: boolean;
   /** An object of this kind stays when it leaves the config. */
   readonly neverDeleted?: boolean;
   /**
@@ -132,7 +130,8 @@ export const KINDS: readonly KindRow[] = [
     shape: record({ metadata: METADATA }),
     list: { metadataOnly: true },
   },
-  { type: RESOURCES.Namespace, list: { metadataOnly: true }, isShared: true, neverDeleted: true },
+  { type: RESOURCES.Namespace, list: { metadataOnly: true }, neverDeleted: true },
+  { type: RESOURCES.DaemonSet, listOnDemand: everything, rbac: { role: 'none' } },
   // The plan needs the status of the Jobs of `before_deploy`.
   { type: RESOURCES.Job, listOnDemand: { labelSelector: ALDENTE_LABEL.instance } },
   { type: resource('apps/v1', 'DaemonSet') },
@@ -170,4 +169,13 @@ export function refOf(object: KubeObject): ObjectRef {
 /** Whether clients lose their way to the pods when the object goes. */
 export function leadsTraffic({ type }: ObjectRef): boolean {
   return groupKind(type) === 'Service' || rowOf(type)?.isRoute === true;
+}
+
+export function isRoute({ type }: ObjectRef): boolean {
+  return rowOf(type)?.isRoute === true;
+}
+
+/** Whether a controller keeps its pods running, and replaces them when the template changes. */
+export function keepsPods(kind: KindName): boolean {
+  return /^(Deployment|StatefulSet|DaemonSet)\.apps$/.test(groupKind(kind));
 }

@@ -9,7 +9,7 @@ import { at, listAt, recordAt, stringsAt, textAt } from '../values.js';
 import type { AnnotationChanges } from './annotations.js';
 import { INSTANCE_TYPE_ANNOTATION } from './annotations.js';
 import { keepingOthers } from './metadata.js';
-import { ownedFieldsOf } from './owned-fields.js';
+import { ownedFieldsOf, setAt } from './owned-fields.js';
 import { specOf } from './update.js';
 
 /** A webhook may have put its own container first. */
@@ -61,4 +61,10 @@ export function nextTemplate(live: LiveObject, desired: KubeObject): object {
     },
     spec: at(template, 'spec'),
   };
+}
+
+export function withPodAnnotation(workload: KubeObject, key: string, value: string): KubeObject {
+  const copy = structuredClone({ ...workload });
+  setAt(recordAt(templateIn(copy)), ['metadata', 'annotations', key], value);
+  return copy;
 }

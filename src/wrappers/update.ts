@@ -67,3 +67,24 @@ export function deletion(live: LiveObject, propagation: 'Foreground' | 'Backgrou
   const before = { metadata: { name: live.name, namespace: live.namespace, labels: live.labels }, spec: live.spec };
   return { writes: [deleteWrite(live, propagation)], edits: [{ ref: refToLive(live), before, after: undefined }] };
 }
+
+export function pauseFor(ref: ObjectRef): Update {
+  return { writes: [{ verb: 'pause', ref }], edits: [] };
+}
+
+/** The same writes as a state on the way, which a diff doesn't show. */
+export function asInterim({ writes }: Update): Update {
+  return { writes: writes.map((write) => ({ ...write, isInterim: true })), edits: [] };
+}
+
+/** For an object that can't be changed in place. It is deleted only if the server would accept its successor. */
+export function replacement(live: LiveObject, body: object, create: Update): Update {
+  const ref = refToLive(live);
+  const check: Update = { writes: [{ verb: 'dry-run-create', ref, body }], edits: [] };
+  const gone: Update = { writes: [{ verb: 'await-gone', ref, uid: live.uid, patienceMs: 60_000 }], edits: [] };
+  return combine(check, deletion(live), gone, create);
+}
+
+export function withSpec(object: KubeObject, fields: Fields): KubeObject {
+  return Object.assign({}, object, { spec: { ...specOf(object), ...fields } });
+}

@@ -5,9 +5,9 @@ import { conventionFor } from '../format/convention.js';
 import { APPLIED_TO } from '../format/label-keys.js';
 import type { KubeClient } from '../kube/client.js';
 import type { ListQuery } from '../kube/list.js';
-import { parseLive } from '../kube/live.js';
 import type { ObjectRef, ResourceType } from '../kube/resources.js';
 import { KINDS, rowOf } from './kinds.js';
+import { parseApplied } from './members/applied.js';
 import type { WorkloadWrapper } from './workload.js';
 
 export const WORKLOAD_TYPES: readonly ResourceType[] = KINDS.filter(({ wrap }) => wrap).map(({ type }) => type);
@@ -19,7 +19,7 @@ export function workloadTypes(target: Pick<Target, 'edition'>): ResourceType[] {
 /** This gives `undefined` if the kind is not a workload. With `adopts`, the workloads of others are kept whole. */
 export function wrapWorkload(type: ResourceType, item: unknown, adopts = false): WorkloadWrapper | undefined {
   const wrap = rowOf(type)?.wrap;
-  const wrapper = wrap?.(parseLive(type, item), foreignTemplateFields(item, templatePath(type.kind)));
+  const wrapper = wrap?.(parseApplied(type, item), foreignTemplateFields(item, templatePath(type.kind)));
   if (!wrapper || adopts || wrapper.isManaged || wrapper.live.annotations[APPLIED_TO] !== undefined) return wrapper;
   // Only the name, the labels and the selector of others' workloads matter, and a shared cluster has many of them.
   return wrap?.({ ...wrapper.live, spec: { selector: wrapper.live.spec.selector }, annotations: {} }, undefined);

@@ -4,7 +4,7 @@ import { endJobs, type Turn } from './stories.js';
 // These are the turns that the stories of `before_deploy` share.
 
 export const at = (tag: number, keys = {}) => web({ ...MIGRATED, ...version(tag), ...keys });
-export const JOB = 'apply Job/shop-web-before-#';
+export const JOB = 'create Job/shop-web-before-#';
 export const OLD_JOB = 'delete Job/shop-web-before-#';
 export const BOUNCE = 'patch Deployment/shop-web';
 export const STARTS = { verdicts: { 'shop.web': 'before-deploy', 'meanwhile shop.web': 'related' } };

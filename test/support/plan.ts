@@ -5,17 +5,20 @@ import { Selection } from '../../src/config/selector.js';
 import { readTree } from '../../src/config/tree.js';
 import { namespaceObjects } from '../../src/format/namespace.js';
 import { render } from '../../src/index.js';
+import { parseLive } from '../../src/kube/live.js';
 import type { ObjectRef, ResourceType } from '../../src/kube/resources.js';
 import { RESOURCES, resource } from '../../src/kube/resources.js';
 import { inputFrom } from '../../src/reconcile/input.js';
 import type { Pass } from '../../src/reconcile/pass.js';
 import { passFrom } from '../../src/reconcile/pass.js';
+import type { Verdict } from '../../src/reconcile/plan/evidence.js';
 import { Evidence } from '../../src/reconcile/plan/evidence.js';
 import type { Step } from '../../src/reconcile/plan/step.js';
 import { isChange } from '../../src/reconcile/plan/step.js';
 import { entryOf, Snapshot } from '../../src/reconcile/read/snapshot.js';
 import { readSources } from '../../src/reconcile/read/sources.js';
 import { reportPass } from '../../src/reconcile/report/pass-report.js';
+import { healthOf } from '../../src/wrappers/health.js';
 import { KINDS } from '../../src/wrappers/kinds.js';
 import type { Json } from './api.js';
 import { FLINK, FLINK_CRD } from './resources.js';
@@ -123,7 +126,13 @@ function patched(object: Json, operations: readonly Json[]): Json {
 
 export function setAvailable(workload: Json, available: number): void {
   const { replicas } = workload.spec;
-  workload.status = { replicas, updatedReplicas: replicas, availableReplicas: available, readyReplicas: available };
+  workload.status = {
+    observedGeneration: 0,
+    replicas,
+    updatedReplicas: replicas,
+    availableReplicas: available,
+    readyReplicas: available,
+  };
 }
 
 export function snapshotOf(live: LiveObjects): Snapshot {
@@ -139,16 +148,38 @@ export function typeOf({ apiVersion, kind }: Json): ResourceType {
 }
 
 /** An answer to every question. By default nothing owns a claim, no checkout is older, and no pod has been looked at. */
-export function evidenceOf({ claims = [], elsewhere = [], finding, verdictOn, ours }: Json = {}): Evidence {
+export function evidenceOf({ claims = [], elsewhere = [], finding, verdictOn, ours, live }: Json = {}): Evidence {
   return new Evidence((question) => {
     const { about } = question;
     if (about === 'claims') return { about, names: claims };
     if (about === 'elsewhere') return { about, namespaces: elsewhere };
     if (about === 'job') return finding && { about, finding };
     if (about === 'rollout') return verdictOn && { about, verdict: verdictOn(question) };
+    if (about === 'health') return { about, verdict: healthVerdict(live?.at(question.object)) };
+    if (about === 'content') return { about, item: withAppliedFields(live?.at(question.ref)) };
+    if (about === 'routes')
+      return { about, items: live?.items.filter(({ kind }) => kind === question.type.kind) ?? [] };
+    // The planner then goes by the workloads.
+    if (about === 'pods') return { about, pods: undefined };
     if (about === 'commit') return { about, ours };
     return about === 'record' ? { about } : undefined;
   });
+}
+
+function healthVerdict(item: Json): Verdict {
+  const { state, reason } = item
+    ? healthOf(parseLive(typeOf(item), item))
+    : { state: 'missing', reason: 'it does not exist' };
+  return state === 'healthy' ? { state: 'complete' } : { state: 'rolling', why: reason };
+}
+
+/** Objects in memory have no `managedFields`, so all of an applied one counts as ours. */
+function withAppliedFields(item: Json): Json {
+  if (!item || item.metadata.managedFields) return item;
+  const entry = { manager: 'aldente', operation: 'Apply', apiVersion: item.apiVersion, fieldsV1: {} };
+  const own = Object.keys(item).filter((field) => field !== 'status');
+  entry.fieldsV1 = Object.fromEntries(own.map((field) => [`f:${field}`, {}]));
+  return { ...item, metadata: { ...item.metadata, managedFields: [entry] } };
 }
 
 /** What `reconcile` plans from this tree and these objects. */
@@ -156,7 +187,7 @@ export async function passFor(tree: TestTree, live: LiveObjects, options: Json =
   const selection = new Selection(options.selectors ?? [], options.shard);
   const sources = await readSources({ ...tree.options, ...options }, selection);
   const input = await inputFrom({ sources, selection, options }, snapshotOf(live), now);
-  return passFrom(sources, { ...input, evidence: evidenceOf() });
+  return passFrom(sources, { ...input, evidence: evidenceOf({ live }) });
 }
 
 /** The report that `diff -o json` would print, and the requests that a pass would send. */

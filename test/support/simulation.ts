@@ -186,6 +186,7 @@ export class Simulation {
     };
     const input = await inputFrom({ sources, selection, options }, snapshotOf(this.live), this.now);
     const known = evidenceOf({
+      live: this.live,
       finding: { hasStarted: true, isStuck: false, lines: [] },
       verdictOn: (question) => this.verdictOn(question),
     });

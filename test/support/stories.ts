@@ -57,14 +57,14 @@ async function play(tree: TestTree, live: LiveObjects, turn: Turn): Promise<void
   turn.live?.(live);
   const { sources, input } = await passFor(tree, live, turn.options);
   const finding = { hasStarted: true, isStuck: false, lines: [], ...turn.pods };
-  const evidence = evidenceOf({ ...turn, finding });
+  const evidence = evidenceOf({ ...turn, finding, live });
   const { steps } = passFrom(sources, { ...input, evidence }).admission;
   const shown = steps.filter(({ type, subject }) => type !== 'unchanged' && subject !== 'cluster');
   const reasons = Object.fromEntries(shown.map((step) => [nameOf(step), 'reason' in step ? step.reason : undefined]));
   const writes = shown
     .filter(isChange)
     .flatMap((change) => [...change.prerequisites, ...change.writes])
-    .filter(({ verb }) => verb !== 'confirm')
+    .filter(({ verb }) => verb !== 'confirm' && verb !== 'pause')
     .map(({ verb, ref }) => `${verb} ${ref.type.kind}/${ref.name.replace(/-[0-9a-f]{10}$/, '-#')}`);
 
   const context = JSON.stringify({ reasons, writes });

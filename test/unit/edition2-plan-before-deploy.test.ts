@@ -134,7 +134,8 @@ stories('while before_deploy runs', {
   'a Service that needs the new pods waits': [
     at(1, EXPOSED),
     { files: at(2, { ports: { api: 9000 }, expose: { port: 80 } }), writes: [OLD_JOB, JOB] },
-    { ...PASSES, writes: [BOUNCE, 'patch Service/shop-web'] },
+    { ...PASSES, writes: [BOUNCE] },
+    { writes: [BOUNCE, 'patch Service/shop-web'] },
   ],
   'the old config file stays': [
     { ...at(1, MOUNTED), ...conf('a') },

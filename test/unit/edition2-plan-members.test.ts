@@ -20,7 +20,10 @@ stories('a member is added, changed and removed', {
     NOT_EXPOSED,
     [EXPOSED, ['create Service/shop-web']],
     [{ ...EXPOSED, expose: { port: 81, type: 'NodePort' } }, ['patch Service/shop-web']],
-    [{ ...EXPOSED, expose: { port: 81, headless: true } }, ['delete Service/shop-web', 'create Service/shop-web']],
+    [
+      { ...EXPOSED, expose: { port: 81, headless: true } },
+      ['dry-run-create', 'delete', 'await-gone', 'create'].map((verb) => `${verb} Service/shop-web`),
+    ],
     [{ ...EXPOSED, expose: { port: 81, name: 'front' } }, ['create Service/front', 'delete Service/shop-web']],
     [NOT_EXPOSED, ['delete Service/front']],
   ),

@@ -211,8 +211,9 @@ stories('editions', {
       files: {
         'shop/service.yaml': { selector: { 'paasta.yelp.com/service': 'shop', 'paasta.yelp.com/instance': 'web' } },
       },
-      writes: ['patch Deployment/shop-web', 'patch PodDisruptionBudget/shop-web', 'patch Service/shop-web'],
+      writes: ['patch Deployment/shop-web', 'patch PodDisruptionBudget/shop-web'],
     },
+    { writes: ['patch Deployment/shop-web', 'patch Service/shop-web'] },
   ],
   'an instance that leaves with the move is deleted': [
     { ...FIRST_EDITION, 'shop/kubernetes-test.yaml': { web: version(1), a: version(1) } },

@@ -41,12 +41,13 @@ stories('the kill threshold', {
   ],
   'lets two go': [
     shop(fleet('ab', EXPOSED)),
-    { files: shop(fleet('ab')), leaves: (live) => expect(live.names('Service')).toEqual([]) },
+    { files: shop(fleet('ab')) },
+    { leaves: (live) => expect(live.names('Service')).toEqual([]) },
   ],
   'lets half go': [
     shop(fleet('abcdef', EXPOSED)),
+    { files: shop({ ...fleet('abc'), ...fleet('def', EXPOSED) }) },
     {
-      files: shop({ ...fleet('abc'), ...fleet('def', EXPOSED) }),
       leaves: (live) => expect(live.names('Service')).toHaveLength(3),
     },
   ],

@@ -45,9 +45,9 @@ describe('a member', () => {
       `create ${INVENTORY}`,
       'apply ConfigMap paastasvc-shop/web',
       'apply ConfigMap dashboards/web',
-      'apply Ingress paastasvc-shop/web',
       'apply Flink paastasvc-shop/web',
       'apply PriorityClass web',
+      'apply Ingress paastasvc-shop/web',
     ]);
   });
 
@@ -134,11 +134,7 @@ describe('a kind', () => {
   it.each([
     ['is not served', { error: 'no such kind', isUnserved: true }, { 'shop.web': 'invalid' }],
     ['is still being listed', undefined, { 'shop.web': 'not-listed' }],
-    [
-      'may not be listed',
-      { error: 'forbidden', isUnserved: false },
-      { 'shop.web': 'invalid', 'cluster inventory/Ingress.networking.k8s.io': 'invalid' },
-    ],
+    ['may not be listed', { error: 'forbidden', isUnserved: false }, { 'shop.web': 'invalid' }],
   ])('that %s stops only the instance that has one', async (_, listing, expected) => {
     const { plan, tree } = await deployed(INGRESS);
     tree.service('shop', { web: {}, api: {} }, '2');

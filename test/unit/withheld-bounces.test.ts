@@ -134,7 +134,7 @@ describe.each(['standalone', 'paasta'] as const)('in %s', (profile) => {
     const pass = async (more: Json = {}) => {
       const { admission } = await passFor(tree, live, { ...options, ...more });
       live.carryOut(admission.steps);
-      return admission.steps.find(({ id, isPartial }) => id === 'shop.a' && !isPartial) as Json;
+      return admission.steps.find(({ id, part }) => id === 'shop.a' && !part) as Json;
     };
     return { tree, live, pass };
   }

@@ -3,7 +3,8 @@
 import { MANIFESTS } from '../../config/instance.js';
 import { instanceOf } from '../../config/selector.js';
 import { describeChange } from '../../reconcile/report/changes.js';
-import type { ClusterReport } from '../../results.js';
+import { doesRestart } from '../../reconcile/report/report.js';
+import type { ClusterReport, StepReport } from '../../results.js';
 import { ACTIONS, type Action, type FieldChange, type InstanceReport, type Report } from '../../results.js';
 import { count, groupBy } from '../../values.js';
 import { shortKind } from '../../wrappers/kinds.js';
@@ -40,7 +41,23 @@ function shorten(value: string | null, other: string | null): string | null {
   return `${start > 0 ? '…' : ''}${value.slice(start, end)}${end < value.length ? '…' : ''}`;
 }
 
-function linesOf({ id, action, planned, changes, drift, object }: InstanceReport): string[] {
+const WAITS: Readonly<Record<string, string>> = {
+  'new-pods': 'once the new pods are ready',
+  successor: 'once the new pods are ready',
+  'old-pods': 'once the old pods have gone',
+  'job-running': 'once the run has ended',
+  budget: 'once the bounce budget has room',
+};
+
+function stepLines(steps: readonly StepReport[]): string {
+  const lines = steps.map(({ step, objects, waitsFor }, index) => {
+    const what = objects.map(({ kind, name }) => `${shortKind(kind)} ${name}`).join(', ');
+    return `step ${index + 1}: ${step} ${what}${waitsFor ? `, ${WAITS[waitsFor] ?? 'later'}` : ''}`;
+  });
+  return lines.join('\n');
+}
+
+function linesOf({ id, action, planned, changes, drift, object, steps }: InstanceReport): string[] {
   const hasPrimary = object !== undefined && instanceOf(id) !== MANIFESTS;
   // The reason already tells of a workload's `before_deploy`, whose Jobs come and go with each version.
   const wholes = changes.filter(
@@ -73,6 +90,7 @@ function linesOf({ id, action, planned, changes, drift, object }: InstanceReport
           : (changedLines({ kind, field, before, after })?.join('\n') ??
             describeChange({ kind, field, before: shorten(before, after), after: shorten(after, before) })),
       ),
+    ...(steps ? [stepLines(steps)] : []),
     ...drift.map(
       ({ field, before, after }) =>
         `edited: ${field} is ${shorten(before, after) ?? 'gone'}, and should be ${shorten(after, before)}`,
@@ -84,7 +102,7 @@ function effectOf(instances: readonly InstanceReport[]): string | undefined {
   const pods = instances.reduce((sum, instance) => sum + instance.pods, 0);
   if (instances[0]?.rollout)
     return { complete: 'rolled out', failed: 'its rollout failed', 'rolled-back': 'rolled back' }[instances[0].rollout];
-  if (pods > 0) return `${instances[0]?.planned ? 'would restart' : 'restarts'} ${count(pods, 'pod')}`;
+  if (pods > 0) return `${instances.some(doesRestart) ? 'restarts' : 'would restart'} ${count(pods, 'pod')}`;
   const changes = instances.some(
     ({ action, planned, writes, object }) =>
       writes.length > 0 &&
@@ -116,7 +134,7 @@ function blocksOfAlike(instances: readonly InstanceReport[], withFields: boolean
   const lines = new Map(
     instances.map((instance) => [
       instance,
-      [...new Set(linesOf(withFields ? instance : { ...instance, changes: [] }))],
+      [...new Set(linesOf(withFields ? instance : { ...instance, changes: [], steps: undefined }))],
     ]),
   );
   const users = groupBy(

@@ -31,9 +31,11 @@ export function rolloutProgress(): (rollouts: readonly RolloutProgress[]) => voi
   const warned = new Map<string, string | undefined>();
   return (rollouts) => {
     const lines = rollouts.map((rollout) => {
-      const { id, wanted, updated, available, old, why } = rollout;
-      const line = `${id}: ${updated}/${wanted} updated, ${available} available${old > 0 ? `, ${old} old` : ''}`;
-      if (!interactive && said.get(id) !== line) log.info({ instance: id, wanted, updated, available, old }, line);
+      const { id, pods, why } = rollout;
+      const line = pods
+        ? `${id}: ${pods.updated}/${pods.wanted} updated, ${pods.available} available${pods.old > 0 ? `, ${pods.old} old` : ''}`
+        : `${id}: not healthy yet`;
+      if (!interactive && said.get(id) !== line) log.info({ instance: id, ...pods }, line);
       said.set(id, line);
       if (why && warned.get(id) !== why) log.warn({ instance: id }, `${id} waits. ${why}`);
       warned.set(id, why);

@@ -3,7 +3,7 @@ import type { BudgetReport } from '../../results.js';
 import type { PlanInput } from '../plan/context.js';
 import { asOnePart } from '../plan/parts.js';
 import type { Change, Step } from '../plan/step.js';
-import { changeIn, inOrder, isChange, marksBlockedDelete, partAhead } from '../plan/step.js';
+import { changeIn, inOrder, isChange, marksBlockedDelete, partAhead, unlessAllWait } from '../plan/step.js';
 import { CAUSES } from '../plan/waits.js';
 import type { Attempts, Guard } from './attempts.js';
 import { limitBounces } from './budget.js';
@@ -14,8 +14,9 @@ import { respectHolds } from './holds.js';
 import { enforceKillThreshold } from './kill-threshold.js';
 import { blockIfNamespaceIsDropped, blockIfSettingsAreLost, blockIfStateIsMisplaced } from './lost-settings.js';
 import { blockOlderCommits } from './older-commit.js';
+import { keepOperators } from './operators.js';
 import { limitRate } from './rate-limit.js';
-import { awaitSuccessors } from './successors.js';
+import { awaitSuccessors, sizeSuccessors } from './successors.js';
 
 // This file runs the guards. A pass, `--wait` and the daemon all ask `admit` which of the planned changes may be made.
 
@@ -39,8 +40,10 @@ const FLEET_GUARDS: readonly Guard[] = [
   enforceKillThreshold,
   keepClaims,
   blockOlderCommits,
+  sizeSuccessors,
   awaitSuccessors,
   keepManifestsInUse,
+  keepOperators,
 ];
 
 /** This decides which changes go ahead. It is pure, and is asked again whenever an attempt has ended. */
@@ -51,9 +54,9 @@ export function admit(
   recentDeletes: readonly Change[] = [],
 ): Admission {
   const context = { ...input, attempts, recentDeletes };
-  const guarded = FLEET_GUARDS.reduce((steps, guard) => guard(steps, context), planned).filter(
-    (step) => !isOrphanStep(step) || input.selection.mayInclude(serviceOf(step.id)),
-  );
+  const guarded = FLEET_GUARDS.reduce((steps, guard) => guard(steps, context), planned)
+    .filter((step) => !isOrphanStep(step) || input.selection.mayInclude(serviceOf(step.id)))
+    .map(unlessAllWait);
   const inScope = input.options.onlyDeletes ? guarded.flatMap(deletingPart) : guarded;
   // A change that can't be made takes no place under a limit. One that a limit defers may then hold up others.
   const { steps: budgeted, budget } = limitBounces(inOrder(withholdDependents(inScope, context)), context);

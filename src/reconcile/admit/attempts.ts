@@ -10,6 +10,8 @@ export interface Attempt {
    * `postponed` is a change that neither succeeded nor failed, and is not to be started again yet.
    */
   readonly state: 'running' | 'applied' | 'failed' | 'refused' | 'postponed';
+  /** The keys of the objects that a failed change did write. */
+  readonly written?: readonly string[] | undefined;
 }
 
 /** This has the attempts, by the key of their step. */

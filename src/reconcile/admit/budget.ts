@@ -1,9 +1,11 @@
+import { MANIFESTS } from '../../config/loaded.js';
 import type { BudgetReport } from '../../results.js';
+import { keepsPods } from '../../wrappers/kinds.js';
 import type { WorkloadWrapper } from '../../wrappers/workload.js';
 import { activeRecordsIn } from '../plan/deploy.js';
 import { holdOn } from '../plan/hold.js';
 import type { Change, Step } from '../plan/step.js';
-import { goesBack, isChange, isOfManifests, withhold } from '../plan/step.js';
+import { goesBack, isChange, isOfManifests, unlessAllWait, withhold, withholdParts } from '../plan/step.js';
 import type { AdmitContext } from './attempts.js';
 import { stateOf } from './attempts.js';
 
@@ -37,7 +39,12 @@ export function limitBounces(
   const rolling = fleet.filter((workload) => workload.isRollingOut(controls.now) || wasRolledBack(workload));
   const changes = steps
     .filter(isChange)
-    .filter((step) => step.subject === 'instance' && !isOfManifests(step) && stateOf(step, context) !== 'refused');
+    .filter(
+      (step) =>
+        step.subject === 'instance' &&
+        (step.restarts > 0 || !isOfManifests(step)) &&
+        stateOf(step, context) !== 'refused',
+    );
   // The snapshot doesn't show these rollouts yet.
   const starting = [
     ...[...attempts.values()].flatMap(({ change, state }) => (state === 'running' ? change : [])),
@@ -45,7 +52,12 @@ export function limitBounces(
       (change) => change.action === 'new-code' || goesBack(change) || stateOf(change, context) !== undefined,
     ),
   ].filter(({ restarts }) => restarts > 0);
-  const holders = new Set([...rolling, ...starting].map(({ id }) => id).filter((id) => !holdOn(id, context)));
+  const ofManifests = activeRecordsIn(context).flatMap(({ history: { service, rollouts } }) =>
+    rollouts[MANIFESTS]?.objects?.some(({ type }) => keepsPods(type)) ? { id: `${service}.${MANIFESTS}` } : [],
+  );
+  const holders = new Set(
+    [...rolling, ...ofManifests, ...starting].map(({ id }) => id).filter((id) => !holdOn(id, context)),
+  );
 
   // A bounce may replace a rollout that is under way, since it may be the fix. One that only scales up has no such claim.
   const scaling = new Set(
@@ -61,11 +73,12 @@ export function limitBounces(
     else if (isBounce(change) || change.action === 'create') holders.add(change.id);
   }
   const budget = { limit, holders: [...holders].sort() };
-  const reason = describeFullBudget(budget);
-  return {
-    budget,
-    steps: steps.map((step) => (deferred.has(step) ? withhold(step, 'budget', reason, budget.holders) : step)),
-  };
+  const wait = { cause: 'budget', reason: describeFullBudget(budget), awaited: budget.holders } as const;
+  const defer = (change: Change): Step =>
+    isOfManifests(change)
+      ? unlessAllWait(withholdParts(change, ({ restarts, role }) => Boolean(restarts) || role === 'remove', wait))
+      : withhold(change, wait.cause, wait.reason, wait.awaited);
+  return { budget, steps: steps.map((step) => (isChange(step) && deferred.has(step) ? defer(step) : step)) };
 }
 
 function describeFullBudget({ limit, holders }: BudgetReport): string {

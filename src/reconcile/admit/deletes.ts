@@ -3,6 +3,7 @@ import { serviceOf } from '../../config/selector.js';
 import { hasNoErrors } from '../../config/service.js';
 import type { RenderedService } from '../../format/render.js';
 import { whyOtherProfile } from '../plan/obstacles.js';
+import { waitsIn } from '../plan/parts.js';
 import type { Change, ServiceConfig } from '../plan/step.js';
 import { isChange, isOfManifests, partAhead, withhold } from '../plan/step.js';
 import type { Wait } from '../plan/waits.js';
@@ -58,9 +59,10 @@ function doubtAboutManifests(change: Change, services: readonly RenderedService[
 export const keepManifestsInUse: Guard = (steps) => {
   const kept = new Map(
     steps.flatMap((step) =>
-      step.type === 'withheld' &&
       step.subject === 'instance' &&
-      (step.change?.orphan?.copies.length || (step.cause === 'kept' && step.target))
+      (step.type === 'withheld'
+        ? step.change?.orphan?.copies.length || (step.cause === 'kept' && step.target)
+        : isChange(step) && step.orphan?.copies.length && waitsIn(step).length > 0)
         ? [[serviceOf(step.id), step.id]]
         : [],
     ),

@@ -1,8 +1,9 @@
 import { serviceOf } from '../../config/selector.js';
-import { describeRef } from '../../kube/resources.js';
+import { describeKey, describeRef } from '../../kube/resources.js';
+import { groupBy } from '../../values.js';
 import { recordStepId } from '../plan/deploy.js';
 import type { Change, Step } from '../plan/step.js';
-import { changeIn, isChange, stepKey, withhold } from '../plan/step.js';
+import { changeIn, goesBack, isChange, keysWritten, stepKey, withhold } from '../plan/step.js';
 import type { AdmitContext, Guard } from './attempts.js';
 import { stateOf } from './attempts.js';
 
@@ -12,6 +13,7 @@ import { stateOf } from './attempts.js';
 /** This withholds each change that must follow a step which has failed, or is itself withheld. */
 export const withholdDependents: Guard = (steps, context) => {
   const awaited = awaitedSteps(steps);
+  const writersOf = writersIn(steps);
   const failedServices = new Set(
     siblingChanges(steps)
       .filter((step) => hasFailed(step, context))
@@ -23,13 +25,27 @@ export const withholdDependents: Guard = (steps, context) => {
       return withhold(step, 'sibling-failed', `Left running: another instance of ${serviceOf(step.id)} failed.`);
     }
     const missing = awaited(step).find((other) => !mayYetSucceed(other, context));
-    return missing ? withhold(step, 'dependency', describeWait(missing), [missing.id]) : step;
+    if (missing) return withhold(step, 'dependency', describeWait(missing), [missing.id]);
+    const { keys = [], id } = step.needs ?? {};
+    const unwritten = goesBack(step)
+      ? undefined
+      : keys.find((key) => !writersOf(key).some((other) => mayYetWrite(other, key, context)));
+    if (unwritten === undefined) return step;
+    const isLeftOut = id !== undefined && !context.selection.includes({ id, service: serviceOf(id) });
+    const end = isLeftOut ? `Name ${id} too, or the whole service.` : 'It goes on once that has been written.';
+    return withhold(
+      step,
+      'dependency',
+      `It needs ${describeKey(unwritten)} as the tree has it. ${end}`,
+      id === undefined ? [] : [id],
+    );
   });
 };
 
 /** This gives the changes that have not been attempted, and that follow no change which is still to be made. */
 export function startableIn(steps: readonly Step[], context: AdmitContext): Change[] {
   const awaited = awaitedSteps(steps);
+  const writersOf = writersIn(steps);
   const isUnfinished = (step: Step): boolean =>
     isChange(step) &&
     (step.isOptional ? (stateOf(step, context) ?? 'running') === 'running' : stateOf(step, context) !== 'applied');
@@ -44,6 +60,7 @@ export function startableIn(steps: readonly Step[], context: AdmitContext): Chan
       (change) =>
         stateOf(change, context) === undefined &&
         !awaited(change).some(isUnfinished) &&
+        !change.needs?.keys.flatMap(writersOf).some((other) => (stateOf(other, context) ?? 'running') === 'running') &&
         !(change.action === 'delete' && busyServices.has(serviceKey(change))),
     );
 }
@@ -55,6 +72,23 @@ function awaitedSteps(steps: readonly Step[]): (change: Change) => Step[] {
       byKey ??= new Map(steps.map((step) => [stepKey(step), step]));
       return byKey.get(key) ?? [];
     });
+}
+
+function writersIn(steps: readonly Step[]): (key: string) => Change[] {
+  let byKey: Map<string, { key: string; change: Change }[]> | undefined;
+  return (wanted) => {
+    byKey ??= groupBy(
+      steps
+        .filter(isChange)
+        .flatMap((change) => keysWritten([...change.prerequisites, ...change.writes]).map((key) => ({ key, change }))),
+      ({ key }) => key,
+    );
+    return byKey.get(wanted)?.map(({ change }) => change) ?? [];
+  };
+}
+
+function mayYetWrite(writer: Change, key: string, context: AdmitContext): boolean {
+  return mayYetSucceed(writer, context) || context.attempts.get(stepKey(writer))?.written?.includes(key) === true;
 }
 
 function siblingChanges(steps: readonly Step[]): Change[] {

@@ -2,14 +2,24 @@ import { isDeepStrictEqual } from 'node:util';
 import { MANIFESTS } from '../../config/instance.js';
 import { instanceOf, serviceOf } from '../../config/selector.js';
 import { hasNoErrors } from '../../config/service.js';
-import { templateIn } from '../../format/bundle.js';
+import type { Bundle } from '../../format/bundle.js';
+import { hasPrimary, templateIn } from '../../format/bundle.js';
+import { identityOf } from '../../format/identity.js';
 import { parseImage } from '../../format/image.js';
-import { count } from '../../values.js';
+import type { LiveObject } from '../../kube/live.js';
+import { describeRef } from '../../kube/resources.js';
+import { count, numberAt, recordAt } from '../../values.js';
+import { healthOf } from '../../wrappers/health.js';
+import { keepsPods, refOf } from '../../wrappers/kinds.js';
 import { imageOf } from '../../wrappers/pod-template.js';
-import { WorkloadWrapper } from '../../wrappers/workload.js';
+import { specOf } from '../../wrappers/update.js';
+import type { WorkloadWrapper } from '../../wrappers/workload.js';
+import { liveTemplate, readyPodsOf } from '../plan/family.js';
+import { inParts } from '../plan/parts.js';
+import { sizedLike } from '../plan/replicas.js';
 import { ownedResources } from '../plan/resources.js';
 import type { Step } from '../plan/step.js';
-import { isChange, withhold } from '../plan/step.js';
+import { changeIn, isChange, isOfManifests, withhold, withholdParts } from '../plan/step.js';
 import type { AdmitContext, Guard } from './attempts.js';
 
 // A rename looks like a delete and a create. The old instance stays until the new one is ready.
@@ -18,7 +28,7 @@ import type { AdmitContext, Guard } from './attempts.js';
 interface Candidate {
   readonly id: string;
   readonly image: string | undefined;
-  readonly live: WorkloadWrapper | undefined;
+  readonly live: LiveObject | undefined;
   /** This says why it is not ready. */
   readonly state: string;
 }
@@ -30,12 +40,10 @@ export const awaitSuccessors: Guard = (steps, context) => {
   if (context.options.force) return steps;
   let candidates: Candidate[] | undefined;
   return steps.map((step) => {
-    const copies = (isChange(step) && step.orphan?.copies) || [];
+    if (!isChange(step) || !step.orphan) return step;
     // An instance that is in the middle of a move has two workloads, which may have different images.
-    const serving = copies
-      .filter((copy) => copy instanceof WorkloadWrapper)
-      .filter((copy) => copy.count('readyReplicas') > 0);
-    if (serving.length > 0) candidates ??= unreadyInstances(context);
+    const serving = step.orphan.objects.filter((live) => readyPodsOf(live) > 0);
+    if (serving.length > 0) candidates ??= [...unreadyInstances(context), ...unswitched(steps)];
     const successors =
       serving.length > 0
         ? (candidates ?? []).filter((candidate) => serving.some((old) => isLikelySuccessor(candidate, old, context)))
@@ -44,12 +52,66 @@ export const awaitSuccessors: Guard = (steps, context) => {
     const named = successors.slice(0, NAMED).map(({ id, state }) => `${id} (${state})`);
     const more = successors.length > NAMED ? ` and ${successors.length - NAMED} more` : '';
     const reason = `It may have been renamed, so it stays until its successor is ready: ${named.join(', ')}${more}. If not, give --force.`;
-    return withhold(
-      step,
-      'successor',
-      reason,
-      successors.map(({ id }) => id),
+    const awaited = successors.map(({ id }) => id);
+    if (!isOfManifests(step)) return withhold(step, 'successor', reason, awaited);
+    const wait = { cause: 'successor', reason: `${serving.map(describeRef).join(', ')}: ${reason}`, awaited } as const;
+    return withholdParts(step, ({ role }) => role === 'remove', wait);
+  });
+};
+
+/** Those whose pods may be ready, and whose Service or route has yet to lead to them. */
+function unswitched(steps: readonly Step[]): Candidate[] {
+  return steps.flatMap((step) => {
+    const change = changeIn(step);
+    const isDue = change?.parts.some(({ role, wait }) => role === 'switch' && wait?.cause === 'new-pods');
+    const isUnknown = step.type === 'withheld' && step.cause === 'unanswered';
+    if (!hasPrimary(step.bundle) || change?.action === 'create' || !(isDue || isUnknown)) return [];
+    return {
+      id: step.id,
+      image: imageOf(templateIn(step.bundle.primary)),
+      live: undefined,
+      state: 'its Service or route has not switched',
+    };
+  });
+}
+
+/** A renamed instance under an HPA starts with as many replicas as the old one has. */
+export const sizeSuccessors: Guard = (steps, context) => {
+  const { services = [], snapshot, target, tree } = context;
+  let orphans: WorkloadWrapper[] | undefined;
+  const hasLeft = ({ id, service }: WorkloadWrapper): boolean =>
+    tree.isKnown(service) && !services.find(({ name }) => name === service)?.instances.some((each) => each.id === id);
+  return steps.map((step) => {
+    if (!isChange(step) || step.subject !== 'instance' || step.action !== 'create' || step.move) return step;
+    const { id, bundle, target: ref } = step;
+    if (!hasPrimary(bundle) || sizedLike(Infinity, bundle) === bundle.primary) return step;
+    orphans ??= snapshot
+      .managedWorkloads()
+      .filter((old) => old.isDeletableBy(target) && !old.isTerminating && hasLeft(old));
+    const image = imageOf(templateIn(bundle.primary));
+    const olds = orphans.filter(
+      (old) =>
+        parseImage(imageOf(old.template) ?? '').name === parseImage(image ?? '').name &&
+        isLikelySuccessor({ id, image, live: undefined, state: '' }, old.live, context),
     );
+    const sized = sizedLike(Math.max(0, ...olds.map(({ replicas }) => replicas)), bundle);
+    if (sized === bundle.primary || !ref) return step;
+    const resize = (body: unknown): object => ({
+      ...recordAt(body),
+      spec: { ...recordAt(body, 'spec'), replicas: specOf(sized).replicas },
+    });
+    const parts = step.parts.map((each) =>
+      each.role === 'template'
+        ? {
+            ...each,
+            writes: each.writes.map((write) =>
+              write.verb === 'create' ? { ...write, body: resize(write.body) } : write,
+            ),
+            edits: each.edits.map((edit) => ({ ...edit, after: resize(edit.after) })),
+          }
+        : each,
+    );
+    return { ...step, ...inParts(...parts) };
   });
 };
 
@@ -73,7 +135,8 @@ function unreadyInstances(context: AdmitContext): Candidate[] {
     }
     return service.instances.flatMap((instance): Candidate[] => {
       const { id, status } = instance;
-      if (instance.instance === MANIFESTS || (status === 'ok' && id !== instance.bundle.id)) return [];
+      if (instance.instance === MANIFESTS) return status === 'ok' ? unreadyManifests(instance.bundle, context) : [];
+      if (status === 'ok' && id !== instance.bundle.id) return [];
       const state = { ok: 'not created yet', skipped: 'nothing to deploy yet', failed: 'its config has errors' }[
         status
       ];
@@ -88,6 +151,16 @@ function unreadyInstances(context: AdmitContext): Candidate[] {
   });
 }
 
+function unreadyManifests({ id, members }: Bundle, { snapshot }: AdmitContext): Candidate[] {
+  return members.filter(keepsPods).flatMap((member) => {
+    const live = snapshot.get(refOf(member));
+    const { state, reason } = live ? healthOf(live) : { state: 'missing', reason: 'not created yet' };
+    return state === 'healthy'
+      ? []
+      : { id, image: imageOf(templateIn(member)), live, state: `${describeRef(refOf(member))}: ${reason}` };
+  });
+}
+
 /** `whyAbsent` is the state of an instance that has no workload. */
 function ifUnready(
   id: string,
@@ -99,27 +172,28 @@ function ifUnready(
   if (copies.some((copy) => copy.isObserved && copy.isAvailable)) return [];
   const [live] = copies;
   const state = live ? `${live.count('availableReplicas')} of ${count(live.replicas, 'pod')} available` : whyAbsent;
-  return [{ id, image, live, state }];
+  return [{ id, image, live: live?.live, state }];
 }
 
 function isLikelySuccessor(
   { id, image, live }: Candidate,
-  old: WorkloadWrapper,
+  old: LiveObject,
   { services = [], snapshot, target }: AdmitContext,
 ): boolean {
+  const { service, instance } = identityOf(old.labels) ?? {};
   // An instance that was there first, and still serves, has only lost some of its pods.
-  const isOlder = live && (live.live.creationTimestamp ?? '') < (old.live.creationTimestamp ?? '');
-  if (isOlder && live.count('availableReplicas') > 0) return false;
+  const isOlder = live && (live.creationTimestamp ?? '') < (old.creationTimestamp ?? '');
+  if (isOlder && (numberAt(live.status, 'availableReplicas') ?? numberAt(live.status, 'numberAvailable'))) return false;
   const [oldImage, newImage] = [
-    parseImage(imageOf(old.template) ?? ''),
+    parseImage(imageOf(liveTemplate(old)) ?? ''),
     image === undefined ? undefined : parseImage(image),
   ];
-  const liveImage = live && parseImage(imageOf(live.template) ?? '');
-  if (serviceOf(id) === old.service || isDeepStrictEqual(oldImage, newImage ?? liveImage)) return true;
+  const liveImage = live && parseImage(imageOf(liveTemplate(live)) ?? '');
+  if (serviceOf(id) === service || isDeepStrictEqual(oldImage, newImage ?? liveImage)) return true;
 
   // The service's folder may have been renamed, and the new image may be another version or still unknown.
-  if (services.some(({ name, instances }) => name === old.service && instances.length > 0)) return false;
-  const hasSameName = id === serviceOf(id) || instanceOf(id) === old.instance;
+  if (services.some(({ name, instances }) => name === service && instances.length > 0)) return false;
+  const hasSameName = id === serviceOf(id) || instanceOf(id) === instance;
   if (newImage) return hasSameName && newImage.name === oldImage.name;
   if (hasSameName && liveImage?.name === oldImage.name) return true;
   // A service that ran before the old instance did is not its new folder. Only what this tree still deploys counts.
@@ -127,6 +201,6 @@ function isLikelySuccessor(
   const deployed = configured.flatMap((other) => (other.status === 'ok' || other.id === id ? other.id : []));
   const siblings = configured.length > 0 ? deployed : snapshot.instancesOf(serviceOf(id));
   const isEstablished = (copy: WorkloadWrapper): boolean =>
-    copy.isLabelledFor(target) && (copy.live.creationTimestamp ?? '') <= (old.live.creationTimestamp ?? '');
+    copy.isLabelledFor(target) && (copy.live.creationTimestamp ?? '') <= (old.creationTimestamp ?? '');
   return hasSameName && !siblings.flatMap((other) => snapshot.copiesOf(other)).some(isEstablished);
 }

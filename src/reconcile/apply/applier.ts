@@ -2,12 +2,17 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { UserError } from '../../errors.js';
 import { ApiError, ConnectionError } from '../../kube/api-error.js';
 import type { KubeClient, WriteOptions } from '../../kube/client.js';
-import { describeRef, keyOf } from '../../kube/resources.js';
+import type { ObjectRef } from '../../kube/resources.js';
+import { describeKey, describeRef, keyOf } from '../../kube/resources.js';
 import type { Write } from '../../kube/write.js';
 import { Conflict, changesCluster, NOT_YET, perform, unlessRefused } from '../../kube/write.js';
-import { backoffMs } from '../../timing.js';
+import type { Clock } from '../../timing.js';
+import { backoffMs, SYSTEM_CLOCK } from '../../timing.js';
+import type { Part } from '../plan/parts.js';
+import { waitsIn } from '../plan/parts.js';
 import type { Change, Step } from '../plan/step.js';
-import { changeIn, partAhead, withhold } from '../plan/step.js';
+import { changeIn, isChange, isOfManifests, partAhead, unlessAllWait, withhold, withholdParts } from '../plan/step.js';
+import { untilWebhookAgrees, wayFor } from './make-way.js';
 import type { Outcome } from './outcome.js';
 import { leftAlone, undoneByAdmission } from './outcome.js';
 import { findRewrites } from './rewrites.js';
@@ -15,6 +20,8 @@ import type { SecretWriter } from './secret-writer.js';
 
 /** Two passes that create one instance at once can collide on each of its objects. */
 const MAX_ATTEMPTS = 8;
+/** Proxies take changes in batches, at most about once a second. */
+const PAUSE_MS = 1000;
 const POLLING = { firstMs: 50, longestMs: 1000 };
 export const OVERTAKEN = 'It changed after the plan was made, and is left to the next pass.';
 
@@ -26,7 +33,9 @@ interface Progress {
   readonly change: Change;
   readonly onWait: (() => void) | undefined;
   readonly warnings: Set<string>;
-  wrote: boolean;
+  readonly written: Write[];
+  /** Why each object of the manifests was not written, by its key. */
+  readonly failures: Map<string, string>;
   /** A conflict may come from an earlier try of our own write, whose answer was lost. */
   hadConflict: boolean;
   /** Admission has let some write through as it was. */
@@ -43,6 +52,7 @@ export interface ApplierOptions {
   /** Once this is aborted, no write is started. */
   readonly signal?: AbortSignal | undefined;
   readonly secrets?: SecretWriter | undefined;
+  readonly clock?: Clock | undefined;
 }
 
 /** This carries out single changes. Whatever goes wrong is that change's outcome, and never stops another. */
@@ -74,7 +84,8 @@ export class Applier {
       change,
       onWait,
       warnings: new Set(),
-      wrote: false,
+      written: [],
+      failures: new Map(),
       hadConflict: false,
       tookEffect: false,
     };
@@ -93,7 +104,12 @@ export class Applier {
         type: 'failed',
         step: change,
         reason: error.message,
-        refused: error instanceof ApiError && !error.mayHaveTakenEffect && !progress.wrote && !progress.hadConflict,
+        written: progress.written,
+        refused:
+          error instanceof ApiError &&
+          !error.mayHaveTakenEffect &&
+          progress.written.length === 0 &&
+          !progress.hadConflict,
       };
     }
   }
@@ -103,10 +119,11 @@ export class Applier {
     const applied = { type: 'applied', step: change } as const;
     for (let next = change, attempt = 1; ; attempt++) {
       try {
-        if (!progress.wrote && this.options.isStale?.(change)) return leftAlone(change, 'stale-tree', STALE_TREE);
+        if (progress.written.length === 0 && this.options.isStale?.(change))
+          return leftAlone(change, 'stale-tree', STALE_TREE);
         return (
           (await this.attempt(next, progress)) ??
-          (progress.wrote && !progress.tookEffect ? undoneByAdmission(change) : applied)
+          (progress.written.length > 0 && !progress.tookEffect ? undoneByAdmission(change) : applied)
         );
       } catch (error) {
         if (!(error instanceof Conflict)) throw error;
@@ -114,11 +131,13 @@ export class Applier {
         if (attempt === MAX_ATTEMPTS) throw new UserError(error.message, 'Find what else keeps writing to it.');
       }
       const fresh = next.action === 'delete' ? undefined : await this.options.replan(next);
-      const step = fresh && admittedPart(fresh, change);
+      const step = fresh && unlessAllWait(admittedPart(fresh, change));
       if (!step) return leftAlone(change, 'overtaken', OVERTAKEN);
       if (step.type === 'invalid') throw new UserError(step.reason);
       // If all that is left is to delete a predecessor, then this change has been made.
       if (step.type === 'unchanged' || changeIn(step)?.action === 'delete') return applied;
+      if (step.type === 'withheld' && step.change && waitsIn(step.change).length > 0 && step.change.writes.length === 0)
+        return applied;
       if (step.type === 'withheld')
         return change.part ? leftAlone(change, 'overtaken', OVERTAKEN) : { type: 'left', step };
       // Only a change that the guards have admitted may restart pods.
@@ -146,24 +165,69 @@ export class Applier {
 
   /** This gives an outcome only if the change was left unfinished. */
   private async attempt(next: Change, progress: Progress): Promise<Outcome | undefined> {
-    const { prerequisites, writes, secret } = next;
+    const { change, onWait, failures } = progress;
     const options = { onWarning: (text: string): void => void progress.warnings.add(text) };
-    const { change, onWait } = progress;
-    const interrupted = (): Outcome => leftAlone(change, 'stopped', `${this.stopped}.`);
-    if (this.stopped) return interrupted();
+    if (this.stopped) return this.interrupted(change);
     const send =
-      (secret && (await this.options.secrets?.open(secret, onWait))) ??
+      (next.secret && (await this.options.secrets?.open(next.secret, onWait))) ??
       ((write: Write) => perform(this.client, write, options));
-    for (const write of prerequisites) {
-      if (this.stopped) return interrupted();
-      await this.provide(write, change, options);
+    const isByObject = isOfManifests(next);
+    const noting =
+      (ref: ObjectRef | undefined) =>
+      (error: unknown): undefined => {
+        if (!isByObject || !ref || !(error instanceof ApiError)) throw error;
+        failures.set(keyOf(ref), error.message);
+      };
+
+    failures.clear();
+    for (const write of next.prerequisites) {
+      if (this.stopped) return this.interrupted(change);
+      await this.provide(write, change, options).catch(noting(write.ref));
       progress.tookEffect = true;
     }
+    for (const { role, ref, needs = [], writes } of next.parts.filter(({ wait }) => !wait)) {
+      const missing = role === 'remove' ? [...failures.keys()][0] : needs.find((key) => failures.has(key));
+      if (ref && missing !== undefined && writes.length > 0) {
+        failures.set(keyOf(ref), `${describeRef(ref)} was left as it is, because of ${describeKey(missing)}.`);
+        continue;
+      }
+      const unfinished = await this.sendAll(writes, send, next, progress).catch(noting(ref));
+      if (unfinished) return unfinished;
+    }
+    if (failures.size === 0) return undefined;
+    const written = [...next.prerequisites.filter(({ ref }) => !failures.has(keyOf(ref))), ...progress.written];
+    const reason = [...failures.values()].join('\n');
+    return {
+      type: 'failed',
+      step: change,
+      reason,
+      written,
+      failures,
+      refused: written.length === 0 && !progress.hadConflict,
+    };
+  }
+
+  private async sendAll(
+    writes: readonly Write[],
+    send: (write: Write) => Promise<unknown>,
+    made: Change,
+    progress: Progress,
+  ): Promise<Outcome | undefined> {
+    const { change, onWait } = progress;
+    const clock = this.options.clock ?? SYSTEM_CLOCK;
     for (const write of writes) {
+      if (write.verb === 'pause') {
+        onWait?.();
+        await clock.sleep(PAUSE_MS, this.options.signal);
+      }
       let stored: unknown = NOT_YET;
       for (let waited = 0, looks = 0; stored === NOT_YET; looks++) {
-        if (this.stopped) return interrupted();
-        stored = await send(write);
+        if (this.stopped) return this.interrupted(change);
+        stored = await send(write).catch(async (error: unknown) => {
+          const deletion = await wayFor(this.client, write, error);
+          await this.afterWrite(made, deletion, await send(deletion), progress);
+          return untilWebhookAgrees(() => send(write));
+        });
         if (stored !== NOT_YET) break;
         if (!('patienceMs' in write) || waited >= write.patienceMs) {
           const what =
@@ -177,13 +241,17 @@ export class Applier {
         waited += pause;
         await sleep(pause);
       }
-      if (changesCluster(write)) await this.afterWrite(next, write, stored, progress);
+      if (changesCluster(write)) await this.afterWrite(made, write, stored, progress);
     }
     return undefined;
   }
 
+  private interrupted(change: Change): Outcome {
+    return leftAlone(change, 'stopped', `${this.stopped}.`);
+  }
+
   private async afterWrite(made: Change, write: Write, stored: unknown, progress: Progress): Promise<void> {
-    progress.wrote = true;
+    progress.written.push(write);
     this.options.onWrite?.(progress.change, write, stored);
     const { warning, note, isUndone } = findRewrites(made, write, stored);
     progress.tookEffect ||= !isUndone;
@@ -224,6 +292,15 @@ function admittedPart(fresh: Step, admitted: Change): Step {
     (change.orphan !== undefined && !admitted.orphan) ||
     (change.unexposes?.length ?? 0) > (admitted.unexposes?.length ?? 0);
   const isAsAdmitted = !admitted.part || (admitted.bundle?.restores !== undefined && change.restarts === 0);
-  if (isAsAdmitted && !deletesMore) return fresh;
+  if (isAsAdmitted && !deletesMore)
+    return isChange(fresh) && isOfManifests(fresh) ? withWaitsOf(admitted, fresh) : fresh;
   return partAhead(change) ?? withhold(admitted, 'overtaken', OVERTAKEN);
+}
+
+function withWaitsOf(admitted: Change, fresh: Change): Change {
+  return admitted.parts.reduce((change, { wait, role, ref }) => {
+    const isSame = (each: Part): boolean =>
+      each.role === role && each.ref !== undefined && ref !== undefined && keyOf(each.ref) === keyOf(ref);
+    return wait ? withholdParts(change, isSame, wait) : change;
+  }, fresh);
 }

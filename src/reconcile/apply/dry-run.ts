@@ -10,21 +10,24 @@ import { parseLive } from '../../kube/live.js';
 import { isOurApply, ownedFields } from '../../kube/managed-fields.js';
 import { groupKind, keyOf } from '../../kube/resources.js';
 import type { Write } from '../../kube/write.js';
-import { Conflict, perform, unlessRefused } from '../../kube/write.js';
+import { Conflict, changesCluster, perform, unlessRefused } from '../../kube/write.js';
 import { at } from '../../values.js';
 import { REWRITTEN } from '../../wrappers/annotations.js';
 import { shapeOf } from '../../wrappers/kinds.js';
 import { isApplied } from '../../wrappers/members/applied.js';
 import { repeatsRewrites } from '../../wrappers/rewrites.js';
 import type { Edit, Update } from '../../wrappers/update.js';
-import { NO_UPDATE } from '../../wrappers/update.js';
+import { combine, NO_UPDATE } from '../../wrappers/update.js';
 import type { PlanContext } from '../plan/context.js';
 import type { Answer, Question } from '../plan/evidence.js';
+import { isCustom } from '../plan/manifests/order.js';
 import { wantedMembers } from '../plan/members.js';
+import type { Part } from '../plan/parts.js';
 import { planReplicas } from '../plan/replicas.js';
 import type { Change, Step } from '../plan/step.js';
-import { changeIn } from '../plan/step.js';
+import { changeIn, isOfManifests } from '../plan/step.js';
 import { CAUSES } from '../plan/waits.js';
+import { wayFor } from './make-way.js';
 import type { Outcome } from './outcome.js';
 import { asPlanned, undoneByAdmission } from './outcome.js';
 import { DEFAULT_CONCURRENCY } from './queue.js';
@@ -129,11 +132,19 @@ export function dryRunPlan(client: KubeClient, steps: readonly Step[]): Promise<
       const options = { dryRun: true, onWarning: (text: string): void => void warnings.add(text) };
       let takesEffect = false;
       for (const write of dryRunWrites(change)) {
-        const { warning, isUndone } = findRewrites(change, write, await perform(client, write, options));
+        const stored = await perform(client, write, options).catch(
+          async (error: unknown) => void (await wayFor(client, write, error)),
+        );
+        const { warning, isUndone } = findRewrites(change, write, stored);
         if (warning) warnings.add(warning);
         takesEffect ||= !isUndone;
       }
-      return { ...(takesEffect ? asPlanned(step) : undoneByAdmission(change)), warnings: [...warnings] };
+      return {
+        ...(takesEffect || !change.writes.some(changesCluster) || isOfManifests(change)
+          ? asPlanned(step)
+          : undoneByAdmission(change)),
+        warnings: [...warnings],
+      };
     } catch (error) {
       if (error instanceof ApiError || error instanceof Conflict)
         return { type: 'failed', step, reason: error.message };
@@ -143,7 +154,14 @@ export function dryRunPlan(client: KubeClient, steps: readonly Step[]): Promise<
 }
 
 /** A dry run leaves nothing behind: no namespace or CRD for later writes, and no room where something was deleted. */
-function dryRunWrites({ prerequisites, writes }: Change): Write[] {
+function dryRunWrites({ prerequisites, parts }: Change): Write[] {
+  // What waits for a webhook's pods can't be checked without them, and what is blocked is known to be refused.
+  const isDue = ({ wait, ref }: Part): boolean =>
+    !wait || (CAUSES[wait.cause].action === 'deferred' && !(ref && isCustom(ref.type)));
+  // The apply after such a patch relies on it.
+  const needsPatch = ({ writes }: Part): boolean =>
+    writes.some(({ verb }) => verb === 'apply') && writes.some(({ verb, isInterim }) => verb === 'patch' && isInterim);
+  const { writes } = combine(...parts.filter((each) => isDue(each) && !needsPatch(each)));
   const missing = new Set<unknown>(prerequisites.flatMap(({ ref }) => (ref.type.kind === 'Namespace' ? ref.name : [])));
   const unserved = new Set(writes.flatMap(({ verb, ref }) => (verb === 'await-served' ? groupKind(ref.type) : [])));
   const deleted = new Set(writes.filter(({ verb }) => verb === 'delete').map(({ ref }) => keyOf(ref)));

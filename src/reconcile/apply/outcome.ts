@@ -1,7 +1,19 @@
+import type { Write } from '../../kube/write.js';
 import type { InstanceReport } from '../../results.js';
+import { unlessEmpty } from '../../values.js';
 import type { Attempt } from '../admit/attempts.js';
+import { inParts, waitsIn } from '../plan/parts.js';
 import type { Change, Step } from '../plan/step.js';
-import { aboutOf, goesBack, isChange, withhold } from '../plan/step.js';
+import {
+  aboutOf,
+  appliedForHealth,
+  changeIn,
+  goesBack,
+  isChange,
+  keysWritten,
+  waitsForPods,
+  withhold,
+} from '../plan/step.js';
 import type { Cause } from '../plan/waits.js';
 
 interface Ending {
@@ -24,7 +36,16 @@ export type Outcome = Ending &
       }
     | { readonly type: 'applied'; readonly step: Change }
     /** `refused` means that the server said no before anything was written. */
-    | { readonly type: 'failed'; readonly step: Step; readonly reason: string; readonly refused?: boolean }
+    | {
+        readonly type: 'failed';
+        readonly step: Step;
+        readonly reason: string;
+        readonly refused?: boolean;
+        /** What was written before, or beside, the failure. */
+        readonly written?: readonly Write[] | undefined;
+        /** Why each object of the manifests was not written, by its key. */
+        readonly failures?: ReadonlyMap<string, string> | undefined;
+      }
     | { readonly type: 'left'; readonly step: Exclude<Step, Change> }
   );
 
@@ -38,7 +59,8 @@ export function leftAlone(change: Change, cause: Cause, reason: string): Outcome
 }
 
 export function attemptOf(change: Change, outcome: Outcome): Attempt {
-  if (outcome.type === 'failed') return { change, state: outcome.refused ? 'refused' : 'failed' };
+  if (outcome.type === 'failed')
+    return { change, state: outcome.refused ? 'refused' : 'failed', written: keysWritten(outcome.written ?? []) };
   return { change, state: outcome.type === 'applied' || outcome.step.type === 'unchanged' ? 'applied' : 'postponed' };
 }
 
@@ -70,7 +92,11 @@ export function judged(outcome: Outcome): Outcome {
   }
   const keepsPods =
     step.type === 'unchanged' ||
-    (outcome.type === 'applied' && !outcome.step.restarts && outcome.step.action !== 'delete');
+    (step.type === 'withheld' && waitsForPods(step)) ||
+    (outcome.type === 'applied' &&
+      !outcome.step.restarts &&
+      outcome.step.action !== 'delete' &&
+      appliedForHealth(outcome.step).length === 0);
   return keepsPods
     ? fail('failed', standing.hasNoWayBack ? 'There is no earlier revision to go back to.' : undefined)
     : outcome;
@@ -78,4 +104,30 @@ export function judged(outcome: Outcome): Outcome {
 
 function reasonIn(step: Step): string {
   return step.type === 'unchanged' ? '' : (step.reason ?? '');
+}
+
+/** Whether the change has been made as far as it can be, and the rest of it waits. */
+export function isHalfWay(outcome: Outcome): outcome is Extract<Outcome, { readonly type: 'applied' }> {
+  return outcome.type === 'applied' && waitsIn(outcome.step).length > 0;
+}
+
+/** A change that has taken several plans, as one outcome. `later` is what a later plan has made of what waited. */
+export function withSequel(first: Outcome, later: Outcome): Outcome {
+  if (!isHalfWay(first) || later.type === 'planned' || later.step.type === 'invalid') return first;
+  const { step } = first;
+  const warnings = unlessEmpty([...(first.warnings ?? []), ...(later.warnings ?? [])]);
+  if (later.type === 'failed')
+    return {
+      ...later,
+      step,
+      warnings,
+      revision: first.revision,
+      written: [...step.prerequisites, ...step.writes, ...(later.written ?? [])],
+    };
+  const { step: next } = later;
+  const rest = (changeIn(next)?.parts ?? []).map((each) =>
+    next.type === 'withheld' ? { ...each, wait: each.wait ?? next } : each,
+  );
+  const parts = inParts(...step.parts.filter(({ wait }) => !wait), ...rest);
+  return { ...first, warnings, step: { ...step, ...parts, edits: step.edits } };
 }

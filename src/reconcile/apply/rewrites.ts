@@ -43,7 +43,8 @@ const NONE: Rewrites = { warning: undefined, note: undefined, isUndone: false };
 /** This compares the server's answer to a write with what the change asked for. */
 export function findRewrites(change: Change, write: Write, stored: unknown): Rewrites {
   const edits = change.edits.filter(({ ref, after }) => after !== undefined && keyOf(ref) === keyOf(write.ref));
-  if (stored === undefined || !change.bundle || edits.length === 0 || isBookkeeping(write)) return NONE;
+  if (stored === undefined || !change.bundle || edits.length === 0 || write.isInterim || isBookkeeping(write))
+    return NONE;
   const entry = entryOf(write.ref.type, stored);
   const live = liveOf(entry);
   const { lasting, others } = compare(change.bundle, write, entry, edits, stored);

@@ -1,4 +1,5 @@
 import { backoffMs } from '../../timing.js';
+import { combine } from '../../wrappers/update.js';
 import type { Change, Step } from '../plan/step.js';
 import { changeIn, marksBlockedDelete, partAhead, stepKey } from '../plan/step.js';
 
@@ -15,12 +16,15 @@ interface Tries {
 }
 
 /** A different desired config resets the backoff. */
-export function backoffKey({ action, bundle, secret, writes, progress, target }: Change): string {
+export function backoffKey({ action, bundle, secret, writes, parts, progress, target }: Change): string {
   // A record's write has the time in it, so it goes by the version that it replaces.
   if (progress)
     return JSON.stringify([target?.name, writes.map((write) => (write.verb === 'patch' ? write.operations[1] : ''))]);
-  const details = bundle && (action === 'scale' || action === 'related') ? writes : [];
-  return `${action === 'delete'} ${bundle?.configSha} ${secret?.signature} ${JSON.stringify(details)}`;
+  // Guards may put some parts off, so those that wait count too.
+  const isPiecemeal = parts.some(({ ref }) => ref !== undefined) && (!bundle?.primary || action === 'delete');
+  const details =
+    isPiecemeal || (bundle && (action === 'scale' || action === 'related')) ? combine(...parts).writes : [];
+  return `${action === 'delete' && !isPiecemeal} ${bundle?.configSha} ${secret?.signature} ${JSON.stringify(details)}`;
 }
 
 /**

@@ -7,10 +7,13 @@ import type { History, Revision } from '../revisions/history.js';
 
 export interface RolloutProgress {
   readonly id: string;
-  readonly wanted: number;
-  readonly updated: number;
-  readonly available: number;
-  readonly old: number;
+  /** Manifests have no pods of their own to count. */
+  readonly pods?: {
+    readonly wanted: number;
+    readonly updated: number;
+    readonly available: number;
+    readonly old: number;
+  };
   /** What holds it up, and what ends that. There is nothing to say while pods are only starting. */
   readonly why?: string | undefined;
 }

@@ -1,5 +1,8 @@
 import { groupBy } from '../../values.js';
-import type { Withheld } from '../plan/step.js';
+import type { Outcome } from '../apply/outcome.js';
+import { waitsIn } from '../plan/parts.js';
+import { changeIn } from '../plan/step.js';
+import type { Wait } from '../plan/waits.js';
 import { CAUSES } from '../plan/waits.js';
 import type { Tick } from './source.js';
 
@@ -22,9 +25,9 @@ export function isPending(
         (outcome) =>
           outcome.type !== 'failed' &&
           outcome.step.type !== 'invalid' &&
-          (outcome.step.type !== 'withheld' || canEnd(outcome.step, asking)),
+          (outcome.step.type !== 'withheld' || canEnd(id, outcome.step, asking)),
       ));
-  const canEnd = ({ id, cause, awaited = [] }: Withheld, asking: readonly string[]): boolean => {
+  const canEnd = (id: string, { cause, awaited = [] }: Wait, asking: readonly string[]): boolean => {
     if (CAUSES[cause].endedBy !== 'health') return CAUSES[cause].endedBy === 'time';
     // The slots of failed rollouts never come free, and any other is enough.
     if (cause === 'budget') return awaited.filter(hasFailed).length < (pass.admission.budget?.limit ?? 0);
@@ -33,7 +36,20 @@ export function isPending(
   return outcomes.some(({ type, step }) => {
     if (step.subject !== 'instance' || hasFailed(step.id)) return false;
     // The predecessor of an instance that has moved is still to be deleted.
-    if (type === 'applied') return step.move !== undefined && pass.input.options.prune !== false;
-    return step.type === 'withheld' && canEnd(step, []);
+    if (type === 'applied')
+      return (
+        (step.move !== undefined && pass.input.options.prune !== false) ||
+        waitsIn(step).some((wait) => canEnd(step.id, wait, []))
+      );
+    return step.type === 'withheld' && canEnd(step.id, step, []);
   });
+}
+
+/** Whether the step leaves a Service in a form that is only good while a run attends to it. */
+export function keepsPass({ type, step }: Outcome): boolean {
+  const change =
+    type === 'applied' || (step.type === 'withheld' && CAUSES[step.cause].endedBy !== 'person')
+      ? changeIn(step)
+      : undefined;
+  return change !== undefined && waitsIn(change).some((wait) => wait.keepsPass);
 }

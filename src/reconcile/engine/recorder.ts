@@ -18,6 +18,7 @@ import type { Outcome } from '../apply/outcome.js';
 import { leftAlone } from '../apply/outcome.js';
 import { DEFAULT_CONCURRENCY } from '../apply/queue.js';
 import type { Pass } from '../pass.js';
+import { withConfigRestarts } from '../plan/config-restarts.js';
 import type { PlanInput } from '../plan/context.js';
 import { bundlesByName, recordIn, recordStepId } from '../plan/deploy.js';
 import type { Change } from '../plan/step.js';
@@ -237,7 +238,8 @@ export class Recorder {
     pass: Pass,
   ): Promise<Deploy> {
     const { input, sources } = pass;
-    const bundles = bundlesByName(serviceNamed(input, service));
+    const rendered = serviceNamed(input, service);
+    const bundles = bundlesByName(rendered && withConfigRestarts(rendered, input));
     const running = new Map<string, Running>();
     for (const [name, bundle] of bundles) {
       if (!input.selection.includes(bundle)) continue;
@@ -338,6 +340,7 @@ function resultOf({ change, deployed: { key, digest }, ending }: Entry, before: 
     key,
     digest,
     failure,
+    refusedObjects: ending?.outcome.type === 'failed' ? [...(ending.outcome.failures?.keys() ?? [])] : [],
     unwritten: isUnwritten ? { version: headOf(before)?.instances[key], rollout: before.rollouts[key] } : undefined,
   };
 }

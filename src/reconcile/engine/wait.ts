@@ -1,16 +1,22 @@
+import { MANIFESTS } from '../../config/loaded.js';
 import { instanceOf, serviceOf } from '../../config/selector.js';
 import { messageOf, UserError } from '../../errors.js';
 import { hasPrimary } from '../../format/bundle.js';
+import { APPLIED_HASH } from '../../format/label-keys.js';
 import { ConnectionError } from '../../kube/api-error.js';
 import type { ObjectRef } from '../../kube/resources.js';
 import { RESOURCES } from '../../kube/resources.js';
 import type { Report } from '../../results.js';
 import { backoffMs } from '../../timing.js';
+import { isJudged } from '../../wrappers/health.js';
+import { isApplied } from '../../wrappers/members/applied.js';
 import type { Outcome } from '../apply/outcome.js';
-import { asPlanned } from '../apply/outcome.js';
+import { asPlanned, isHalfWay, withSequel } from '../apply/outcome.js';
 import type { Pass } from '../pass.js';
+import { recordIn } from '../plan/deploy.js';
+import { membersLike } from '../plan/family.js';
 import type { Change } from '../plan/step.js';
-import { changeIn, goesBack, stepKey, writesWorkload } from '../plan/step.js';
+import { appliedForHealth, changeIn, goesBack, stepKey, waitsForPods, writesWorkload } from '../plan/step.js';
 import { reportPass } from '../report/pass-report.js';
 import { actionOf } from '../report/report.js';
 import { RolloutWatcher } from '../rollout/watcher.js';
@@ -28,6 +34,8 @@ const RETRY_MS = 3000;
 export class WaitingPasses extends Passes {
   /** What this run did, and how that ended, counts for more than a later turn finding nothing to do. */
   private readonly outcomes = new Map<string, Outcome>();
+  /** What later turns have made of the parts that waited. */
+  private readonly sequels = new Map<string, Outcome[]>();
   private readonly watcher = new RolloutWatcher(this.client, (question) => this.evidence.verdictOn(question));
   /** The steps that the first plan had work for. Whatever else changes during the wait is another run's business. */
   private inPlay: ReadonlySet<string> | undefined;
@@ -48,7 +56,9 @@ export class WaitingPasses extends Passes {
   override async plan(): Promise<Plan | undefined> {
     const { isOutOfTime } = this;
     // An end that the watcher has seen is not looked for again: a pod in a crash loop may be up just then.
-    this.evidence.forgetAllBut((_, answer) => answer.about === 'rollout' && answer.verdict.state !== 'rolling');
+    this.evidence.forgetAllBut(
+      (_, answer) => answer.about === 'content' || ('verdict' in answer && answer.verdict.state !== 'rolling'),
+    );
     const rateLimit = Number.isFinite(this.writesLeft) ? this.writesLeft : undefined;
     try {
       return await this.planWith({ rateLimit, isOutOfTime }, isOutOfTime ? this.options.signal : this.signal);
@@ -86,16 +96,24 @@ export class WaitingPasses extends Passes {
 
   override report(): Report {
     const { pass, histories } = this.lastTick();
-    const outcomes = [...this.outcomes.values()];
+    const outcomes = [...this.outcomes.keys()].flatMap((key) => this.outcomeOf(key) ?? []);
     const held = this.options.selectors?.length ? outcomes.find((outcome) => actionOf(outcome) === 'held') : undefined;
     const whyHeld =
       held && `${held.step.id} is held, so it was not deployed. "aldente release ${held.step.id}" ends the hold`;
+    const hasFailure = outcomes.some((outcome) => ['failed', 'blocked'].includes(actionOf(outcome)));
+    const left = outcomes.find(
+      ({ step }) => step.type === 'withheld' && step.cause === 'dependency' && step.subject === 'instance',
+    );
+    const whyLeft =
+      this.options.selectors?.length && left && !hasFailure
+        ? `${left.step.id} was not deployed, as it waits for what this run leaves out`
+        : undefined;
     return reportPass(pass, {
       outcomes,
       histories,
       budget: pass.admission.budget,
       dryRun: false,
-      stopped: this.stopped ?? whyHeld,
+      stopped: this.stopped ?? whyHeld ?? whyLeft,
     });
   }
 
@@ -168,8 +186,30 @@ export class WaitingPasses extends Passes {
       }
       const wrote = outcome.type === 'applied' && writesWorkload(outcome.step);
       if (wrote) this.writesLeft--;
-      if (known && actionOf(known) !== 'deferred' && !(wrote && step.bundle)) continue;
-      this.outcomes.set(stepKey(step), outcome);
+      const isSequel = known !== undefined && isHalfWay(known) && !(wrote && step.bundle);
+      if (isSequel) {
+        const earlier =
+          this.sequels.get(stepKey(step))?.filter((each) => each.type !== 'left' && each.step !== step) ?? [];
+        this.sequels.set(stepKey(step), [...earlier, outcome]);
+      }
+      const isReplaced =
+        !isSequel && (!known || actionOf(known) === 'deferred' || (wrote && step.bundle !== undefined));
+      if (isReplaced) {
+        this.outcomes.set(stepKey(step), {
+          ...outcome,
+          rollout: outcome.rollout ?? (wrote ? undefined : known?.rollout),
+        });
+        this.sequels.delete(stepKey(step));
+      }
+      if (
+        step.subject === 'instance' &&
+        step.bundle &&
+        !step.bundle.primary &&
+        !step.part &&
+        (isReplaced || outcome.type === 'applied')
+      )
+        this.watchManifests(this.outcomes.get(stepKey(step)) ?? outcome, outcome, isFirst, pass);
+      if (!isReplaced) continue;
       const { subject, bundle, target, part } = step;
       if (subject !== 'instance' || !hasPrimary(bundle) || !target || part || target.type === RESOURCES.CronJob)
         continue;
@@ -178,7 +218,29 @@ export class WaitingPasses extends Passes {
     }
   }
 
+  /** Follows what the turn has applied. The first turn adds what an earlier run did, or all that is named. */
+  private watchManifests(reported: Outcome, { type, step }: Outcome, isFirst: boolean, { input }: Pass): void {
+    const { bundle } = step;
+    if (!bundle || type === 'failed' || reported.type === 'failed') return;
+    const applied = type === 'applied' ? appliedForHealth(step) : [];
+    const open = recordIn(input, bundle.service).history.rollouts[MANIFESTS]?.objects ?? [];
+    const earlier = membersLike(bundle, isFirst ? isJudged : () => false, input).flatMap(({ object, ref, live }) => {
+      const hash = object.metadata.annotations?.[APPLIED_HASH] ?? '';
+      const isWanted = this.options.selectors?.length || open.some((each) => each.hash === hash);
+      return isWanted && live && isApplied(object, live) ? { ...ref, hash } : [];
+    });
+    this.watcher.addObjects(reported, [...earlier, ...applied]);
+  }
+
+  private outcomeOf(key: string): Outcome | undefined {
+    const known = this.outcomes.get(key);
+    return known && (this.sequels.get(key) ?? []).reduce(withSequel, known);
+  }
+
   private wasRolling(outcome: Outcome, target: ObjectRef, { input }: Pass): boolean {
+    const { step } = outcome;
+    if (step.type === 'withheld' && waitsForPods(step))
+      return outcome.type !== 'failed' && !this.outcomes.get(stepKey(step))?.rollout;
     if (!['unchanged', 'related', 'drift'].includes(actionOf(outcome))) return false;
     const live = input.snapshot.workload(target);
     const isPausedMidway = live?.rolloutControl?.type === 'paused' && !live.isRolledOut;
@@ -192,7 +254,7 @@ export class WaitingPasses extends Passes {
   }
 
   private hasFailed(id: string): boolean {
-    const known = this.outcomes.get(stepKey({ subject: 'instance', id }));
+    const known = this.outcomeOf(stepKey({ subject: 'instance', id }));
     return known !== undefined && ['failed', 'blocked'].includes(actionOf(known));
   }
 

@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import type { Bundle, KubeObject } from '../../format/bundle.js';
+import type { Bundle, KubeObject, Labels } from '../../format/bundle.js';
 import { parseImage } from '../../format/image.js';
 import { ALDENTE_LABEL } from '../../format/label-keys.js';
 import type { LiveObject } from '../../kube/live.js';
@@ -8,19 +8,19 @@ import { at } from '../../values.js';
 import type { AnnotationChanges } from '../../wrappers/annotations.js';
 import { JobWrapper } from '../../wrappers/job.js';
 import { refOf } from '../../wrappers/kinds.js';
-import { serverSideApply, withAppliedHash } from '../../wrappers/members/applied.js';
+import { withAppliedHash } from '../../wrappers/members/applied.js';
 import { imageOf } from '../../wrappers/pod-template.js';
-import { combine, NO_UPDATE } from '../../wrappers/update.js';
+import { combine, creation, NO_UPDATE } from '../../wrappers/update.js';
 import type { WorkloadWrapper } from '../../wrappers/workload.js';
 import type { PlanContext } from './context.js';
 import type { JobFinding } from './evidence.js';
-import { aboutJobs } from './evidence.js';
 import { RECORD_KINDS } from './inventory.js';
 import { deletions, labelledMembers } from './members.js';
 import { inParts, part } from './parts.js';
 import type { Change, Step } from './step.js';
 import { withhold } from './step.js';
 import type { Cause } from './waits.js';
+import { GOES_ON } from './waits.js';
 
 // New code goes out only after its `before_deploy` Job has succeeded. The Job is named by its version, so it can exist
 // only once, and the workload remembers the versions that have passed after their Jobs are gone.
@@ -28,8 +28,18 @@ import type { Cause } from './waits.js';
 const PASSED = 'aldente.dev/before-deploy-passed';
 const VERSIONS_REMEMBERED = 100;
 
+/** A Job, with what its pod says of it. */
+export interface Run {
+  readonly job: JobWrapper;
+  readonly version: string;
+  /** By its main container, so an injected sidecar that never exits makes no difference. */
+  readonly state: 'passed' | 'failed' | 'unfinished';
+  /** It is read only for a Job that has not completed. */
+  finding(): JobFinding | undefined;
+}
+
 export interface BeforeDeploy {
-  readonly jobs: readonly JobWrapper[];
+  readonly runs: readonly Run[];
   /** These are the versions that the instance's workloads remember. */
   readonly recorded: readonly string[];
   /** These are the annotations to set with a new pod template. */
@@ -41,15 +51,19 @@ export function findJobs(
   workloads: readonly WorkloadWrapper[],
   context: PlanContext,
 ): BeforeDeploy {
-  const jobs = labelledMembers(id, context).flatMap((live) =>
-    ALDENTE_LABEL.version in live.labels ? new JobWrapper(live) : [],
+  const runs = labelledMembers(id, context).flatMap((live) =>
+    ALDENTE_LABEL.version in live.labels ? runOf(live, context) : [],
   );
   const recorded = workloads.flatMap(passedVersions);
   // The code that runs when the key is added needs no migration, also if it comes back later.
   const running = beforeDeploy && recorded.length === 0 ? workloads.map(({ template }) => imageMark(template)) : [];
-  const passed = new Set([...jobs.filter(({ state }) => state === 'Complete').map(versionOf), ...recorded, ...running]);
+  const passed = new Set([
+    ...runs.flatMap(({ state, version }) => (state === 'passed' ? version : [])),
+    ...recorded,
+    ...running,
+  ]);
   return {
-    jobs,
+    runs,
     recorded,
     annotationChanges: passed.size > 0 ? { [PASSED]: [...passed].slice(0, VERSIONS_REMEMBERED).join(' ') } : {},
   };
@@ -64,21 +78,45 @@ function imageMark(template: unknown): string {
   return `image-${hash('sha256', JSON.stringify(parseImage(imageOf(template) ?? ''))).slice(0, 10)}`;
 }
 
-function versionOf({ live }: JobWrapper): string {
-  return live.labels[ALDENTE_LABEL.version] ?? '';
+function runOf(live: LiveObject, { evidence }: PlanContext): Run {
+  const job = new JobWrapper(live);
+  const finding = (): JobFinding | undefined => evidence.answerTo({ about: 'job', job: live })?.finding;
+  const hasEnded = job.state === 'Complete' || job.state === 'Failed';
+  const exitCode = hasEnded || job.isTerminating ? undefined : finding()?.exitCode;
+  const state =
+    job.state === 'Complete' || exitCode === 0
+      ? 'passed'
+      : job.state === 'Failed' || exitCode
+        ? 'failed'
+        : 'unfinished';
+  return { job, version: versionOf(live.labels), state, finding };
+}
+
+function versionOf(labels: Labels | undefined): string {
+  return labels?.[ALDENTE_LABEL.version] ?? '';
+}
+
+/** Whether the code of this Job may run. */
+export function hasPassed(wanted: KubeObject, { runs, recorded }: BeforeDeploy): boolean {
+  const version = versionOf(wanted.metadata.labels);
+  return (
+    recorded.includes(version) ||
+    recorded.includes(imageMark(at(wanted, 'spec', 'template'))) ||
+    runs.some((run) => run.state === 'passed' && run.version === version)
+  );
+}
+
+function hasNotStarted({ job, state, finding }: Run): boolean {
+  return state === 'unfinished' && !job.isTerminating && finding()?.hasStarted === false;
 }
 
 /**
  * This gives the Jobs that nothing needs any more: those that failed, and those whose success the workload remembers.
  */
-export function spentJobs({ jobs, recorded }: BeforeDeploy): LiveObject[] {
-  return jobs
-    .filter((job) => job.state === 'Failed' || (job.state === 'Complete' && recorded.includes(versionOf(job))))
-    .map(({ live }) => live);
-}
-
-export function isUnfinished({ state }: JobWrapper): boolean {
-  return state !== 'Complete' && state !== 'Failed';
+export function spentJobs({ runs, recorded }: BeforeDeploy): LiveObject[] {
+  return runs
+    .filter(({ state, version }) => state === 'failed' || (state === 'passed' && recorded.includes(version)))
+    .map(({ job }) => job.live);
 }
 
 /**
@@ -97,78 +135,62 @@ export function hasUnpassedVersion(
 }
 
 /**
- * This gives the Jobs of versions that the config no longer asks for. One that has not started is deleted, or it would
- * run by surprise.
+ * The Jobs that must go now. One of a version that the config has left would run by surprise if it has not started, and
+ * the sidecar of one that has passed would run for ever.
  */
-export function abandonedJobs(
-  { beforeDeploy }: Bundle,
-  { jobs }: BeforeDeploy,
-  { evidence }: PlanContext,
-): { examined: LiveObject[]; unstarted: LiveObject[] } {
-  const wanted = beforeDeploy?.metadata.labels?.[ALDENTE_LABEL.version];
-  const examined = jobs
-    .filter((job) => isUnfinished(job) && !job.isTerminating && versionOf(job) !== wanted)
-    .map(({ live }) => live);
-  return {
-    examined,
-    unstarted: examined.filter((job) => evidence.answerTo({ about: 'job', job })?.finding.hasStarted === false),
-  };
+export function abandonedJobs({ beforeDeploy }: Bundle, { runs, recorded }: BeforeDeploy): LiveObject[] {
+  const lingers = ({ job, state, version }: Run): boolean =>
+    beforeDeploy !== undefined && state === 'passed' && job.state !== 'Complete' && recorded.includes(version);
+  return runs
+    .filter((run) => lingers(run) || (run.version !== versionOf(beforeDeploy?.metadata.labels) && hasNotStarted(run)))
+    .map(({ job }) => job.live);
 }
 
-/** This withholds a change that brings new code until the Job for that code has succeeded. */
+/** Withholds a change that brings new code until the Job for that code has succeeded. */
 export function afterJob(change: Change, wanted: KubeObject, found: BeforeDeploy, context: PlanContext): Step {
-  const version = wanted.metadata.labels?.[ALDENTE_LABEL.version] ?? '';
+  if (hasPassed(wanted, found)) return change;
   const ref = refOf(wanted);
-  const own = found.jobs.find((job) => keyOf(job.ref) === keyOf(ref));
-  if (
-    found.recorded.includes(version) ||
-    found.recorded.includes(imageMark(at(wanted, 'spec', 'template'))) ||
-    found.jobs.some((job) => job.state === 'Complete' && versionOf(job) === version)
-  )
-    return change;
+  const own = found.runs.find(({ job }) => keyOf(job.ref) === keyOf(ref));
+  const unfinished = found.runs.filter(({ state }) => state === 'unfinished');
+  const wait = (cause: Cause, reason: string, withheld = change): Step => withhold(withheld, cause, reason);
 
-  const unfinished = found.jobs.filter(isUnfinished);
-  const findingOf = (job: JobWrapper): JobFinding | undefined =>
-    context.evidence.answerTo({ about: 'job', job: job.live })?.finding;
-  const hasNotStarted = (job: JobWrapper): boolean => findingOf(job)?.hasStarted === false && !job.isTerminating;
-  const questions = aboutJobs([...unfinished, ...(own?.state === 'Failed' ? [own] : [])].map(({ live }) => live));
-  const wait = (cause: Cause, reason: string, withheld = change): Step => ({
-    ...withhold(withheld, cause, reason),
-    questions,
-  });
-
-  const earlier = unfinished.find((job) => job !== own && !hasNotStarted(job));
+  const earlier = unfinished.find((run) => run !== own && !hasNotStarted(run));
   if (earlier)
     return wait(
       'before-deploy',
-      `The before_deploy of an earlier version is still running, as ${earlier}. This one starts once that has ended.`,
+      `The before_deploy of an earlier version is still running, as ${earlier.job}. This one starts once that has ended.`,
     );
-  const isOutdated =
-    own !== undefined &&
-    own.configSha !== wanted.metadata.labels?.[ALDENTE_LABEL.configSha] &&
-    (own.state === 'Failed' || hasNotStarted(own));
-  if (own && !isOutdated) {
-    if (own.state !== 'Failed' && !findingOf(own)?.isStuck)
-      return wait('before-deploy', `Its before_deploy is running, as ${own}. ${GOES_ON}`);
-    const what = own.state === 'Failed' ? `failed (${own.failure})` : 'cannot start';
+
+  const hasOtherConfig = own?.job.configSha !== wanted.metadata.labels?.[ALDENTE_LABEL.configSha];
+  const finding = own?.finding();
+  if (own && !finding?.wasEvicted && !(hasOtherConfig && (own.state === 'failed' || hasNotStarted(own)))) {
+    const { job, state } = own;
+    const withLines = (reason: string): string => [reason, ...(finding?.lines ?? [])].join('\n');
+    if (state === 'unfinished' && !finding?.isStuck) {
+      const what = finding?.hasStarted === false && finding.lines.length > 0 ? 'has yet to start' : 'is running';
+      return wait('before-deploy', withLines(`Its before_deploy ${what}, as ${job}. ${GOES_ON}`));
+    }
+    if (!finding) return wait('unanswered', `The pod of ${job} is still to be read.`);
+    const what = state === 'failed' ? `failed (${job.failure ?? `exit code ${finding.exitCode}`})` : 'cannot start';
     const fix =
-      own.state === 'Failed'
+      state === 'failed'
         ? `Change the config or the image, or run it again after "aldente release ${change.id}".`
         : 'It starts by itself once that is mended.';
     return wait(
       'before-deploy-failed',
-      [
-        `Its before_deploy ${what}, as ${own}, so the new code stays out. ${fix}`,
-        ...(findingOf(own)?.lines ?? []),
-      ].join('\n'),
+      withLines(`Its before_deploy ${what}, as ${job}, so the new code stays out. ${fix}`),
     );
   }
 
-  const cleared = [...spentJobs(found), ...unfinished.filter(hasNotStarted).map(({ live }) => live)];
+  const cleared = [
+    ...spentJobs(found),
+    ...unfinished.filter((run) => run === own || hasNotStarted(run)).map(({ job }) => job.live),
+  ];
+  // An apply would refuse lists that a create accepts, such as two `hostAliases` for one address.
   const start = combine(
     { ...deletions(cleared), edits: [] },
-    own?.awaitGone() ?? NO_UPDATE,
-    serverSideApply(withAppliedHash(wanted, ref, {}), ref, undefined),
+    own?.job.awaitGone() ?? NO_UPDATE,
+    creation(ref, withAppliedHash(wanted, ref, {})),
   );
   const files = change.parts.filter(({ role }) => role === 'add');
   const rest = change.parts.filter(({ role }) => role !== 'add');
@@ -178,7 +200,6 @@ export function afterJob(change: Change, wanted: KubeObject, found: BeforeDeploy
       ...change,
       ...inParts(...files, part('hook', start), ...rest),
       after,
-      questions,
       reason: ['Its before_deploy runs first, and must succeed.', change.reason].filter(Boolean).join(' '),
     };
   }
@@ -187,5 +208,3 @@ export function afterJob(change: Change, wanted: KubeObject, found: BeforeDeploy
   const withHook = { ...change, after, parts: [...change.parts, hook] };
   return wait('before-deploy', `The new code waits until its before_deploy has succeeded. ${GOES_ON}`, withHook);
 }
-
-const GOES_ON = 'The first pass after that deploys it, and --wait sees it through.';

@@ -1,27 +1,32 @@
 import { hash } from 'node:crypto';
 import type { Labels, PrimaryBundle } from '../../format/bundle.js';
 import { templateIn } from '../../format/bundle.js';
+import { conventionFor } from '../../format/convention.js';
 import { identityLabels } from '../../format/identity.js';
 import type { LiveObject } from '../../kube/live.js';
+import type { ObjectRef } from '../../kube/resources.js';
 import { keyOf } from '../../kube/resources.js';
 import type { Write } from '../../kube/write.js';
 import { count, listAt, numberAt, stringsAt, textAt } from '../../values.js';
 import type { AnnotationChanges } from '../../wrappers/annotations.js';
 import { refOf } from '../../wrappers/kinds.js';
 import { keyOperations, sameObject } from '../../wrappers/metadata.js';
+import type { Reference } from '../../wrappers/references.js';
+import { referencesOf } from '../../wrappers/references.js';
 import type { Update } from '../../wrappers/update.js';
 import { NO_UPDATE, refToLive } from '../../wrappers/update.js';
 import type { WorkloadWrapper } from '../../wrappers/workload.js';
-import { findJobs, isUnfinished } from './before-deploy.js';
+import { findJobs } from './before-deploy.js';
 import type { PlanContext } from './context.js';
-import type { MembersPlan } from './members.js';
+import { withOwnedFields } from './evidence.js';
+import { liveTemplate } from './family.js';
 import { labelledMembers } from './members.js';
 
 // A config file's ConfigMap stays for as long as a revision that mounts it can come back.
 
 /**
- * This annotation lists the ConfigMaps of a workload's earlier revisions, newest first. `-` stands for a revision with
- * none.
+ * Lists the ConfigMaps and accounts that a workload's earlier revisions name, newest first. `-` stands for a
+ * revision with none.
  */
 const FILE_HISTORY = 'aldente.dev/config-files';
 const DEFAULT_HISTORY_LIMIT = 10;
@@ -46,10 +51,17 @@ export function planConfigFiles(
   const filesOfInstance = (id: string): LiveObject[] =>
     labelledMembers(id, context).filter(({ type }) => type.kind === 'ConfigMap');
   const inherited = current && current.id !== bundle.id ? filesOfInstance(current.id) : [];
-  const ours = new Set([...filesOfInstance(bundle.id), ...inherited].map(({ name }) => name));
-  if (ours.size === 0) return NO_CONFIG_FILES;
-  const filesOf = ({ template }: { readonly template: unknown }): string[] =>
-    [...configMapsIn(template).values()].filter((name) => ours.has(name));
+  if (!conventionFor(context.target).hasFreeNames) return NO_CONFIG_FILES;
+  // The account that an instance makes for itself is never deleted.
+  const mayGo = ({ kind, name }: Reference): boolean =>
+    kind === 'ConfigMap' ||
+    (kind === 'ServiceAccount' && name !== 'default' && name !== bundle.needs.serviceAccount?.metadata.name);
+  const filesOf = ({ template }: { readonly template: unknown }): string[] => [
+    ...new Set(referencesOf(template).filter(mayGo).map(historyName)),
+  ];
+  if (filesOfInstance(bundle.id).length + inherited.length === 0 && !current?.needsNewTemplate(bundle))
+    return NO_CONFIG_FILES;
+
   let history = current?.live.annotations[FILE_HISTORY]?.split(' ') ?? [];
   if (current?.needsNewTemplate(bundle)) {
     history = [filesOf(current).join(',') || '-', ...history];
@@ -59,8 +71,8 @@ export function planConfigFiles(
       history = history.slice(0, limit);
   }
   const jobs = findJobs(bundle, workloads, context)
-    .jobs.filter(isUnfinished)
-    .map(({ live, ref }) => ({ ref, template: live.spec.template }));
+    .runs.filter(({ state }) => state === 'unfinished')
+    .map(({ job: { live, ref } }) => ({ ref, template: live.spec.template }));
   // After a move, the old namespace may have a ConfigMap with the same name as one that is in use in the new.
   const inUse = new Set([
     ...history.flatMap((revision) => revision.split(',')).map((name) => `${current?.ref.namespace}/${name}`),
@@ -86,6 +98,19 @@ export function planConfigFiles(
   };
 }
 
+function historyName({ kind, name }: { readonly kind: string; readonly name: string }): string {
+  return kind === 'ConfigMap' ? name : `${kind}/${name}`;
+}
+
+/** Whether the workload's pods name the object, or those of a revision that can come back do. */
+export function isNamedBy(workload: LiveObject, { type: { kind }, namespace, name }: ObjectRef): boolean {
+  const names = [
+    ...referencesOf(liveTemplate(workload)).map(historyName),
+    ...(workload.annotations[FILE_HISTORY]?.split(/[ ,]/) ?? []),
+  ];
+  return workload.namespace === namespace && names.includes(historyName({ kind, name }));
+}
+
 /** This gives the ConfigMap of each volume that has one, by the volume's name. */
 export function configMapsIn(template: unknown): Map<string, string> {
   return new Map(
@@ -98,11 +123,12 @@ export function configMapsIn(template: unknown): Map<string, string> {
 
 /** This shows a changed config file as a change of its content, and not as a new ConfigMap. */
 export function withFileEdits(
-  members: MembersPlan,
+  members: Update,
   bundle: PrimaryBundle,
   current: WorkloadWrapper,
-  { snapshot }: PlanContext,
-): MembersPlan {
+  context: PlanContext,
+): Update {
+  const { snapshot } = context;
   const before = configMapsIn(current.template);
   const changed = [...configMapsIn(templateIn(bundle.primary))].flatMap(([volume, name]) => {
     const object = bundle.members.find(({ kind, metadata }) => kind === 'ConfigMap' && metadata.name === name);
@@ -110,7 +136,7 @@ export function withFileEdits(
       object && before.get(volume) !== name
         ? snapshot.get({ ...refOf(object), name: before.get(volume) ?? '' })
         : undefined;
-    return object && earlier ? [{ ref: refOf(object), object, earlier }] : [];
+    return object && earlier ? [{ ref: refOf(object), object, earlier: withOwnedFields(earlier, context) }] : [];
   });
   if (changed.length === 0) return members;
   const shown = changed.filter(({ earlier }) => earlier.owned);
@@ -122,14 +148,7 @@ export function withFileEdits(
       after: { files: filesIn(object) },
     })),
   ];
-  return {
-    ...members,
-    edits,
-    unread: [
-      ...members.unread,
-      ...changed.filter(({ earlier }) => !earlier.owned).map(({ earlier }) => refToLive(earlier)),
-    ],
-  };
+  return { writes: members.writes, edits };
 }
 
 export function filesIn(configMap: unknown): Labels {

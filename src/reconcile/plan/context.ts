@@ -1,5 +1,6 @@
 import type { Selection } from '../../config/selector.js';
 import type { Target } from '../../config/target.js';
+import type { Bundle } from '../../format/bundle.js';
 import type { RenderedService } from '../../format/render.js';
 import type { KindResources } from '../../format/resources.js';
 import type { PlanOptions, Shard } from '../../options.js';
@@ -58,4 +59,16 @@ export interface PlanInput extends PlanContext {
   readonly resources: readonly KindResources[] | undefined;
 }
 
-export type InstanceContext = PlanContext & Pick<ServiceContext, 'selection'>;
+export interface InstanceContext extends PlanContext, Pick<ServiceContext, 'selection'> {
+  /** What the tree says of the service. `undefined` if it has left the tree. */
+  readonly service: RenderedService | undefined;
+  /** What each of its instances and its manifests are to have: the tree's bundle, or the one that a rollback has pinned. */
+  readonly family: readonly Bundle[];
+}
+
+export type FamilyContext = ServiceContext & InstanceContext;
+
+/** A run with selectors has not read the whole tree, so it can't know that an instance is gone. */
+export function prunes({ selection, options }: Pick<PlanInput, 'selection' | 'options'>): boolean {
+  return selection.isEverything && options.prune !== false;
+}

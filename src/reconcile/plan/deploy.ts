@@ -16,9 +16,9 @@ import { isActive } from '../revisions/history.js';
 import { describeWayBack } from '../revisions/pins.js';
 import { isRecordOf, recordRef, ServiceRecord, serviceOfRecord } from '../revisions/record.js';
 import type { Situation } from '../revisions/situation.js';
-import type { PlanContext, ServiceContext } from './context.js';
-import type { Question } from './evidence.js';
+import type { FamilyContext, PlanContext, ServiceContext } from './context.js';
 import { planInstance } from './instance.js';
+import { withoutHook } from './migrations.js';
 import { allOrNothing, asOnePart } from './parts.js';
 import type { Change, Step } from './step.js';
 import { changeIn, isChange, stepKey, withhold } from './step.js';
@@ -27,7 +27,6 @@ import { changeIn, isChange, stepKey, withhold } from './step.js';
 
 export interface ServiceDeploy extends Advance {
   readonly record: ServiceRecord;
-  readonly questions: readonly Question[];
 }
 
 export function recordIn(
@@ -61,11 +60,6 @@ export function advanceService(
   const { snapshot, target, options, evidence, selection } = context;
   const record = recordIn(context, name);
   if (!record.live || !selection.mayInclude(name)) return undefined;
-  const questions: Question[] = [];
-  const ask = <Asked extends Question>(question: Asked): ReturnType<typeof evidence.answerTo<Asked>> => {
-    questions.push(question);
-    return evidence.answerTo(question);
-  };
   const workloadsOf = (instance: string): WorkloadWrapper[] =>
     snapshot
       .copiesOf(`${name}.${instance}`)
@@ -95,17 +89,17 @@ export function advanceService(
         .at(-1),
     liveShas: (instance) => workloadsOf(instance).flatMap(({ configSha }) => configSha ?? []),
     signatureOf: context.signatureOf,
-    verdictOn: (question) => ask(question)?.verdict,
+    verdictOn: (question) => evidence.answerTo(question)?.verdict,
     isOlderThan: (commit) => {
-      const answer = ask({ about: 'commit', commit });
+      const answer = evidence.answerTo({ about: 'commit', commit });
       return answer && answer.ours !== undefined;
     },
   };
-  return { ...advance(record, situation), record, questions };
+  return { ...advance(record, situation), record };
 }
 
 /** The change that takes a pinned instance back, while its pods or objects are still those that were rejected. */
-export function wayBack({ bundle, pin }: Aim, context: ServiceContext): Step | undefined {
+export function wayBack({ bundle, pin }: Aim, context: FamilyContext): Step | undefined {
   const step = planInstance(bundle, context);
   const change = changeIn(step);
   if (
@@ -138,7 +132,7 @@ function shaIn(object: unknown): string | undefined {
 }
 
 /** `fromTree` is the step that the instance would have with no pin. */
-export function planPinned(fromTree: Step, aim: Aim, context: ServiceContext): Step[] {
+export function planPinned(fromTree: Step, aim: Aim, context: FamilyContext): Step[] {
   if (aim.isOver && fromTree.type !== 'withheld' && fromTree.type !== 'invalid') return [fromTree];
   const back = wayBack(aim, context);
   if (back) return [{ ...back, problems: fromTree.problems }];
@@ -153,9 +147,8 @@ export function planPinned(fromTree: Step, aim: Aim, context: ServiceContext): S
     aim.pin.isByHand ? 'rolled-back' : 'rejected',
     describePin(fromTree.id, aim.pin),
   );
-  const notes = { drift: meanwhile.drift, questions: meanwhile.questions };
   return [
-    { ...held, ...notes },
+    { ...held, drift: meanwhile.drift },
     ...(isChange(meanwhile) ? [{ ...meanwhile, part: { role: 'scale' } as const, drift: [], warnings: [] }] : []),
   ];
 }
@@ -181,8 +174,7 @@ export function unlessRejected(step: Step, deploy: ServiceDeploy | undefined): S
     ({ pin, isOver }) => !isOver && pin.rejected.images.some((each) => isSameImage(each, image)),
   );
   if (!aim) return step;
-  const parts = change.parts.filter(({ role }) => role !== 'hook');
-  return withhold({ ...change, parts }, aim.pin.isByHand ? 'rolled-back' : 'rejected', describePin(step.id, aim.pin));
+  return withhold(withoutHook(step), aim.pin.isByHand ? 'rolled-back' : 'rejected', describePin(step.id, aim.pin));
 }
 
 export function recordStepId(service: string): string {
@@ -204,9 +196,9 @@ export function withDeploy(
         : step,
   );
   if (!deploy) return asking;
-  const { record, history, lookAgainAt, questions, standings } = deploy;
+  const { record, history, lookAgainAt, standings } = deploy;
   const hasNews = history !== record.history;
-  const about = { subject: 'cluster', id: recordStepId(name), questions, progress: { history, lookAgainAt } } as const;
+  const about = { subject: 'cluster', id: recordStepId(name), progress: { history, lookAgainAt } } as const;
   const judged = asking.map((step, index): Step => {
     if (step.part) return step;
     const warnings = record.warning && index === 0 ? [...(step.warnings ?? []), record.warning] : step.warnings;

@@ -1,9 +1,15 @@
+import type { Labels } from '../../format/bundle.js';
+import { APPLIED_HASH } from '../../format/label-keys.js';
 import type { LiveObject } from '../../kube/live.js';
-import type { ObjectRef } from '../../kube/resources.js';
-import { keyOf } from '../../kube/resources.js';
+import { isOurApply, ownedFields } from '../../kube/managed-fields.js';
+import type { ObjectRef, ResourceType } from '../../kube/resources.js';
+import { groupKind, keyOf } from '../../kube/resources.js';
+import { recordAt } from '../../values.js';
 import type { Edit } from '../../wrappers/update.js';
+import { refToLive } from '../../wrappers/update.js';
 import type { WorkloadWrapper } from '../../wrappers/workload.js';
 import type { Commit } from '../revisions/history.js';
+import type { PodState } from './traffic/routing.js';
 
 // The planner is pure, so it asks for what the lists don't tell, and is called again with the answers.
 
@@ -19,8 +25,26 @@ export interface RolloutQuestion {
   readonly limit: 'none' | 'timeout' | 'deadline';
 }
 
+/** An object of the manifests, with the hash that it was applied with. */
+export interface AppliedRef extends ObjectRef {
+  readonly hash: string;
+}
+
+export interface HealthQuestion {
+  readonly about: 'health';
+  readonly object: AppliedRef;
+  readonly limit: RolloutQuestion['limit'];
+}
+
 export type Question =
   | RolloutQuestion
+  | HealthQuestion
+  /** All of an object, where a list had less. An answer holds for as long as the `version` does. */
+  | { readonly about: 'content'; readonly ref: ObjectRef; readonly version: string }
+  /** Which pods does this selector match? */
+  | { readonly about: 'pods'; readonly namespace: string | undefined; readonly selector: Labels }
+  /** All of the tree's routes of this kind, in full. */
+  | { readonly about: 'routes'; readonly type: ResourceType }
   /** What do the pods of this Job say? */
   | { readonly about: 'job'; readonly job: LiveObject }
   /** Which volume claims would the garbage collector delete along with this object? */
@@ -40,6 +64,10 @@ export interface JobFinding {
   readonly hasStarted: boolean;
   /** Its pod will never start as it is. */
   readonly isStuck: boolean;
+  /** How its main container has ended. An injected sidecar may keep the Job itself from ever ending. */
+  readonly exitCode?: number | undefined;
+  /** Its pod was taken away before any container had started. */
+  readonly wasEvicted?: boolean | undefined;
   /** The pod's state, events and log. */
   readonly lines: readonly string[];
 }
@@ -51,6 +79,11 @@ export type Verdict =
 
 export type Answer =
   | { readonly about: 'rollout'; readonly verdict: Verdict }
+  | { readonly about: 'health'; readonly verdict: Verdict }
+  /** There is no `item` if it has gone, and no `pods` if the account may not list them. */
+  | { readonly about: 'content'; readonly item: unknown }
+  | { readonly about: 'pods'; readonly pods: readonly PodState[] | undefined }
+  | { readonly about: 'routes'; readonly items: readonly unknown[] }
   | { readonly about: 'job'; readonly finding: JobFinding }
   /** There are no `names` if the account may not list claims. */
   | { readonly about: 'claims'; readonly names: readonly string[] | undefined }
@@ -69,6 +102,14 @@ export class Evidence {
 
   static of(answers: ReadonlyMap<string, Answer>): Evidence {
     return new Evidence((question) => answers.get(questionKey(question)));
+  }
+
+  /** The same evidence, which adds each question that can be read to `asked`. */
+  noting(asked: Question[]): Evidence {
+    return new Evidence((question) => {
+      if (question.about !== 'template' && question.about !== 'member') asked.push(question);
+      return this.lookUp(question);
+    });
   }
 
   answerTo<Asked extends Question>(question: Asked): AnswerTo<Asked> | undefined {
@@ -91,6 +132,14 @@ function subjectOf(question: Question): string {
   switch (question.about) {
     case 'rollout':
       return `${question.workload.live.uid} ${question.workload.live.generation} ${question.limit}`;
+    case 'health':
+      return `${keyOf(question.object)} ${question.object.hash} ${question.limit}`;
+    case 'content':
+      return `${keyOf(question.ref)} ${question.version}`;
+    case 'pods':
+      return `${question.namespace} ${JSON.stringify(question.selector)}`;
+    case 'routes':
+      return groupKind(question.type);
     case 'job':
       return question.job.uid;
     case 'claims':
@@ -108,6 +157,25 @@ function subjectOf(question: Question): string {
   }
 }
 
-export function aboutJobs(jobs: readonly LiveObject[]): Question[] {
-  return jobs.map((job) => ({ about: 'job', job }));
+/** The whole object, or `undefined` until that has been read. */
+export function itemOf(live: LiveObject, { evidence }: { readonly evidence: Evidence }): unknown {
+  // A status that changes is no reason to read it again.
+  const version = `${live.uid} ${live.generation || live.resourceVersion} ${live.annotations[APPLIED_HASH]}`;
+  return evidence.answerTo({ about: 'content', ref: refToLive(live), version })?.item;
+}
+
+/** Adds the fields that we applied, or all of an object that is to be adopted, so that a diff can show how they change. */
+export function withOwnedFields(live: LiveObject, context: { readonly evidence: Evidence }): LiveObject {
+  const item = live.owned ? undefined : itemOf(live, context);
+  if (item === undefined) return live;
+  const owned = APPLIED_HASH in live.annotations ? ownedFields(item, isOurApply) : recordAt(item);
+  return { ...live, spec: recordAt(item, 'spec'), owned };
+}
+
+/** Several objects have failed if one has, and are complete once all are. */
+export function jointVerdict(verdicts: readonly Verdict[]): Verdict {
+  return (
+    verdicts.find(({ state }) => state === 'failed') ??
+    verdicts.find(({ state }) => state === 'rolling') ?? { state: 'complete' }
+  );
 }

@@ -1,20 +1,22 @@
 import type { Bundle, PrimaryBundle } from '../../format/bundle.js';
 import { hasPrimary } from '../../format/bundle.js';
-import { conventionFor } from '../../format/convention.js';
 import type { ObjectRef } from '../../kube/resources.js';
 import { RESOURCES } from '../../kube/resources.js';
+import { CronJobWrapper } from '../../wrappers/cron-job.js';
 import { describeKept } from '../../wrappers/keep.js';
 import { leadsTraffic, refOf, rowOf } from '../../wrappers/kinds.js';
 import { instanceTypeAnnotation } from '../../wrappers/pod-template.js';
 import type { Update } from '../../wrappers/update.js';
-import { combine } from '../../wrappers/update.js';
+import { combine, NO_UPDATE } from '../../wrappers/update.js';
 import { abandonedJobs, afterJob, findJobs, hasUnpassedVersion, spentJobs } from './before-deploy.js';
 import { planConfigFiles, withFileEdits } from './config-files.js';
-import type { InstanceContext, PlanContext } from './context.js';
+import type { InstanceContext } from './context.js';
 import { findCopies } from './copies.js';
-import { aboutJobs } from './evidence.js';
+import { handSuspension, removeStuckRuns } from './cron-runs.js';
+import type { Question } from './evidence.js';
 import { RECORD_KINDS } from './inventory.js';
-import { planManifests } from './manifests.js';
+import { planManifests } from './manifests/manifests.js';
+import { afterManifests } from './manifests/uses.js';
 import { deletions, memberObstacle, planMembers } from './members.js';
 import { memberUseOf, planCreate, planPredecessorDelete } from './moves.js';
 import { outsideNamespaces, workloadObstacle } from './obstacles.js';
@@ -23,15 +25,26 @@ import { inParts, part, updateOf } from './parts.js';
 import { updateServiceAccount } from './prerequisites.js';
 import { idleAutoscaler } from './replicas.js';
 import { needingSecrets } from './secrets.js';
-import type { Change, ServiceConfig, Step } from './step.js';
-import { isChange } from './step.js';
+import type { Change, Step } from './step.js';
+import { changeIn, isChange, withhold } from './step.js';
+import { isDetour } from './traffic/detour.js';
+import { holdingOldPods, whyTrafficIsLost } from './traffic/services.js';
+import { planTraffic } from './traffic/traffic.js';
 import { planUpdate } from './update.js';
 
-export function planInstance(bundle: Bundle, input: InstanceContext, service?: ServiceConfig): Step {
-  return hasPrimary(bundle) ? planWorkload(bundle, input) : planManifests(bundle, input, service);
+/** A change that would be another for the answer to one of these waits for that. */
+const DECISIVE: readonly Question['about'][] = ['content', 'pods', 'routes'];
+
+export function planInstance(bundle: Bundle, outer: InstanceContext): Step {
+  const asked: Question[] = [];
+  const family = [bundle, ...outer.family.filter(({ id }) => id !== bundle.id)];
+  const context = { ...outer, family, evidence: outer.evidence.noting(asked) };
+  const step = hasPrimary(bundle) ? planWorkload(bundle, context) : planManifests(bundle, context);
+  const isUnread = asked.some((question) => DECISIVE.includes(question.about) && !outer.evidence.lookUp(question));
+  return isUnread && changeIn(step) ? withhold(step, 'unanswered', 'Its objects and pods are still to be read.') : step;
 }
 
-function planWorkload(bundle: PrimaryBundle, context: PlanContext): Step {
+function planWorkload(bundle: PrimaryBundle, context: InstanceContext): Step {
   const about = { subject: 'instance', id: bundle.id, target: refOf(bundle.primary), bundle } as const;
   const found = context.snapshot.workload(about.target);
   const copies = findCopies(bundle, found, context);
@@ -39,9 +52,7 @@ function planWorkload(bundle: PrimaryBundle, context: PlanContext): Step {
   const workloads = found ? [found, ...predecessors] : predecessors;
 
   const obstacle = outsideNamespaces([about.target], context.target) ?? workloadObstacle(bundle, workloads, context);
-  // With a stranger's selector, the message can say all that it takes to adopt it.
-  const unread = found?.live.isMetadataOnly && conventionFor(context.target).hasFreeNames ? [about.target] : undefined;
-  if (obstacle) return { type: 'withheld', ...about, ...obstacle, unread };
+  if (obstacle) return { type: 'withheld', ...about, ...obstacle };
   const impossible = memberObstacle(about, bundle, context);
   if (impossible) return impossible;
 
@@ -54,22 +65,37 @@ function planWorkload(bundle: PrimaryBundle, context: PlanContext): Step {
     isRunning: current !== undefined,
     isInUse: (live) => use.isInUse(live) || files.isInUse(live) || live === idleAutoscaler(bundle, current, context),
   });
-  const members = current ? withFileEdits(planned, bundle, current, context) : planned;
-  const { examined, unstarted } = abandonedJobs(bundle, jobs, context);
+  const others = updateOf(planned, (ref) => !leadsTraffic(ref));
+  const members = current ? withFileEdits(others, bundle, current, context) : others;
+  // At the end of a move, the Services and routes switch in the change that deletes the old workload.
+  const endsMove =
+    current?.isRolledOut &&
+    !current.needsNewTemplate(bundle) &&
+    context.options.prune !== false &&
+    predecessors.some((old) => !old.isTerminating);
+  const exposures = planned.unwanted.filter(leadsTraffic);
+  const traffic = endsMove ? [] : planTraffic(bundle, planned.members, exposures, context);
   const account = updateServiceAccount(bundle, context);
-  const removals = deletions([...members.unwanted, ...unstarted, ...(bundle.beforeDeploy ? [] : spentJobs(jobs))]);
+  const suspension = handSuspension(current?.live, bundle.primary, context);
+  const removals = combine(
+    deletions([
+      ...planned.unwanted.filter((live) => !leadsTraffic(live)),
+      ...abandonedJobs(bundle, jobs),
+      ...(bundle.beforeDeploy ? [] : spentJobs(jobs)),
+    ]),
+    current instanceof CronJobWrapper ? removeStuckRuns(current.live, bundle.primary, context) : NO_UPDATE,
+  );
+  const updates = combine({ writes: [], edits: account.edits }, members, files.relabelling, suspension.repair);
   const related: Change = {
     type: 'change',
     action: 'related',
     prerequisites: account.writes,
-    ...inParts(...memberParts(combine({ writes: [], edits: account.edits }, members, files.relabelling), removals)),
+    ...inParts(...memberParts(updates, traffic, removals)),
     restarts: 0,
-    drift: members.drift,
-    unread: members.unread,
-    after: members.applies ? [RECORD_KINDS] : [],
-    warnings: [...copies.warnings, ...members.kept.map(describeKept)],
-    questions: aboutJobs(examined),
-    unexposes: members.unwanted.filter(leadsTraffic),
+    drift: [...planned.drift, ...suspension.drift],
+    after: planned.applies ? [RECORD_KINDS] : [],
+    warnings: [...copies.warnings, ...planned.kept.map(describeKept)],
+    unexposes: exposures.filter((live) => !isDetour(live)),
     ...about,
   };
   const annotationChanges = {
@@ -77,11 +103,14 @@ function planWorkload(bundle: PrimaryBundle, context: PlanContext): Step {
     ...jobs.annotationChanges,
     ...instanceTypeAnnotation(bundle.primary, context.target),
   };
-  const step = needingSecrets(
-    current
-      ? planUpdate({ bundle, related, annotationChanges }, current, context)
-      : planCreate({ bundle, related, annotationChanges }, predecessors, context),
-  );
+  const isRolling = current && (!current.isRolledOut || current.configSha !== bundle.configSha);
+  const held = isRolling ? holdingOldPods(bundle.primary, context) : undefined;
+  const own = current
+    ? planUpdate({ bundle, related, annotationChanges, held }, current, context)
+    : planCreate({ bundle, related, annotationChanges }, predecessors, context);
+  const step = afterManifests(needingSecrets(own), bundle, context);
+  const lost = isChange(step) && step.restarts > 0 && !bundle.restores && whyTrafficIsLost(workloads[0]?.live, context);
+  if (lost) return withhold(step, lost.cause, lost.reason);
 
   const bringsNewCode =
     isChange(step) &&
@@ -89,7 +118,8 @@ function planWorkload(bundle: PrimaryBundle, context: PlanContext): Step {
       hasUnpassedVersion(bundle, current, jobs) ||
       (!current && predecessors.every((old) => old.runsOtherCode(bundle.primary))));
   if (bringsNewCode && bundle.beforeDeploy) return afterJob(step, bundle.beforeDeploy, jobs, context);
-  if (step.type !== 'unchanged' || !current) return step;
+  const isIdle = step.type === 'unchanged' || (isChange(step) && step.writes.length + step.prerequisites.length === 0);
+  if (!isIdle || !current) return step;
   const predecessorDelete = planPredecessorDelete(
     bundle,
     current,
@@ -100,7 +130,7 @@ function planWorkload(bundle: PrimaryBundle, context: PlanContext): Step {
   return predecessorDelete ? { ...predecessorDelete, drift: step.drift, warnings: step.warnings } : step;
 }
 
-function memberParts(updates: Update, removals: Update): Part[] {
+function memberParts(updates: Update, traffic: readonly Part[], removals: Update): Part[] {
   const isNeeded = ({ type }: ObjectRef): boolean =>
     type === RESOURCES.ServiceAccount || rowOf(type)?.beforePrimary === true;
   const isScaling = ({ type }: ObjectRef): boolean => rowOf(type)?.patcher?.isAboutScaling === true;
@@ -111,6 +141,7 @@ function memberParts(updates: Update, removals: Update): Part[] {
       'switch',
       updateOf(updates, (ref) => !isNeeded(ref) && !isScaling(ref)),
     ),
+    ...traffic,
     part('scale', updateOf(removals, isScaling)),
     part(
       'remove',

@@ -1,22 +1,22 @@
 import { serviceOf } from '../../config/selector.js';
-import type { Target } from '../../config/target.js';
 import type { Bundle } from '../../format/bundle.js';
 import type { RenderedService } from '../../format/render.js';
 import { bundlesIn } from '../../format/render.js';
+import type { LiveObject } from '../../kube/live.js';
 import type { KindName } from '../../kube/resources.js';
 import { groupKind, keyOf } from '../../kube/resources.js';
 import type { Write } from '../../kube/write.js';
 import { labelledOwner } from '../../wrappers/members/ownership.js';
 import { keyOperations, sameObject } from '../../wrappers/metadata.js';
 import { inventoryRef } from '../read/controls.js';
-import type { Snapshot } from '../read/snapshot.js';
 import type { PlanContext, PlanInput } from './context.js';
+import { prunes } from './context.js';
+import { RUN_PREFIX, recordedKinds, runKey } from './inventory-entries.js';
 import { appliedMembers, isPrunable } from './members.js';
-import { prunes } from './orphans.js';
 import { asOnePart } from './parts.js';
 import { missingFromNamespace } from './prerequisites.js';
 import type { About, Change, Step } from './step.js';
-import { isChange, stepKey } from './step.js';
+import { isChange, keysWritten, stepKey } from './step.js';
 
 // The inventory is a ConfigMap that lists the kinds of the members that we have written by server-side apply.
 // A pass lists those kinds, so it finds the members of an instance whose config is gone.
@@ -25,12 +25,6 @@ const RECORD = { subject: 'cluster', id: 'inventory' } as const;
 
 /** A change that applies a member comes after this step, so a run that is killed leaves no kind unrecorded. */
 export const RECORD_KINDS = stepKey(RECORD);
-
-/** Each key is a kind with its group, such as `Ingress.networking.k8s.io`. Its value is the `apiVersion`. */
-export function recordedKinds(snapshot: Snapshot, target: Target): KindName[] {
-  const data = snapshot.get(inventoryRef(target))?.data ?? {};
-  return Object.entries(data).map(([key, apiVersion]) => ({ apiVersion, kind: key.replace(/\..*/s, '') }));
-}
 
 /** This gives the kinds that the bundles have members of, and that a pass lists only on demand. */
 export function appliedKinds(bundles: readonly Bundle[]): KindName[] {
@@ -67,9 +61,11 @@ export function planInventory(steps: readonly Step[], input: PlanInput): Step[] 
     steps.flatMap((step) => (step.type !== 'invalid' && step.bundle) || []),
     input,
   );
-  const unlisted = recorded.flatMap((kind): Step[] => {
+  // Objects that have left the tree may be among those that can't be listed. A kind in use fails its users instead.
+  const inUse = new Set(appliedKindsIn(input.services ?? []).map(groupKind));
+  const unlisted = (prunes(input) ? recorded : []).flatMap((kind): Step[] => {
     const listed = input.snapshot.listing(kind);
-    if (!listed || !('error' in listed) || listed.isUnserved) return [];
+    if (!listed || !('error' in listed) || listed.isUnserved || inUse.has(groupKind(kind))) return [];
     return [{ type: 'invalid', subject: 'cluster', id: `inventory/${groupKind(kind)}`, reason: listed.error.message }];
   });
   return [...(isChange(record) ? [record] : []), ...forgetKinds(recorded, steps, input), ...unlisted];
@@ -86,26 +82,31 @@ function forgetKinds(recorded: readonly KindName[], steps: readonly Step[], inpu
   const { snapshot, target, services = [], allRendered } = input;
   if (recorded.length === 0 || !allRendered || !prunes(input)) return [];
   const inUse = new Set(appliedKindsIn(services).map(groupKind));
-  const deleters = new Map(
+  const deleted = new Set(
     steps
       .filter(isChange)
       .filter(({ id }) => input.selection.mayInclude(serviceOf(id)))
-      .flatMap((step) =>
-        step.writes.flatMap(({ verb, ref }) => (verb === 'delete' ? [[keyOf(ref), stepKey(step)]] : [])),
-      ),
+      .flatMap(({ writes }) => keysWritten(writes.filter(({ verb }) => verb === 'delete'))),
   );
-  const remaining = (kind: KindName): string[] =>
-    snapshot.all(kind).flatMap((live) => (labelledOwner(live, target) && isPrunable(live) ? keyOf(live) : []));
+  const remaining = (kind: KindName): LiveObject[] =>
+    snapshot.all(kind).filter((live) => labelledOwner(live, target) && (isPrunable(live) || live.deletionTimestamp));
+  // One with a finalizer outlasts its delete, and its operator must stay for as long.
+  const goesNow = (live: LiveObject): boolean => deleted.has(keyOf(live)) && live.finalizers.length === 0;
   const unused = recorded.filter((kind) => {
     const listed = snapshot.listing(kind);
     const isKnown = listed !== undefined && (!('error' in listed) || listed.isUnserved);
-    return isKnown && !inUse.has(groupKind(kind)) && remaining(kind).every((key) => deleters.has(key));
+    return isKnown && !inUse.has(groupKind(kind)) && remaining(kind).every(goesNow);
   });
-  if (unused.length === 0) return [];
-  const entries = Object.fromEntries(unused.map((kind) => [groupKind(kind), undefined]));
-  const after = unused.flatMap(remaining).flatMap((key) => deleters.get(key) ?? []);
+  const runs = Object.keys(snapshot.get(inventoryRef(target))?.data ?? {}).filter((key) => key.startsWith(RUN_PREFIX));
+  const wanted =
+    runs.length > 0 ? bundlesIn(services).flatMap(({ members }) => members.filter(({ kind }) => kind === 'Job')) : [];
+  const spent = runs.filter((key) => !wanted.some(({ metadata }) => runKey(metadata) === key));
+  if (unused.length + spent.length === 0) return [];
+
+  const entries = Object.fromEntries([...unused.map(groupKind), ...spent].map((key) => [key, undefined]));
+  const needs = { keys: unused.flatMap(remaining).map(keyOf) };
   return [
-    { ...writeEntries({ subject: 'cluster', id: 'inventory/forget' }, entries, input), action: 'related', after },
+    { ...writeEntries({ subject: 'cluster', id: 'inventory/forget' }, entries, input), action: 'related', needs },
   ];
 }
 

@@ -1,12 +1,13 @@
+import type { Difference } from '../../diff/compare.js';
 import { differences } from '../../diff/compare.js';
 import type { Bundle, KubeObject } from '../../format/bundle.js';
 import { conventionFor, conventionOf } from '../../format/convention.js';
 import { identityLabels, identityOf, otherTreeOf } from '../../format/identity.js';
-import { ALDENTE_LABEL, APPLIED_HASH, APPLIED_TO } from '../../format/label-keys.js';
+import { ALDENTE_LABEL, APPLIED_FIRST, APPLIED_HASH, APPLIED_TO } from '../../format/label-keys.js';
 import type { LiveObject } from '../../kube/live.js';
 import type { KindName, ObjectRef } from '../../kube/resources.js';
 import { describeRef, keyOf, RESOURCES } from '../../kube/resources.js';
-import type { Problem } from '../../results.js';
+import type { Fields } from '../../values.js';
 import { at, textAt } from '../../values.js';
 import {
   annotationsOfConfigured,
@@ -17,19 +18,21 @@ import {
 } from '../../wrappers/annotations.js';
 import { keepMarkOf } from '../../wrappers/keep.js';
 import { KINDS, refOf, rowOf, shapeOf } from '../../wrappers/kinds.js';
-import { isApplied, serverSideApply, takeOverFields, withAppliedHash } from '../../wrappers/members/applied.js';
-import { isHandMade, isSameNameMember, labelledOwner } from '../../wrappers/members/ownership.js';
+import { isApplied, serverSideApply, withAppliedHash } from '../../wrappers/members/applied.js';
+import { claimFields, handEdits } from '../../wrappers/members/field-ownership.js';
+import { isHandMade, isSameNameMember, isShared, labelledOwner } from '../../wrappers/members/ownership.js';
 import type { Patcher } from '../../wrappers/members/patcher.js';
 import { withFieldList } from '../../wrappers/owned-fields.js';
 import { repeatsRewrites } from '../../wrappers/rewrites.js';
-import type { Update } from '../../wrappers/update.js';
-import { combine, creation, deletion, NO_UPDATE, refToLive } from '../../wrappers/update.js';
+import type { Edit, Update } from '../../wrappers/update.js';
+import { combine, creation, deletion, NO_UPDATE } from '../../wrappers/update.js';
 import type { KindListing } from '../read/snapshot.js';
 import type { PlanContext } from './context.js';
+import { itemOf, withOwnedFields } from './evidence.js';
+import { firstDataOf } from './first-data.js';
 import type { Ownership } from './ownership.js';
 import { ownershipOf } from './ownership.js';
 import type { About, Drift, Step } from './step.js';
-import { invalid } from './step.js';
 
 // This file plans an instance's members: the objects that are created and deleted with its primary.
 
@@ -42,7 +45,14 @@ export interface WantedMember {
   readonly live: LiveObject | undefined;
 }
 
+export interface PlannedMember extends WantedMember {
+  /** The object as the bundle has it. */
+  readonly rendered: KubeObject;
+  readonly update: Update;
+}
+
 export interface MembersPlan extends Update {
+  readonly members: readonly PlannedMember[];
   readonly drift: readonly Drift[];
   /** This says whether it writes a member by server-side apply, whose kind must be in the inventory first. */
   readonly applies: boolean;
@@ -50,14 +60,14 @@ export interface MembersPlan extends Update {
   readonly unwanted: readonly LiveObject[];
   /** The members that the config no longer asks for, and that are marked to be kept. */
   readonly kept: readonly LiveObject[];
-  /** These are the live objects whose content would make the diff complete. */
-  readonly unread: readonly ObjectRef[];
 }
 
 /** This says how the instance's earlier pods and revisions bear on its members. */
 export interface MemberUse {
   /** Something still uses these members, so they are neither changed nor deleted. */
   isInUse(live: LiveObject): boolean;
+  /** Something still uses these members, so they are not deleted. */
+  keeps?(live: LiveObject): boolean;
   /** These members are deleted with a predecessor, earlier in the same change. */
   readonly cleared: readonly LiveObject[];
   /** The workload is there already. */
@@ -114,14 +124,14 @@ export function isKept(live: LiveObject): boolean {
 }
 
 export function isPrunable(live: LiveObject): boolean {
-  return live.deletionTimestamp === undefined && !rowOf(live.type)?.neverDeleted;
+  return live.deletionTimestamp === undefined && !rowOf(live.type)?.neverDeleted && !isShared(live);
 }
 
 /**
  * This says how a kind is served. One whose CRD is in the tree and not yet in the cluster counts as served, with no
  * objects.
  */
-function listingOf(
+export function listingOf(
   kind: KindName,
   { snapshot, tree }: Pick<PlanContext, 'snapshot'> & Partial<PlanContext>,
 ): KindListing | undefined {
@@ -150,15 +160,10 @@ export function memberObstacle(about: About, bundle: Bundle, context: PlanContex
         cause: 'not-listed',
         reason: `The ${member.kind} objects are still being listed.`,
       };
-    if (!('error' in listed)) continue;
-    const origin = bundle.origins?.[bundle.members.indexOf(member)];
-    const problems: Problem[] = origin
-      ? [{ severity: 'error', ...origin, message: listed.error.problem, fix: listed.error.fix ?? '' }]
-      : [];
-    return origin
-      ? invalid('instance', bundle.id, problems)
-      : { type: 'invalid', ...about, reason: listed.error.message };
+    // Of the manifests, only the objects of that kind fail.
+    if ('error' in listed && bundle.primary) return { type: 'invalid', ...about, reason: listed.error.message };
   }
+
   const reasons = locateMembers(bundle, context).flatMap(({ live, patcher }) => {
     const ownership = live && ownershipOfMember(live, bundle, context);
     return ownership?.type === 'stranger' && !(patcher?.yieldsToStranger && !conventionFor(context.target).hasFreeNames)
@@ -169,21 +174,23 @@ export function memberObstacle(about: About, bundle: Bundle, context: PlanContex
 }
 
 export function planMembers(bundle: Bundle, context: PlanContext, use: MemberUse = NOT_IN_USE): MembersPlan {
-  const wanted = wantedMembers(bundle, context);
   const drift: Drift[] = [];
-  const updates = wanted.map((member) => {
+  const updateOfMember = (member: WantedMember): Update => {
     if (use.postpones?.(member)) return NO_UPDATE;
     const live = member.live && use.cleared.includes(member.live) ? undefined : member.live;
     // A file that can't be read may have a PDB for the same pods, and pods that two select can't be evicted.
     if (!live && member.ref.type === RESOURCES.PodDisruptionBudget && use.isRunning && isInDoubt(bundle, context))
       return NO_UPDATE;
     if (!live) return createMember(member, context);
-    const ownership = ownershipOfMember(live, bundle, context);
-    if (live.deletionTimestamp || use.isInUse(live) || ownership.type === 'stranger') return NO_UPDATE;
-    return ownership.type === 'handover' && stillServes(ownership.from, live, bundle, context)
-      ? NO_UPDATE
-      : updateMember(member, live, drift, context);
+    if (live.deletionTimestamp || use.isInUse(live) || ownershipOfMember(live, bundle, context).type === 'stranger')
+      return NO_UPDATE;
+    return updateMember(member, live, drift, context);
+  };
+  const wanted = locateMembers(bundle, context).map((located): PlannedMember => {
+    const member = stamped(located, bundle, context);
+    return { ...member, rendered: located.object, update: updateOfMember(member) };
   });
+
   const gone = liveMembers(bundle, context).filter(
     (live) =>
       !wanted.some((member) => member.live === live) &&
@@ -191,19 +198,24 @@ export function planMembers(bundle: Bundle, context: PlanContext, use: MemberUse
       !isHandMade(live) &&
       !use.isPending &&
       !use.isInUse(live) &&
+      !use.keeps?.(live) &&
       !use.cleared.includes(live) &&
       !isWantedElsewhere(live, bundle.id, context) &&
       !mayHaveMoved(live, bundle, context),
   );
-  const [unwanted, kept] = [gone.filter(isDeletable), gone.filter(isKept)];
-  const { writes, edits } = combine(...updates);
-  const overwritten = wanted.flatMap(({ patcher, live }, index) =>
-    !patcher && live && updates[index]?.edits.length ? live : [],
-  );
-  const unread = [...overwritten, ...unwanted.filter(({ annotations }) => APPLIED_HASH in annotations)]
-    .filter(({ owned }) => !owned)
-    .map(refToLive);
-  return { writes, edits, drift, unwanted, kept, unread, applies: writes.some(({ verb }) => verb === 'apply') };
+  const unwanted = gone
+    .filter(isDeletable)
+    .map((live) => (APPLIED_HASH in live.annotations ? withOwnedFields(live, context) : live));
+  const { writes, edits } = combine(...wanted.map(({ update }) => update));
+  const applies = writes.some(({ verb }) => verb === 'apply');
+  return { members: wanted, writes, edits, drift, unwanted, kept: gone.filter(isKept), applies };
+}
+
+/** What it takes to give a member another form than the bundle has. */
+export function planMember(object: KubeObject, bundle: Bundle, context: PlanContext): Update {
+  const [member] = wantedMembers({ ...bundle, members: [object] }, context);
+  if (!member) return NO_UPDATE;
+  return member.live ? updateMember(member, member.live, [], context) : createMember(member, context);
 }
 
 /** A member that has left an instance may now be in a file of its service that can't be read. Scaling never waits for that. */
@@ -220,14 +232,9 @@ export function isWantedElsewhere(live: LiveObject, id: string, { tree, target }
   return conventionFor(target).hasFreeNames && (tree.wantedBy(live) ?? id) !== id;
 }
 
-function createMember({ object, ref, patcher }: WantedMember, { target, snapshot }: PlanContext): Update {
+function createMember({ object, ref, patcher }: WantedMember, { target }: PlanContext): Update {
   if (patcher) return creation(ref, withAnnotations(object, { [CREATED_IN]: createdInValue(target, ref.namespace) }));
-  const listed = snapshot.listing(object);
-  const served: Update =
-    listed && 'error' in listed
-      ? { writes: [{ verb: 'await-served', ref, patienceMs: 20_000 }], edits: [] }
-      : NO_UPDATE;
-  return combine(served, serverSideApply(object, ref, undefined));
+  return serverSideApply(object, ref, undefined);
 }
 
 function updateMember(
@@ -237,36 +244,51 @@ function updateMember(
   context: PlanContext,
 ): Update {
   const annotationChanges = setAnnotations(live, annotationsOfConfigured(live, context.target));
-  const update = patcher ? patcher.update(object, live) : serverSideApply(object, ref, live);
-  if (patcher ? !repeatsRewrites(live, update) : !isApplied(object, live)) {
-    const isNew = !patcher && !(APPLIED_HASH in live.annotations) && !rowOf(ref.type)?.isShared;
-    return combine(annotationChanges, isNew ? takeOverFields(live) : NO_UPDATE, update);
+  if (!patcher && !isApplied(object, live)) {
+    const claim = claimFields(live, itemOf(live, context), ref, isShared(live));
+    return combine(annotationChanges, claim, serverSideApply(object, ref, withOwnedFields(live, context)));
   }
+  const update = patcher ? patcher.update(object, live) : serverSideApply(object, ref, live);
+  if (patcher && !repeatsRewrites(live, update)) return combine(annotationChanges, update);
+
   const { repairDrift, serverDryRun } = context.options;
   const edit = repairDrift || serverDryRun ? context.evidence.answerTo({ about: 'member', ref })?.edit : undefined;
-  if (edit && repairDrift) return combine(annotationChanges, { ...update, edits: [edit] });
-  if (edit) drift.push({ kind: ref.type.kind, differences: differences(shapeOf(ref.type), edit.before, edit.after) });
+  const item = !edit && !patcher && handEdits(object, live).length > 0 ? itemOf(live, context) : undefined;
+  const found = edit
+    ? differences(shapeOf(ref.type), edit.before, edit.after)
+    : item
+      ? handEdits(object, live, item)
+      : [];
+  if (found.length === 0) return annotationChanges;
+  if (repairDrift) return combine(annotationChanges, { ...update, edits: [edit ?? editOf(ref, found)] });
+  drift.push({ kind: ref.type.kind, differences: found });
   return annotationChanges;
 }
 
-/** A Service that passes to a renamed instance leads to the old pods until the new ones are available. */
-function stillServes(from: string, live: LiveObject, { primary }: Bundle, { snapshot }: PlanContext): boolean {
-  if (live.type.kind !== 'Service' || !primary) return false;
-  const current = snapshot.workload(refOf(primary));
-  const isReady = current?.isObserved && current.isAvailable;
-  return !isReady && snapshot.copiesOf(from).some((old) => old !== current && old.count('readyReplicas') > 0);
+function editOf(ref: ObjectRef, found: readonly Difference[]): Edit {
+  const side = (value: (difference: Difference) => unknown): Fields =>
+    Object.fromEntries(
+      found.map((each) => [
+        each.path.map((segment) => (typeof segment === 'string' ? segment : segment.item)).join('.'),
+        value(each),
+      ]),
+    );
+  return { ref, before: side(({ before }) => before), after: side(({ after }) => after) };
 }
 
 type MemberContext = Pick<PlanContext, 'snapshot' | 'target'> & Partial<PlanContext>;
 
 /** This gives each member as it is sent to the server, with its live object. */
 export function wantedMembers(bundle: Bundle, context: MemberContext): WantedMember[] {
-  return locateMembers(bundle, context).map(({ object, ref, patcher, live }) => ({
-    object: patcher ? asSent(object) : withAppliedHash(object, ref, identityLabels(context.target, bundle)),
-    ref,
-    patcher,
-    live,
-  }));
+  return locateMembers(bundle, context).map((member) => stamped(member, bundle, context));
+}
+
+function stamped(member: WantedMember, bundle: Bundle, { target, evidence }: MemberContext): WantedMember {
+  const { object, ref, patcher, live } = member;
+  if (patcher) return { ...member, object: asSent(object) };
+  const sent = withAppliedHash(object, ref, identityLabels(target, bundle));
+  const first = !bundle.primary && evidence && firstDataOf(sent, live, evidence);
+  return { ...member, object: first ? withAnnotations(sent, { [APPLIED_FIRST]: first }) : sent };
 }
 
 /** This gives each member as it was rendered. It leaves out those whose kind the snapshot doesn't have. */

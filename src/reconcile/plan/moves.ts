@@ -8,22 +8,26 @@ import { listAt, textAt } from '../../values.js';
 import { CREATED_IN, createdInValue, withAnnotations } from '../../wrappers/annotations.js';
 import { CronJobWrapper } from '../../wrappers/cron-job.js';
 import { keepMarkOf } from '../../wrappers/keep.js';
-import { refOf, rowOf, shapeOf } from '../../wrappers/kinds.js';
+import { isRoute, leadsTraffic, refOf, shapeOf } from '../../wrappers/kinds.js';
 import { patchMember } from '../../wrappers/members/patcher.js';
 import { asCreated } from '../../wrappers/owned-fields.js';
 import type { Update } from '../../wrappers/update.js';
-import { combine, creation, NO_UPDATE, refToLive } from '../../wrappers/update.js';
+import { combine, creation, NO_UPDATE, pauseFor, refToLive } from '../../wrappers/update.js';
 import type { WorkloadWrapper } from '../../wrappers/workload.js';
 import type { ConfigFiles } from './config-files.js';
-import type { PlanContext } from './context.js';
+import type { InstanceContext, PlanContext } from './context.js';
 import type { Copies } from './copies.js';
 import { markLookalikes } from './copies.js';
+import { isInMidRun } from './cron-runs.js';
 import type { MemberUse } from './members.js';
 import { deletions, isDeletable, labelledMembers, NOT_IN_USE, planMembers, sameNameMembers } from './members.js';
-import { asOnePart, inParts, part } from './parts.js';
+import type { Part } from './parts.js';
+import { asOnePart, inParts, jointWait, part, updateOf, waitsIn } from './parts.js';
 import { missingFromNamespace } from './prerequisites.js';
+import { sizedLike } from './replicas.js';
 import type { Change, Step } from './step.js';
 import { withhold } from './step.js';
+import { planTraffic } from './traffic/traffic.js';
 import type { Prepared } from './update.js';
 import { inWriteOrder } from './update.js';
 import type { Wait } from './waits.js';
@@ -50,13 +54,10 @@ export function memberUseOf(
     cleared: [],
     isPending,
     // Pods that two PDBs select can't be evicted at all.
-    postpones: ({ ref, live }) =>
-      isPending &&
-      (rowOf(ref.type)?.isRoute === true || (ref.type === RESOURCES.PodDisruptionBudget && sharesPods && !live)),
-    // In the new namespace, only a Service matters to the old pods: it still sends them traffic.
-    isInUse: ({ type, namespace }) =>
-      running.some(({ ref }) => ref.namespace === namespace) &&
-      (namespace !== bundle.namespace || type.kind === 'Service'),
+    postpones: ({ ref, live }) => isPending && ref.type === RESOURCES.PodDisruptionBudget && sharesPods && !live,
+    isInUse: ({ namespace }) =>
+      namespace !== bundle.namespace && running.some(({ ref }) => ref.namespace === namespace),
+    keeps: ({ type }) => sharesPods && type.kind === 'Service',
   };
 }
 
@@ -74,7 +75,7 @@ export function planCreate(
 ): Step {
   const ref = refOf(bundle.primary);
   const terminating = context.snapshot.workload(ref);
-  const body = withAnnotations(asCreated(bundle.primary), {
+  const body = withAnnotations(asCreated(sizedLike(predecessors[0]?.replicas, bundle)), {
     [CREATED_IN]: createdInValue(context.target, ref.namespace),
     ...annotationChanges,
   });
@@ -95,10 +96,10 @@ export function planCreate(
   const move = {
     ...create,
     restarts: old.replicas,
-    move: { clearing: NO_UPDATE },
+    move: { from: old.ref, clearing: NO_UPDATE },
     parts: [...create.parts, part('scale', NO_UPDATE, scaleInPlace(old, bundle, context))],
   };
-  const busy = predecessors.find((copy) => copy instanceof CronJobWrapper && copy.hasActiveRun);
+  const busy = predecessors.find((copy) => isInMidRun(copy.live, context));
   if (busy)
     return withhold(move, 'terminating', `${busy} has a run in progress. The instance moves once that has ended.`);
   if (!stopsFirst(bundle, predecessors)) {
@@ -125,7 +126,7 @@ export function planCreate(
   return {
     ...move,
     ...inParts(part('remove', update), ...move.parts),
-    move: { clearing },
+    move: { from: old.ref, clearing },
     deletesPredecessor: running.length > 0,
     reason: `Moves from ${old}, which is deleted first${bundle.rollout.stopsFirst ? ' (downthenup)' : ''}.`,
   };
@@ -154,7 +155,7 @@ export function planPredecessorDelete(
   current: WorkloadWrapper,
   { predecessors, leftovers }: Copies,
   files: ConfigFiles,
-  context: PlanContext,
+  context: InstanceContext,
 ): Step | undefined {
   const running = predecessors.filter(({ isTerminating }) => !isTerminating);
   const [old] = running;
@@ -185,31 +186,42 @@ export function planPredecessorDelete(
       ? []
       : sameNameMembers(ref, bundle.id, context);
   const members = planMembers(bundle, context, { cleared: [], isInUse: files.isInUse });
-  // An ingress controller may refuse a second route for one host, so the old routes go before the new are made.
-  const isRoute = ({ type }: LiveObject): boolean => rowOf(type)?.isRoute === true;
+  const traffic = planTraffic(bundle, members.members, members.unwanted.filter(leadsTraffic), context);
+  const isRouteRemoval = ({ role, ref }: Part): boolean => role === 'remove' && ref !== undefined && isRoute(ref);
+  const routeRemovals = traffic.filter(isRouteRemoval);
   const predecessorDelete: Change = {
     ...about,
     target: old.ref,
-    // The members that waited for the old pods can now take their final form.
     ...inParts(
+      ...traffic.filter(({ role }) => role !== 'remove'),
+      ...routeRemovals,
+      part('switch', routeRemovals.length > 0 ? pauseFor(old.ref) : NO_UPDATE),
       part(
         'remove',
         combine(
           markLookalikes(bundle.id, context, current),
           ...running.map((copy) => copy.deepDelete(leftBehind(copy))),
-          deletions(members.unwanted.filter(isRoute)),
         ),
       ),
-      part('switch', members),
-      part('remove', deletions(members.unwanted.filter((live) => !isRoute(live)))),
+      // The members that waited for the old pods can now take their final form.
+      part(
+        'switch',
+        updateOf(members, (ref) => !leadsTraffic(ref)),
+      ),
+      ...traffic.filter((each) => each.role === 'remove' && !isRouteRemoval(each)),
+      part('remove', deletions(members.unwanted.filter((live) => !leadsTraffic(live)))),
     ),
     reason,
     deletesPredecessor: true,
   };
   const obstacle = whyNotMovable(bundle, running, context);
   if (obstacle) return withhold(predecessorDelete, obstacle.cause, obstacle.reason);
-  if (current.isRolledOut) return predecessorDelete;
-  return withhold(predecessorDelete, 'successor', `${old} stays until ${current} is ready.`, [current.id]);
+  if (!current.isRolledOut)
+    return withhold(predecessorDelete, 'successor', `${old} stays until ${current} is ready.`, [current.id]);
+  const unswitched = jointWait(waitsIn(predecessorDelete).filter(({ cause }) => cause !== 'old-pods'));
+  return unswitched
+    ? withhold(predecessorDelete, unswitched.cause, `${old} stays for now. ${unswitched.reason}`, unswitched.awaited)
+    : predecessorDelete;
 }
 
 function membersOf({ id, ref }: WorkloadWrapper, context: PlanContext): LiveObject[] {

@@ -7,12 +7,13 @@ import { otherTreeOf } from '../../format/identity.js';
 import type { ObjectRef } from '../../kube/resources.js';
 import { describeRef } from '../../kube/resources.js';
 import { describeOutside, isInScope } from '../../kube/scope.js';
-import { listAt, stringsAt } from '../../values.js';
+import { at, listAt, stringsAt } from '../../values.js';
 import type { Application } from '../../wrappers/application.js';
 import { refOf } from '../../wrappers/kinds.js';
 import { specOf } from '../../wrappers/update.js';
 import { WorkloadWrapper } from '../../wrappers/workload.js';
 import type { PlanContext } from './context.js';
+import { itemOf } from './evidence.js';
 import { ownershipOf } from './ownership.js';
 import { rivalRole, roleOf, updateServiceAccount } from './prerequisites.js';
 import type { Wait } from './waits.js';
@@ -77,10 +78,15 @@ function whyNotAdoptable(
 ): Wait | undefined {
   const ownership = ownershipOf(existing.live, id, context);
   if (ownership.type === 'stranger' && !ownership.isAdoptable) return { cause: 'stranger', reason: ownership.reason };
-  const { selector } = existing.live.spec;
+  // With a stranger's selector, the message can say all that it takes to adopt it.
+  const selector = at(
+    existing.live.isMetadataOnly ? itemOf(existing.live, context) : existing.live,
+    'spec',
+    'selector',
+  );
   const isSame =
     existing.isTerminating ||
-    existing.live.isMetadataOnly ||
+    (existing.live.isMetadataOnly && selector === undefined) ||
     differences(LABEL_SELECTOR, selector, specOf(primary).selector).length === 0;
   const advice = isSame
     ? []

@@ -1,36 +1,36 @@
 import { MANIFESTS } from '../../config/instance.js';
-import { instanceOf } from '../../config/selector.js';
+import { instanceOf, serviceOf } from '../../config/selector.js';
 import { INSTANCE_TYPE } from '../../format/label-keys.js';
-import type { RenderedService } from '../../format/render.js';
 import type { LiveObject } from '../../kube/live.js';
 import { wasCreatedHere } from '../../wrappers/annotations.js';
 import { describeKept, keepMarkOf } from '../../wrappers/keep.js';
+import { leadsTraffic } from '../../wrappers/kinds.js';
 import type { Update } from '../../wrappers/update.js';
-import { combine, deletion, refToLive } from '../../wrappers/update.js';
+import { combine, deletion, NO_UPDATE, refToLive } from '../../wrappers/update.js';
 import type { WorkloadWrapper } from '../../wrappers/workload.js';
-import type { PlanContext, PlanInput } from './context.js';
+import type { InstanceContext, PlanContext } from './context.js';
 import { describeLookalike, leftoverMembers, markLookalikes, originalOf } from './copies.js';
+import { afterItsRun } from './cron-runs.js';
+import { noManifests } from './family.js';
+import { isUsedByPods, planRemovals } from './manifests/removal.js';
 import { isDeletable, isKept, isWantedElsewhere, labelledMembers, sameNameMembers } from './members.js';
-import { asOnePart } from './parts.js';
+import { asOnePart, inParts } from './parts.js';
 import type { About, Change, Orphan, Step } from './step.js';
+import { planTraffic } from './traffic/traffic.js';
 
 // This file plans the deletes of instances that are in the cluster and no longer in the tree. `admit` decides whether
 // their deletes may go ahead.
 
-/** A run with selectors has not read the whole tree, so it can't know that an instance is gone. */
-export function prunes({ selection, options }: Pick<PlanInput, 'selection' | 'options'>): boolean {
-  return selection.isEverything && options.prune !== false;
-}
-
-export function planOrphans(name: string, service: RenderedService | undefined, context: PlanContext): Step[] {
-  const configured = new Set(service?.instances.map(({ id }) => id));
+export function planOrphans(name: string, context: InstanceContext): Step[] {
+  const configured = new Set(context.service?.instances.map(({ id }) => id));
   return context.snapshot
     .instancesOf(name)
     .filter((id) => !configured.has(id))
-    .flatMap((id) => planOrphan(id, service, context) ?? whyKept(id, context) ?? keptMembers(id, context) ?? []);
+    .flatMap((id) => planOrphan(id, context) ?? whyKept(id, context) ?? keptMembers(id, context) ?? []);
 }
 
-function planOrphan(id: string, service: RenderedService | undefined, context: PlanContext): Step | undefined {
+function planOrphan(id: string, context: InstanceContext): Step | undefined {
+  const { service } = context;
   const copies = deletableCopies(id, context);
   // A workload that passes to another instance keeps its members until that has taken it over.
   if (copies.some(({ live }) => isWantedElsewhere(live, id, context))) return undefined;
@@ -38,7 +38,10 @@ function planOrphan(id: string, service: RenderedService | undefined, context: P
   if (marked) return keptStep({ subject: 'instance', id, target: marked.ref }, [marked.live]);
   const labelled = deletableMembers(id, context).filter((live) => !isWantedElsewhere(live, id, context));
   const leftovers = leftoverMembers(id, context);
-  const objects = instanceOf(id) === MANIFESTS && copies.length === 0 ? labelled : copies.map(({ live }) => live);
+  const warnings = keptMembersOf(id, context).map(describeKept);
+  if (instanceOf(id) === MANIFESTS && copies.length + leftovers.length === 0)
+    return planOrphanedManifests(id, labelled, warnings, context);
+  const objects = copies.map(({ live }) => live);
   const [first] = [...objects, ...labelled, ...leftovers];
   if (!first) return undefined;
   const update = combine(
@@ -51,12 +54,27 @@ function planOrphan(id: string, service: RenderedService | undefined, context: P
       ]),
     ),
   );
-  const warnings = keptMembersOf(id, context).map(describeKept);
-  return orphanDelete({ subject: 'instance', id, target: refToLive(first), warnings }, update, {
+  const change = orphanDelete({ subject: 'instance', id, target: refToLive(first), warnings }, update, {
     copies,
     objects,
     service,
   });
+  return { ...change, ...inParts(...afterItsRun(first, change.parts, context)) };
+}
+
+function planOrphanedManifests(
+  id: string,
+  labelled: readonly LiveObject[],
+  warnings: readonly string[],
+  context: InstanceContext,
+): Step | undefined {
+  const bundle = noManifests(serviceOf(id));
+  const objects = labelled.filter((live) => !isUsedByPods(live, bundle.service, context));
+  const traffic = planTraffic(bundle, [], objects.filter(leadsTraffic), context);
+  const parts = inParts(...planRemovals(bundle, objects, traffic, context));
+  const target = parts.parts[0]?.ref;
+  const orphan = { copies: [], objects, service: context.service };
+  return target && { ...orphanDelete({ subject: 'instance', id, target, warnings }, NO_UPDATE, orphan), ...parts };
 }
 
 function keptMembersOf(id: string, context: PlanContext): LiveObject[] {

@@ -1,8 +1,8 @@
 import { identityOf, otherTreeOf } from '../../format/identity.js';
 import type { LiveObject } from '../../kube/live.js';
 import { describeRef } from '../../kube/resources.js';
-import { rowOf } from '../../wrappers/kinds.js';
 import { selectedInstance } from '../../wrappers/members/disruption-budget.js';
+import { isShared } from '../../wrappers/members/ownership.js';
 import type { PlanContext } from './context.js';
 
 // This file says whether an instance may have the object that already has a name it wants.
@@ -44,7 +44,7 @@ export function ownershipOf(live: LiveObject, id: string, context: PlanContext):
       ? { type: 'handover', from: identity.id }
       : refuse(`belongs to ${identity.id}`, `If ${identity.id} no longer wants it, run a pass over the whole tree.`);
   }
-  if (options.adopt || rowOf(live.type)?.isShared) return { type: 'adoption' };
+  if (options.adopt || isShared(live)) return { type: 'adoption' };
   const reason = `${describeRef(live)} exists, and was not made by this tree. Give --adopt to take it over, or use another name.`;
   return { type: 'stranger', reason, isAdoptable: true };
 }

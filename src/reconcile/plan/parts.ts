@@ -1,6 +1,8 @@
 import type { ObjectRef } from '../../kube/resources.js';
 import type { Update } from '../../wrappers/update.js';
 import { combine } from '../../wrappers/update.js';
+import type { Wait } from './waits.js';
+import { CAUSES } from './waits.js';
 
 /**
  * What a part of a change is for.
@@ -8,20 +10,31 @@ import { combine } from '../../wrappers/update.js';
  * - `mark` notes a blocked delete on its objects.
  * - `add` writes what is harmless by itself, and what pods need before they start.
  * - `hook` starts the Job of `before_deploy`.
- * - `template` writes the primary.
+ * - `bridge` writes a Service or a route that must be in place before the pods change.
+ * - `template` writes a workload.
  * - `scale` writes the replicas, the HPA and the PDB.
  * - `switch` writes what leads to the pods, such as a Service or a route.
  * - `remove` deletes.
  */
-export type Role = 'mark' | 'add' | 'hook' | 'template' | 'scale' | 'switch' | 'remove';
+export type Role = 'mark' | 'add' | 'hook' | 'bridge' | 'template' | 'scale' | 'switch' | 'remove';
 
 export interface Part extends Update {
   readonly role: Role;
   /** What it writes while the rest of the change waits. Without this, it waits too. */
   readonly alone?: Update | undefined;
+  /** It is left to a later plan, while the other parts go ahead. */
+  readonly wait?: Wait | undefined;
+  /** The object that it is about. Among manifests, a refusal stops only the parts that need that object. */
+  readonly ref?: ObjectRef | undefined;
+  /** The keys of the objects that must be written first. */
+  readonly needs?: readonly string[] | undefined;
+  /** What a reader should know of it. */
+  readonly note?: string | undefined;
+  /** How many pods of a workload among the manifests it replaces. */
+  readonly restarts?: number | undefined;
 }
 
-/** The parts of a change in their order, and all that they write. */
+/** The parts of a change in their order. `writes` are those that are due, and `edits` show where all of them lead. */
 export interface Parts extends Update {
   readonly parts: readonly Part[];
 }
@@ -30,14 +43,11 @@ export function part(role: Role, { writes, edits }: Update, alone?: Update): Par
   return { role, writes, edits, alone };
 }
 
-/** A part that never waits for the others. */
-export function independentPart(role: Role, update: Update): Part {
-  return part(role, update, update);
-}
-
 export function inParts(...all: readonly Part[]): Parts {
-  const parts = all.filter(({ writes, edits, alone }) => writes.length + edits.length > 0 || alone?.writes.length);
-  return { parts, ...combine(...parts) };
+  const parts = all.filter(
+    ({ writes, edits, alone, wait }) => writes.length + edits.length > 0 || alone?.writes.length || wait,
+  );
+  return { parts, writes: combine(...parts.filter(({ wait }) => !wait)).writes, edits: combine(...parts).edits };
 }
 
 export function asOnePart(role: Role, update: Update): Parts {
@@ -46,7 +56,7 @@ export function asOnePart(role: Role, update: Update): Parts {
 
 /** The same parts, none of which goes ahead alone. */
 export function allOrNothing(parts: readonly Part[]): Part[] {
-  return parts.map((each) => part(each.role, each));
+  return parts.map((each) => ({ ...each, alone: undefined }));
 }
 
 /** As much of an update as is about some objects. */
@@ -55,4 +65,24 @@ export function updateOf(update: Update, isWanted: (ref: ObjectRef) => boolean):
     writes: update.writes.filter(({ ref }) => isWanted(ref)),
     edits: update.edits.filter(({ ref }) => isWanted(ref)),
   };
+}
+
+export function waitsIn({ parts }: Pick<Parts, 'parts'>): Wait[] {
+  return parts.flatMap(({ wait }) => wait ?? []);
+}
+
+/** The waits as one. Its cause is the first that takes a person, if any does. */
+export function jointWait(waits: readonly Wait[]): Wait | undefined {
+  const chief = waits.find(({ cause }) => CAUSES[cause].action !== 'deferred') ?? waits[0];
+  return (
+    chief && {
+      cause: chief.cause,
+      reason: [...new Set(waits.map(({ reason }) => reason))].join('\n'),
+      awaited: [...new Set(waits.flatMap(({ awaited = [] }) => awaited))],
+    }
+  );
+}
+
+export function restartsIn(parts: readonly Part[]): number {
+  return parts.reduce((sum, { restarts = 0 }) => sum + restarts, 0);
 }

@@ -7,25 +7,30 @@ import type { RenderedInstance, RenderedService } from '../../format/render.js';
 import type { LiveObject } from '../../kube/live.js';
 import { keyOf } from '../../kube/resources.js';
 import { signatureRefOf } from '../../wrappers/secret.js';
-import type { PlanInput, ServiceContext } from './context.js';
+import { withConfigRestarts } from './config-restarts.js';
+import type { FamilyContext, PlanInput, ServiceContext } from './context.js';
+import { prunes } from './context.js';
+import { awaitDependencies } from './depends-on.js';
 import type { ServiceDeploy } from './deploy.js';
 import {
   advanceService,
+  bundlesByName,
   planPinned,
   servicesWithActiveRecords,
   unlessRejected,
   wayBack,
   withDeploy,
 } from './deploy.js';
+import type { Question } from './evidence.js';
 import { holdOn } from './hold.js';
 import { planInstance } from './instance.js';
 import { planInventory } from './inventory.js';
+import { awaitMigrations } from './migrations.js';
 import { planNamespaceRecord } from './namespace-record.js';
-import { planOrphans, prunes } from './orphans.js';
+import { planOrphans } from './orphans.js';
 import { planNamespaces } from './prerequisites.js';
 import { liveResources, planResources } from './resources.js';
 import { withPlannedSignatures } from './secrets.js';
-import { awaitSiblingJobs } from './sibling-jobs.js';
 import type { Step } from './step.js';
 import { invalid } from './step.js';
 
@@ -64,11 +69,22 @@ function planServices(input: PlanInput, planOne: ServicePlanner): Step[] {
  * This gives a service's instances, its orphans, and what its namespaces lack. `service` is `undefined` if it has left
  * the tree.
  */
-export function planService(name: string, service: RenderedService | undefined, context: ServiceContext): Step[] {
-  const deploy = advanceService(name, service, context);
-  const planned = service ? awaitSiblingJobs(planInstances(service, context, deploy), service) : [];
-  const steps = [...planned, ...(prunes(context) ? planOrphans(name, service, context) : [])];
-  return [...withDeploy(steps, name, deploy, context), ...planNamespaces(planned, context)];
+export function planService(name: string, rendered: RenderedService | undefined, outer: ServiceContext): Step[] {
+  const asked: Question[] = [];
+  const noting = { ...outer, evidence: outer.evidence.noting(asked) };
+  const service = rendered && withConfigRestarts(rendered, noting);
+  const deploy = advanceService(name, service, noting);
+  const family = bundlesByName(service);
+  for (const [instance, { bundle, isOver }] of deploy?.aims ?? []) if (!isOver) family.set(instance, bundle);
+  const context = { ...noting, service, family: [...family.values()] };
+
+  const planned = service
+    ? awaitDependencies(awaitMigrations(planInstances(service, context, deploy), context), context)
+    : [];
+  const steps = [...planned, ...(prunes(context) ? planOrphans(name, context) : [])];
+  const [first, ...others] = [...withDeploy(steps, name, deploy, context), ...planNamespaces(planned, context)];
+  if (!first) return [];
+  return [asked.length > 0 ? { ...first, questions: [...(first.questions ?? []), ...asked] } : first, ...others];
 }
 
 export function serviceContextOf(input: PlanInput): ServiceContext {
@@ -85,7 +101,7 @@ export function serviceContextOf(input: PlanInput): ServiceContext {
   };
 }
 
-function planInstances(service: RenderedService, context: ServiceContext, deploy: ServiceDeploy | undefined): Step[] {
+function planInstances(service: RenderedService, context: FamilyContext, deploy: ServiceDeploy | undefined): Step[] {
   const { selection, options } = context;
   if (options.onlyGoesBack) {
     const aims = [...(deploy?.aims.values() ?? [])].filter(({ bundle }) => selection.includes(bundle));
@@ -100,12 +116,12 @@ function planInstances(service: RenderedService, context: ServiceContext, deploy
     // An instance goes back with a sibling that the run names, even if it is not named itself.
     if (!selection.includes(instance))
       return (aim && selection.mayInclude(service.name) && wayBack(aim, context)) || [];
-    const step = planConfigured(instance, service, context);
+    const step = planConfigured(instance, context);
     return aim ? planPinned(step, aim, context) : unlessRejected(step, deploy);
   });
 }
 
-function planConfigured(instance: RenderedInstance, service: RenderedService, context: ServiceContext): Step {
+function planConfigured(instance: RenderedInstance, context: FamilyContext): Step {
   const { id, problems } = instance;
   const withheld = { type: 'withheld', subject: 'instance', id } as const;
   if (instance.status === 'failed') return invalid('instance', id, problems);
@@ -116,7 +132,7 @@ function planConfigured(instance: RenderedInstance, service: RenderedService, co
   if (id !== instance.bundle.id) return { ...withheld, cause: 'alias', reason: `Read as ${instance.bundle.id}.` };
   const collision = context.collisionOf(id);
   if (collision) return invalid('instance', id, [...problems, collision]);
-  const step = planInstance(instance.bundle, context, service);
+  const step = planInstance(instance.bundle, context);
   return problems.length > 0 ? { ...step, problems: [...problems, ...(step.problems ?? [])] } : step;
 }
 

@@ -1,10 +1,11 @@
-import type { Bundle } from '../../format/bundle.js';
+import type { Bundle, KubeObject, PrimaryBundle } from '../../format/bundle.js';
 import { STOPPED } from '../../format/label-keys.js';
 import type { LiveObject } from '../../kube/live.js';
 import { RESOURCES } from '../../kube/resources.js';
 import { numberAt } from '../../values.js';
-import { refOf } from '../../wrappers/kinds.js';
+import { keepsPods, refOf } from '../../wrappers/kinds.js';
 import type { Update } from '../../wrappers/update.js';
+import { withSpec } from '../../wrappers/update.js';
 import type { WorkloadWrapper } from '../../wrappers/workload.js';
 import type { Snapshot } from '../read/snapshot.js';
 import type { PlanContext } from './context.js';
@@ -31,7 +32,11 @@ export function planReplicas(
   const hpa = wanted.find(({ kind }) => kind === 'HorizontalPodAutoscaler');
   const hasLiveHpa = hpa !== undefined && snapshot.get(refOf(hpa)) !== undefined;
   // Our own stop deletes the HPA. If it is still there, someone else has scaled the workload down.
-  if (live === 0 && (hasLiveHpa || (rollout.keepsReplicas && autoscalerOf(current, snapshot)))) {
+  if (
+    live === 0 &&
+    !(STOPPED in current.live.annotations && !hasLiveHpa) &&
+    (hasLiveHpa || (rollout.keepsReplicas && autoscalerOf(current, snapshot)))
+  ) {
     const fix = `Scale it up with "kubectl -n ${current.ref.namespace} scale ${current.ref.type.kind.toLowerCase()}/${current.ref.name} --replicas 1".`;
     return {
       replicas: 0,
@@ -67,4 +72,14 @@ export function idleAutoscaler(
 
 function autoscalerOf({ ref }: WorkloadWrapper, snapshot: Snapshot): LiveObject | undefined {
   return snapshot.get({ ...ref, type: RESOURCES.HorizontalPodAutoscaler });
+}
+
+/** The workload with as many replicas as the one that it succeeds, as far as its config allows. */
+export function sizedLike(replicas: number | undefined, { primary, members, rollout }: PrimaryBundle): KubeObject {
+  const own = numberAt(primary, 'spec', 'replicas') ?? 1;
+  const hpa = members.find(({ kind }) => kind === 'HorizontalPodAutoscaler');
+  const isFree = !rollout.replicas || (rollout.keepsReplicas && rollout.replicas.max > 0);
+  const most = isFree ? Infinity : Math.max(rollout.replicas?.max ?? 0, numberAt(hpa, 'spec', 'maxReplicas') ?? 0);
+  const wanted = Math.min(replicas ?? 0, most);
+  return keepsPods(primary) && wanted > own ? withSpec(primary, { replicas: wanted }) : primary;
 }

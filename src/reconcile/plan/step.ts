@@ -4,19 +4,23 @@ import { instanceOf } from '../../config/selector.js';
 import type { Service } from '../../config/service.js';
 import type { Difference } from '../../diff/compare.js';
 import type { Bundle } from '../../format/bundle.js';
+import { APPLIED_HASH } from '../../format/label-keys.js';
 import type { LiveObject } from '../../kube/live.js';
 import type { ObjectRef } from '../../kube/resources.js';
 import { describeRef, keyOf } from '../../kube/resources.js';
 import type { Write } from '../../kube/write.js';
+import { changesCluster } from '../../kube/write.js';
 import type { ChangeAction, Problem } from '../../results.js';
 import type { WantedSecret } from '../../secrets/wanted.js';
+import { textAt } from '../../values.js';
 import type { Application } from '../../wrappers/application.js';
+import { isJudged } from '../../wrappers/health.js';
 import { rowOf } from '../../wrappers/kinds.js';
 import type { Update } from '../../wrappers/update.js';
 import type { History } from '../revisions/history.js';
-import type { Question } from './evidence.js';
+import type { AppliedRef, Question } from './evidence.js';
 import type { Part, Parts } from './parts.js';
-import { inParts, part } from './parts.js';
+import { inParts, jointWait, part, restartsIn, waitsIn } from './parts.js';
 import type { Cause, Wait } from './waits.js';
 
 /**
@@ -57,8 +61,6 @@ export interface About {
   readonly drift?: readonly Drift[] | undefined;
   /** These are things that the user should know about the live objects, and that stop nothing. */
   readonly warnings?: readonly string[] | undefined;
-  /** The plan would show more if it had the content of these objects. */
-  readonly unread?: readonly ObjectRef[] | undefined;
   /** The plan depends on the answers to these. */
   readonly questions?: readonly Question[] | undefined;
   readonly standing?: Standing | undefined;
@@ -96,11 +98,13 @@ export interface Change extends About, Parts {
   readonly reason?: string | undefined;
   /** These are the keys of the steps that must succeed before this one starts. */
   readonly after?: readonly string[] | undefined;
+  /** The keys of objects that other steps must write before this one starts, and the id of those steps. */
+  readonly needs?: { readonly keys: readonly string[]; readonly id?: string } | undefined;
   readonly orphan?: Orphan | undefined;
   /** The Services and routes that it deletes from an instance which stays. */
   readonly unexposes?: readonly LiveObject[] | undefined;
   /** The change creates a workload that replaces another. `clearing` is the part that deletes the old one first. */
-  readonly move?: { readonly clearing: Update } | undefined;
+  readonly move?: { readonly from: ObjectRef; readonly clearing: Update } | undefined;
   /** The change deletes the workload that the instance had before a move. */
   readonly deletesPredecessor?: boolean;
   /** What a change that only deletes was planned for, if its instance stays. */
@@ -211,7 +215,9 @@ export function inOrder<T extends Step>(steps: readonly T[]): T[] {
 
 /** What goes ahead of a change while the rest of it waits. */
 export function partAhead(change: Change): Change | undefined {
-  const parts = change.parts.flatMap(({ role, alone }) => (alone?.writes.length ? part(role, alone) : []));
+  const parts = change.parts.flatMap(({ role, alone, wait, ref, needs }) =>
+    alone?.writes.length && !wait ? { ...part(role, alone), ref, needs } : [],
+  );
   const hook = parts.find(({ role }) => role === 'hook');
   const chief = hook ?? parts[0];
   if (!chief) return undefined;
@@ -229,6 +235,7 @@ export function partAhead(change: Change): Change | undefined {
     action: scales && !hook ? 'scale' : 'related',
     prerequisites: startsPods ? change.prerequisites : [],
     after: change.after?.filter((key) => startsPods || !key.startsWith('secret ')),
+    needs: hook && change.needs,
     restarts: 0,
     reason: job && `${describeRef(job)} was started.`,
     drift: [],
@@ -240,4 +247,38 @@ export function partAhead(change: Change): Change | undefined {
 /** Whether the step takes an instance back to an earlier revision. Nothing that paces changes may delay it. */
 export function goesBack(step: Step): boolean {
   return step.bundle?.restores !== undefined && !step.part && changeIn(step) !== undefined;
+}
+
+/** A change of which nothing is due yet is withheld. */
+export function unlessAllWait(step: Step): Step {
+  const wait = isChange(step) && step.writes.length + step.prerequisites.length === 0 && jointWait(waitsIn(step));
+  return wait ? withhold(step, wait.cause, wait.reason, wait.awaited) : step;
+}
+
+/** Lets the rest of the change go ahead while some of its parts wait. */
+export function withholdParts(change: Change, isWithheld: (part: Part) => boolean, wait: Wait): Change {
+  const parts = change.parts.map((each) => (isWithheld(each) && !each.wait ? { ...each, wait } : each));
+  const due = parts.filter((each) => !each.wait);
+  const lessened = isOfManifests(change) && due.length > 0 && change.restarts > 0 && restartsIn(due) === 0;
+  return { ...change, ...inParts(...parts), edits: change.edits, ...(lessened && { action: 'related', restarts: 0 }) };
+}
+
+/** The keys of the objects that these writes change. */
+export function keysWritten(writes: readonly Write[]): string[] {
+  return writes.filter(changesCluster).map(({ ref }) => keyOf(ref));
+}
+
+/** Whether all that is left of the step waits for its own rollout. */
+export function waitsForPods({ cause, change }: Withheld): boolean {
+  return (cause === 'new-pods' || cause === 'old-pods' || cause === 'successor') && change?.bundle !== undefined;
+}
+
+/** The objects of the manifests that the change applies, and that have a health to wait for. */
+export function appliedForHealth(change: Change): AppliedRef[] {
+  if (!isOfManifests(change)) return [];
+  return change.writes.flatMap((write) => {
+    if (write.verb !== 'apply' || !isJudged({ ...write.ref.type, metadata: write.body.metadata })) return [];
+    const { type, namespace, name } = write.ref;
+    return { type, namespace, name, hash: textAt(write.body, 'metadata', 'annotations', APPLIED_HASH) ?? '' };
+  });
 }

@@ -17,6 +17,7 @@ export interface TreeIndex {
    * This says whether all that the service wants is known, because its files were read without error or it has none.
    */
   isKnown(service: string): boolean;
+  service(name: string): RenderedService | undefined;
   /** This gives the Namespace of that name, if some service has it in its manifests. */
   namespace(name: string): KubeObject | undefined;
   /** This gives the CRD of that kind, if some service has it in its manifests. */
@@ -51,6 +52,7 @@ export function indexTree(services: readonly RenderedService[], whole: boolean):
       const service = services.find((each) => each.name === name);
       return service ? hasNoErrors(service) : whole;
     },
+    service: (name) => services.find((each) => each.name === name),
     namespace: (name) => find(refTo('Namespace', undefined, name))?.object,
     definition: ({ apiVersion, kind }) =>
       ofKind(RESOURCES.CustomResourceDefinition).find(

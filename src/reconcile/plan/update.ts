@@ -1,23 +1,29 @@
-import type { Difference } from '../../diff/compare.js';
-import type { PrimaryBundle } from '../../format/bundle.js';
+import type { KubeObject, PrimaryBundle } from '../../format/bundle.js';
 import { conventionFor } from '../../format/convention.js';
 import { STOPPED } from '../../format/label-keys.js';
 import type { ObjectRef } from '../../kube/resources.js';
 import { keyOf, RESOURCES } from '../../kube/resources.js';
 import type { AnnotationChanges } from '../../wrappers/annotations.js';
-import { annotationsOfConfigured, DELETE_BLOCKED, NOT_REJECTED, setAnnotations } from '../../wrappers/annotations.js';
+import {
+  annotationsOfConfigured,
+  DELETE_BLOCKED,
+  NOT_REJECTED,
+  REWRITTEN,
+  setAnnotations,
+  withRewrites,
+} from '../../wrappers/annotations.js';
 import { CronJobWrapper } from '../../wrappers/cron-job.js';
 import { rowOf } from '../../wrappers/kinds.js';
 import { inTemplate } from '../../wrappers/pod-template.js';
 import { repeatsRewrites } from '../../wrappers/rewrites.js';
 import { StatefulSetWrapper } from '../../wrappers/stateful-set.js';
 import type { Update } from '../../wrappers/update.js';
-import { combine, NO_UPDATE } from '../../wrappers/update.js';
+import { asInterim, combine, NO_UPDATE } from '../../wrappers/update.js';
 import type { WorkloadWrapper } from '../../wrappers/workload.js';
 import { describeDifferences } from '../report/changes.js';
 import type { PlanContext } from './context.js';
 import type { Part, Parts } from './parts.js';
-import { inParts, part, updateOf } from './parts.js';
+import { inParts, part, updateOf, waitsIn } from './parts.js';
 import { planReplicas } from './replicas.js';
 import type { Change, Step } from './step.js';
 import { withhold } from './step.js';
@@ -31,17 +37,21 @@ export interface Prepared {
   readonly related: Change;
   /** These are the annotations that go with a new pod template. */
   readonly annotationChanges: AnnotationChanges;
+  /** The workload as it is written while it must keep its old pods. */
+  readonly held?: KubeObject | undefined;
 }
 
 export function planUpdate(
-  { bundle, related, annotationChanges: withTemplate }: Prepared,
+  { bundle, related, annotationChanges: withTemplate, held }: Prepared,
   current: WorkloadWrapper,
   context: PlanContext,
 ): Step {
   const { id, primary, configSha } = bundle;
   const { options, evidence, target } = context;
   const newConfig = current.configSha !== configSha;
-  const edits = newConfig ? [] : unlessAdmitted(current.drift(primary), id, context);
+  const found = newConfig ? [] : current.drift(primary);
+  const isAdmitted = found.length > 0 && evidence.answerTo({ about: 'template', id })?.isAsAdmitted === true;
+  const edits = isAdmitted ? [] : found;
   const repairs = edits.length > 0 && options.repairDrift === true;
   const bounce = current.needsNewTemplate(bundle) || repairs;
   const isAdopted = !current.isManaged || current.id !== id;
@@ -50,8 +60,11 @@ export function planUpdate(
     ...annotationsOfConfigured(current.live, target),
     ...(!bundle.restores && NOT_REJECTED),
     ...(bounce && withTemplate),
+    // A diff can't ask admission, and would go on showing these as hand edits.
+    ...(isAdmitted && options.repairDrift && { [REWRITTEN]: withRewrites(current.live, found.map(inTemplate)) }),
   };
-  const wanted = current.update(primary, { replicas, bounce, annotationChanges });
+  const update = current.update(held ?? primary, { replicas, bounce, annotationChanges });
+  const wanted = held ? { ...asInterim(update), edits: update.edits } : update;
   const isRewritten =
     !bounce &&
     repeatsRewrites(current.live, wanted) &&
@@ -68,14 +81,14 @@ export function planUpdate(
     warnings: [...(related.warnings ?? []), warning, pause].filter((text) => text !== undefined),
   };
   const immutable = current.immutableChanges(primary);
-  if (immutable.length + own.writes.length + related.writes.length + related.prerequisites.length === 0) {
+  const pending = [immutable, own.writes, related.writes, related.prerequisites, waitsIn(related)];
+  if (pending.every(({ length }) => length === 0)) {
     return {
       type: 'unchanged',
       subject: 'instance',
       id,
       target: related.target,
       bundle,
-      questions: related.questions,
       ...notes,
     };
   }
@@ -133,10 +146,6 @@ export function planUpdate(
   );
 }
 
-function unlessAdmitted(edits: Difference[], id: string, { evidence }: PlanContext): Difference[] {
-  return edits.length > 0 && evidence.answerTo({ about: 'template', id })?.isAsAdmitted ? [] : edits;
-}
-
 function reasonFor(current: WorkloadWrapper, isAdopted: boolean, bounce: boolean): string | undefined {
   if (isAdopted) return `${current} is taken over${bounce ? ', and its pod template differs' : ' as it runs'}.`;
   if (current.live.annotations[DELETE_BLOCKED] === undefined) return undefined;
@@ -144,12 +153,13 @@ function reasonFor(current: WorkloadWrapper, isAdopted: boolean, bounce: boolean
 }
 
 /**
- * The workload goes first, so that nothing else is touched if it is refused. But its config files come before it, and so
+ * The workload goes first, so that nothing else is touched if it is refused. But its config files and bridges come before it, and so
  * does the delete of its HPA in a stop: an HPA beside a workload at 0 replicas means that someone else has scaled it down.
  */
 export function inWriteOrder(own: Part, members: readonly Part[], replicas?: number): Parts {
   const isEarly = ({ role, writes }: Part): boolean =>
     role === 'add' ||
+    role === 'bridge' ||
     (replicas === 0 &&
       writes.some(({ verb, ref }) => verb === 'delete' && ref.type === RESOURCES.HorizontalPodAutoscaler));
   const { parts, writes } = inParts(...members.filter(isEarly), own, ...members.filter((each) => !isEarly(each)));

@@ -32,6 +32,9 @@ const ROWS = {
   budget: inPart(deferred('health')),
   dependency: inPart(deferred('health')),
   successor: deferred('health'),
+  'new-pods': deferred('health'),
+  'old-pods': deferred('health'),
+  'job-running': deferred('health'),
   'before-deploy': inPart(deferred('health')),
   terminating: deferred('time'),
   'not-listed': deferred('time'),
@@ -43,6 +46,9 @@ const ROWS = {
   'no-prune': deferred('person'),
   'other-deployer': deferred('person'),
   stopped: deferred('person'),
+  'unusable-kind': { action: 'failed', endedBy: 'person' },
+  unselected: inPart(blocked),
+  'loses-traffic': inPart(blocked),
   stranger: blocked,
   'outside-namespaces': blocked,
   'other-profile': blocked,
@@ -67,4 +73,8 @@ export interface Wait {
   readonly reason: string;
   /** The ids of the instances or secrets that it waits for. If they are stuck, so is this. */
   readonly awaited?: readonly string[] | undefined;
+  /** What has been written is only good for a while, so even a run without `--wait` stays until this has ended. */
+  readonly keepsPass?: boolean | undefined;
 }
+
+export const GOES_ON = 'The first pass after that goes on, and --wait sees it through.';

@@ -5,8 +5,8 @@ import type { Target } from '../../config/target.js';
 import type { Bundle, Labels } from '../../format/bundle.js';
 import { conventionFor } from '../../format/convention.js';
 import { EMPTY_CLUSTER } from '../../format/facts.js';
-import { identityLabels, identityOf } from '../../format/identity.js';
-import { ALDENTE_LABEL, APPLIED_HASH, PAASTA_LABEL, paastaSelectorLabels } from '../../format/label-keys.js';
+import { identityLabels } from '../../format/identity.js';
+import { ALDENTE_LABEL, PAASTA_LABEL, paastaSelectorLabels } from '../../format/label-keys.js';
 import { namespaceObjects } from '../../format/namespace.js';
 import { renderService } from '../../format/render.js';
 import type { ResourceKind } from '../../format/resources.js';
@@ -15,16 +15,14 @@ import type { KubeClient } from '../../kube/client.js';
 import { Discovery } from '../../kube/discovery.js';
 import type { ListQuery } from '../../kube/list.js';
 import type { LiveObject } from '../../kube/live.js';
-import { isOurApply, ownedFields } from '../../kube/managed-fields.js';
 import type { KindName, ObjectRef, ResourceType } from '../../kube/resources.js';
 import { groupKind, keyOf } from '../../kube/resources.js';
 import { fieldSelector, labelSelector } from '../../kube/selector.js';
 import type { PlanOptions } from '../../options.js';
 import type { SecretUse } from '../../secrets/file.js';
-import { groupBy, recordAt } from '../../values.js';
+import { groupBy } from '../../values.js';
 import { KINDS, refOf, rowOf } from '../../wrappers/kinds.js';
 import { refsOf } from '../../wrappers/secret.js';
-import { WorkloadWrapper } from '../../wrappers/workload.js';
 import { listWorkloads } from '../../wrappers/wrap.js';
 import { appliedKinds } from '../plan/inventory.js';
 import { locateMembers } from '../plan/members.js';
@@ -35,7 +33,7 @@ import { lacksContent, readContent, withContent } from './content.js';
 import { inventoryRef, movableStateRefs, signatureRefs, stateRefs } from './controls.js';
 import type { ListSource } from './lists.js';
 import { baseKinds, failedListing, memberKinds, memberList, recordList, resourceList } from './lists.js';
-import { entryOf, liveOf, Snapshot } from './snapshot.js';
+import { entryOf, Snapshot } from './snapshot.js';
 
 /** This says how many single objects are read at a time. */
 const READS_AT_ONCE = 32;
@@ -88,23 +86,6 @@ export class ClusterReader {
     return this.once(keyOf(ref), async () => {
       const item = await this.queue.add(() => this.client.get(ref));
       if (item !== undefined) this.snapshot.put(entryOf(ref.type, item, this.options.adopt));
-    });
-  }
-
-  /**
-   * This reads the fields that we applied to a member, or all of one that is to be adopted, so that a diff can show how
-   * they change.
-   */
-  async getAppliedFields(ref: ObjectRef): Promise<void> {
-    const item = await this.queue.add(() => this.client.get(ref));
-    if (item === undefined) return;
-    const entry = entryOf(ref.type, item);
-    // This is someone else's workload that has a wanted name, and only its selector is of interest.
-    if (entry instanceof WorkloadWrapper && this.snapshot.get(ref)?.isMetadataOnly) return this.snapshot.put(entry);
-    const live = liveOf(entry);
-    this.snapshot.put({
-      ...live,
-      owned: APPLIED_HASH in live.annotations ? ownedFields(item, isOurApply) : recordAt(item),
     });
   }
 
@@ -237,7 +218,11 @@ export class ClusterReader {
     const selector = labelSelector(identityLabels(this.target, bundle));
     // In edition 2, an HPA, a PDB or a Service may have any name.
     const patched = this.target.edition === 2 ? KINDS.flatMap(({ type, patcher }) => (patcher ? type : [])) : [];
-    const kinds = memberKinds([...appliedKinds([bundle]), ...patched], this.snapshot, this.target);
+    const own = [...appliedKinds([bundle]), ...patched];
+    // Manifests are deleted only by a pass over the whole tree, so the kinds of other services' are of no concern.
+    const kinds = memberKinds(own, this.snapshot, this.target).filter(
+      (kind) => rowOf(kind) || own.some((each) => groupKind(each) === groupKind(kind)),
+    );
     await this.forEachKind(kinds, async (kind) => {
       const { type, query } = await memberList(kind, this.discovery, patched);
       await this.list({ type, query: { ...query, labelSelector: selector } });
@@ -245,15 +230,6 @@ export class ClusterReader {
     // A stranger may have the name of a member that is still to be created.
     const members = locateMembers(bundle, { snapshot: this.snapshot, target: this.target });
     await Promise.all(members.filter(({ live }) => !live).map(({ ref }) => this.get(ref)));
-    // A Service that passes from another instance waits for that instance's pods.
-    const owners = members
-      .flatMap(({ ref }) => identityOf(this.snapshot.get(ref)?.labels ?? {}) ?? [])
-      .filter(({ id }) => id !== bundle.id);
-    const ofOwners = owners.map((owner) =>
-      listWorkloads(this.client, { labelSelector: labelSelector(identityLabels(this.target, owner)) }, this.target),
-    );
-    for (const workload of (await Promise.all(ofOwners)).flat())
-      if (!this.snapshot.entry(workload.ref)) this.snapshot.put(workload);
   }
 
   private async forEachKind(kinds: readonly KindName[], read: (kind: KindName) => Promise<void>): Promise<void> {

@@ -10,13 +10,17 @@ import { parseLive } from '../../kube/live.js';
 import type { ResourceType } from '../../kube/resources.js';
 import { RESOURCES } from '../../kube/resources.js';
 import { labelSelector } from '../../kube/selector.js';
+import { unlessRefused } from '../../kube/write.js';
 import type { Clock } from '../../timing.js';
+import { listAt } from '../../values.js';
 import { WORKLOAD_TYPES } from '../../wrappers/wrap.js';
 import { DEFAULT_CONCURRENCY } from '../apply/queue.js';
-import type { Answer, Question, RolloutQuestion, Verdict } from '../plan/evidence.js';
+import type { Answer, HealthQuestion, Question, RolloutQuestion, Verdict } from '../plan/evidence.js';
 import { Evidence, questionKey } from '../plan/evidence.js';
+import { podStateOf } from '../plan/traffic/routing.js';
 import { examineJob } from '../rollout/examine-job.js';
 import { Inspector } from '../rollout/inspect.js';
+import { inspectObject } from '../rollout/inspect-object.js';
 import type { Checkout } from './checkout.js';
 
 /** Reads the answers to the planner's questions, and keeps them until they are asked for again. */
@@ -39,7 +43,7 @@ export class EvidenceReader {
     let hasNews = false;
     const all = distinct(questions);
     const services = all.flatMap((question) => (question.about === 'record' ? question.service : []));
-    const records = services.length > 0 ? where.readRecords(services) : undefined;
+    const records = services.length > 0 ? where.readRecords?.(services) : undefined;
     const ask = async (question: Question): Promise<void> => {
       const answer = await this.answerTo(question, where);
       hasNews ||= !isDeepStrictEqual(answer, this.answers.get(questionKey(question)));
@@ -52,9 +56,9 @@ export class EvidenceReader {
     return hasNews;
   }
 
-  async verdictOn(question: RolloutQuestion): Promise<Verdict> {
-    const verdict = await this.inspector.inspect(this.client, question, this.clock.now());
-    this.put(question, { about: 'rollout', verdict });
+  async verdictOn(question: RolloutQuestion | HealthQuestion): Promise<Verdict> {
+    const verdict = await this.judge(question);
+    this.put(question, { about: question.about, verdict });
     return verdict;
   }
 
@@ -70,11 +74,31 @@ export class EvidenceReader {
     for (const [key, answer] of this.answers) if (!isKept(key, answer)) this.answers.delete(key);
   }
 
+  private judge(question: RolloutQuestion | HealthQuestion): Promise<Verdict> {
+    const { client, inspector, clock } = this;
+    return question.about === 'rollout'
+      ? inspector.inspect(client, question, clock.now())
+      : inspectObject(client, inspector, question, clock.now());
+  }
+
   private async answerTo(question: Question, { target, checkout }: Whereabouts): Promise<Answer | undefined> {
     const { client } = this;
     switch (question.about) {
       case 'rollout':
-        return { about: 'rollout', verdict: await this.inspector.inspect(client, question, this.clock.now()) };
+      case 'health':
+        return { about: question.about, verdict: await this.judge(question) };
+      case 'content':
+        return { about: 'content', item: await unlessRefused(client.get(question.ref)) };
+      case 'pods': {
+        const query = { namespace: question.namespace, labelSelector: labelSelector(question.selector) };
+        const listed = await client.list(RESOURCES.Pod, query, podStateOf).catch(ignoreForbidden);
+        return { about: 'pods', pods: listed?.items };
+      }
+      case 'routes': {
+        const query = { labelSelector: labelSelector({ [ALDENTE_LABEL.tree]: target.tree ?? '' }) };
+        const listed = await unlessRefused(client.list(question.type, query, (item) => item));
+        return { about: 'routes', items: listAt(listed, 'items') };
+      }
       case 'job':
         return { about: 'job', finding: await examineJob(client, question.job) };
       case 'claims':
@@ -82,7 +106,7 @@ export class EvidenceReader {
       case 'elsewhere':
         return { about: 'elsewhere', namespaces: await namespacesBeyondScope(client, target) };
       case 'commit':
-        return { about: 'commit', ours: await checkout.ifOlderThan(question.commit) };
+        return { about: 'commit', ours: await checkout?.ifOlderThan(question.commit) };
       case 'record':
         return { about: 'record' };
       // These take a dry run of a write, so they are answered only for `--repair-drift` and `--server-dry-run`.
@@ -95,9 +119,9 @@ export class EvidenceReader {
 
 export interface Whereabouts {
   readonly target: Target;
-  readonly checkout: Checkout;
+  readonly checkout?: Checkout;
   /** Puts the records of these services into the snapshot. */
-  readRecords(services: readonly string[]): Promise<void>;
+  readRecords?(services: readonly string[]): Promise<void>;
 }
 
 function distinct(questions: readonly Question[]): Question[] {

@@ -12,7 +12,8 @@ import { groupKind, RESOURCES } from '../../kube/resources.js';
 import type { PlanOptions } from '../../options.js';
 import { KINDS, rowOf } from '../../wrappers/kinds.js';
 import { workloadTypes } from '../../wrappers/wrap.js';
-import { distinctKinds, recordedKinds } from '../plan/inventory.js';
+import { distinctKinds } from '../plan/inventory.js';
+import { recordedKinds } from '../plan/inventory-entries.js';
 import { recordsQuery } from '../revisions/record.js';
 import type { KindListing, Snapshot } from './snapshot.js';
 

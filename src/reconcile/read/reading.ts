@@ -1,5 +1,7 @@
 import type { LoadedInstance } from '../../config/instance.js';
+import { MANIFESTS } from '../../config/loaded.js';
 import { Selection } from '../../config/selector.js';
+import { hasNoErrors } from '../../config/service.js';
 import type { Run } from '../../config/target.js';
 import { NO_NEEDS } from '../../format/bundle.js';
 import { bundlesIn } from '../../format/render.js';
@@ -14,6 +16,7 @@ import type { CacheEntry } from '../cache/file.js';
 import { inputFrom } from '../input.js';
 import type { PlanInput } from '../plan/context.js';
 import { recordIn } from '../plan/deploy.js';
+import { kinOf } from '../plan/family.js';
 import { whyInactive } from '../plan/resources.js';
 import { isActive } from '../revisions/history.js';
 import { ClusterReader } from './cluster.js';
@@ -132,14 +135,23 @@ async function readNamed(reading: InProgress, selected: readonly LoadedInstance[
   const busy = sources.services.filter(({ name }) =>
     isActive(recordIn({ snapshot: reader.snapshot, target: sources.run }, name).history),
   );
-  await reader.readSignatures(busy.flatMap(({ instances }) => instances));
-  const input = await inputFrom(reading, reader.snapshot);
-  const bundles = bundlesIn(input.services ?? []).filter(
-    (bundle) => selection.includes(bundle) || busy.some(({ name }) => name === bundle.service),
+  const withManifests = sources.services.filter(({ instances }) =>
+    instances.some(({ instance }) => instance === MANIFESTS),
   );
+  await reader.readSignatures([...busy, ...withManifests].flatMap(({ instances }) => instances));
+  const input = await inputFrom(reading, reader.snapshot);
+  const bundles = (input.services ?? []).flatMap((service) => {
+    const named = bundlesIn([service]).filter(
+      (bundle) => selection.includes(bundle) || busy.some(({ name }) => name === service.name),
+    );
+    return [...new Set([...named, ...named.flatMap((bundle) => kinOf(bundle, service))])];
+  });
   await Promise.all([
     ...bundles.map((bundle) => reader.readInstance(bundle)),
-    ...busy.map(({ name }) => reader.readWorkloadsOf(name)),
+    // An instance whose config has errors may have a migration that its siblings must wait for.
+    ...[...busy, ...(input.services ?? []).filter((service) => !hasNoErrors(service))].map(({ name }) =>
+      reader.readWorkloadsOf(name),
+    ),
     reader.findMisplacedState(sources.services.map(({ name }) => name)),
   ]);
   if (!options.sharedCluster) await reader.readSample();

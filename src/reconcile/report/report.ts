@@ -1,23 +1,21 @@
 import { instanceOf } from '../../config/selector.js';
-import type { ObjectRef } from '../../kube/resources.js';
+import { CONFIG_DIGEST } from '../../format/label-keys.js';
 import type { Write } from '../../kube/write.js';
 import { changesCluster } from '../../kube/write.js';
-import type { Action, FieldChange, InstanceReport, ObjectName, Report, WriteReport } from '../../results.js';
+import type { Action, FieldChange, InstanceReport, Report, WriteReport } from '../../results.js';
 import { ACTIONS } from '../../results.js';
 import { groupBy } from '../../values.js';
 import { shortKind } from '../../wrappers/kinds.js';
 import type { Edit } from '../../wrappers/update.js';
 import type { Outcome } from '../apply/outcome.js';
+import { jointWait, waitsIn } from '../plan/parts.js';
 import type { Change, Step } from '../plan/step.js';
-import { changeIn, isChange, stepKey } from '../plan/step.js';
+import { changeIn, isChange, isOfManifests, stepKey } from '../plan/step.js';
 import { CAUSES } from '../plan/waits.js';
 import { changesIn, describeChange, fieldChanges } from './changes.js';
+import { objectNameOf, objectsIn, stepsOf } from './steps.js';
 
 // This file turns outcomes into plain JSON. The library returns this, and every output is made from it.
-
-function objectNameOf({ type, namespace, name }: ObjectRef): ObjectName {
-  return { kind: type.kind, namespace, name };
-}
 
 export function reportWrites(writes: readonly Write[]): WriteReport[] {
   return writes.filter(changesCluster).map((write) => ({ verb: reportedVerb(write), ...objectNameOf(write.ref) }));
@@ -30,7 +28,12 @@ function reportedVerb(write: Write): string {
 export function actionOf({ type, step }: Outcome): Action {
   if (type === 'failed' || step.type === 'invalid') return 'failed';
   if (step.type === 'unchanged') return step.drift?.length ? 'drift' : 'unchanged';
-  return step.type === 'withheld' ? CAUSES[step.cause].action : step.action;
+  if (step.type === 'withheld') return CAUSES[step.cause].action;
+  const wait = jointWait(waitsIn(step));
+  const action = wait && CAUSES[wait.cause].action;
+  // A change that is under way counts as made, unless the rest of it takes a person or is the delete itself.
+  const staysOut = action !== 'deferred' || (step.action === 'delete' && !step.deletesPredecessor);
+  return action && staysOut ? action : step.action;
 }
 
 const changesByStep = new WeakMap<Change, FieldChange[]>();
@@ -91,7 +94,7 @@ export function reportOutcome(outcome: Outcome): InstanceReport {
   return {
     id,
     action: actionOf(outcome),
-    planned: isMade ? undefined : change?.action,
+    planned: isMade && actionOf(outcome) === change?.action ? undefined : change?.action,
     reason: outcome.type === 'failed' ? outcome.reason : withControl(reasonOf(step), outcome.control),
     object: target && objectNameOf(target),
     rollout,
@@ -102,7 +105,15 @@ export function reportOutcome(outcome: Outcome): InstanceReport {
     drift: drift.flatMap(({ kind, differences }) =>
       fieldChanges(kind, differences, instanceOf(id), kind === target?.type.kind),
     ),
-    writes: isMade && change ? reportWrites([...change.prerequisites, ...change.writes]) : [],
+    writes: reportWrites(
+      isMade && change
+        ? [...change.prerequisites, ...change.writes]
+        : outcome.type === 'failed'
+          ? (outcome.written ?? [])
+          : [],
+    ),
+    steps: change && stepsOf(change),
+    objects: change && isOfManifests(change) ? objectsIn(change, outcome) : undefined,
     problems: step.problems ?? [],
     warnings: warnings.length > 0 ? warnings : undefined,
   };
@@ -162,13 +173,27 @@ function withControl(reason: string | undefined, control: string | undefined): s
 }
 
 export function reasonOf(step: Step): string | undefined {
+  const wait = isChange(step) ? jointWait(waitsIn(step)) : undefined;
+  return [ownReasonOf(step), wait?.reason].filter(Boolean).join('\n') || undefined;
+}
+
+function ownReasonOf(step: Step): string | undefined {
   if (step.type === 'unchanged') {
     const [edited] = step.drift ?? [];
-    const what = edited?.kind === step.target?.type.kind ? 'pod template' : edited?.kind;
+    const isOfPods = edited?.kind === step.target?.type.kind && edited?.differences[0]?.path[1] !== 'suspend';
+    const what = isOfPods ? 'pod template' : edited?.kind;
     return edited && `Its ${what} was edited. --repair-drift puts it back.`;
   }
-  if (step.reason !== undefined || !isChange(step) || step.subject !== 'instance' || step.action !== 'config-bounce')
+  if (
+    step.reason !== undefined ||
+    !isChange(step) ||
+    !step.bundle?.primary ||
+    step.subject !== 'instance' ||
+    step.action !== 'config-bounce'
+  )
     return step.reason;
+  if (fieldChangesOf(step).some(({ field }) => field.endsWith(CONFIG_DIGEST)))
+    return 'Its pods read a ConfigMap only at their start, and that has changed.';
   const isExplained = fieldChangesOf(step).some(
     ({ kind, field }) => (kind === step.target?.type.kind && field !== 'replicas') || field.startsWith('file '),
   );
@@ -185,7 +210,7 @@ export function report(
 ): Report {
   const instances = reportOutcomes(outcomes);
   const summary = summarize(instances.map(({ action }) => action));
-  const restarting = instances.filter(({ restartsPods, planned, rollout }) => restartsPods && (!planned || rollout));
+  const restarting = instances.filter(doesRestart);
   return {
     ok: !summary.failed && !summary.blocked && !about.stopped,
     ...about,
@@ -193,4 +218,13 @@ export function report(
     restarts: { instances: restarting.length, pods: restarting.reduce((sum, { pods }) => sum + pods, 0) },
     instances,
   };
+}
+
+/** A change that failed half way may have written its pod template all the same. */
+export function doesRestart({ restartsPods, planned, rollout, action, writes, objects }: InstanceReport): boolean {
+  const wroteWorkload = writes.some(({ kind }) => /^(Deployment|StatefulSet|DaemonSet)$/.test(kind));
+  return (
+    restartsPods &&
+    (!planned || rollout !== undefined || ((action === 'failed' || objects !== undefined) && wroteWorkload))
+  );
 }

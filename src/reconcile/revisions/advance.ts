@@ -1,6 +1,8 @@
 import type { Bundle } from '../../format/bundle.js';
 import { NO_ROLLOUT } from '../../format/bundle.js';
 import { describeSpan, without } from '../../values.js';
+import type { AppliedRef, Verdict } from '../plan/evidence.js';
+import { jointVerdict } from '../plan/evidence.js';
 import type { Standing } from '../plan/step.js';
 import type { Content } from './content.js';
 import { contentOf, isSameImage } from './content.js';
@@ -88,15 +90,20 @@ function judge(before: History, record: ServiceRecord, situation: Situation): Ju
     const sha = head.instances[name]?.sha ?? '';
     const workload = situation.workloadWith(name, sha);
     const since = Date.parse(rollout.since);
-    const isWanted = name in before.pins || situation.bundles.get(name)?.configSha === sha;
+    const { objects } = rollout;
+    const isWanted = objects !== undefined || name in before.pins || situation.bundles.get(name)?.configSha === sha;
     const dueAt = since + (workload || isWanted ? rollout.timeoutMs : ABANDONED_MS);
-    if (!workload && now >= dueAt) {
+    if (!workload && !objects && now >= dueAt) {
       history = abandon(history, name, situation);
       continue;
     }
-    const isLate = now >= dueAt || (situation.isOutOfTime && rollsBack(name, rollout, situation));
+    const isLate = now >= dueAt || (situation.isOutOfTime && !objects && rollsBack(name, rollout, situation));
     const limit = isLate && rollout.failure === undefined ? 'timeout' : 'none';
-    const verdict = workload && situation.verdictOn({ about: 'rollout', workload, since, limit });
+    const ofObject = (object: AppliedRef): Verdict =>
+      situation.verdictOn({ about: 'health', object, limit }) ?? { state: 'rolling', why: undefined };
+    const verdict = objects
+      ? jointVerdict(objects.map(ofObject))
+      : workload && situation.verdictOn({ about: 'rollout', workload, since, limit });
     if (verdict?.state === 'complete') continue;
 
     if (verdict?.state === 'failed') {
@@ -104,8 +111,14 @@ function judge(before: History, record: ServiceRecord, situation: Situation): Ju
         ...(limit === 'timeout' ? [`It did not roll out in ${describeSpan(Math.min(now, dueAt) - since)}.`] : []),
         ...verdict.cause,
       ];
-      // What follows the first lines may quote the pod's log, which is not ours to store.
-      const failure = rollout.failure ?? lines.slice(0, limit === 'timeout' ? 2 : 1).join(' ');
+      // The pod's log is not ours to store.
+      const end = lines.findIndex((line) => /^(Events:|(The l|No l|L)og of )/.test(line));
+      const failure =
+        rollout.failure ??
+        lines
+          .slice(0, end < 0 ? 3 : Math.min(end, 3))
+          .map((line, index, all) => (index < all.length - 1 ? line.replace(/\.?$/, '.') : line))
+          .join(' ');
       failures.push({
         name,
         rollout: { ...rollout, failure, isSteered: !verdict.mayRollBack || undefined },
@@ -113,9 +126,13 @@ function judge(before: History, record: ServiceRecord, situation: Situation): Ju
       });
     } else if (verdict && rollout.failure !== undefined) {
       failures.push({ name, rollout, cause: rollout.failure, mayRecover: true });
-    } else if (!workload && before.pins[name]?.isByHand === false) {
-      // The run that decided to go back was killed before it did.
-      standings.set(name, { revision: head.revision, state: 'rolled-back', reason: before.pins[name].reason });
+    } else if (before.pins[name]?.isByHand === false && !workload) {
+      // The daemon goes back in the tick after it has decided to, and so does the successor of a run that was killed.
+      standings.set(name, {
+        revision: head.revision,
+        state: 'rolled-back',
+        reason: before.pins[name].reason.replace(`${before.service}.${name}: `, ''),
+      });
     } else {
       standings.set(name, { revision: head.revision, state: 'rolling', reason: verdict?.why, dueAt });
       if (dueAt > now) dueTimes.push(dueAt);
@@ -178,7 +195,11 @@ function afterFailures(
   for (const failure of failures) {
     const { name, rollout, cause, mayRecover } = failure;
     const mayGoBack =
-      rollsBack(name, rollout, situation) && !rollout.isSteered && !(name in history.pins) && !situation.isHeld(name);
+      rollsBack(name, rollout, situation) &&
+      !rollout.objects &&
+      !rollout.isSteered &&
+      !(name in history.pins) &&
+      !situation.isHeld(name);
     const target = mayGoBack ? wayBackOf(name, history, record) : undefined;
     standings.set(name, { revision, state: 'failed', reason: cause, mayRecover, hasNoWayBack: mayGoBack && !target });
     if (!target || hasFix(name, target, history, record, situation)) continue;

@@ -9,8 +9,7 @@ import { RESTART_DIGEST, STOPPED } from '../../format/label-keys.js';
 import { keyOf } from '../../kube/resources.js';
 import { recordAt, unlessEmpty, without } from '../../values.js';
 import { refOf, rowOf } from '../../wrappers/kinds.js';
-import { setAt } from '../../wrappers/owned-fields.js';
-import { imageOf } from '../../wrappers/pod-template.js';
+import { imageOf, withPodAnnotation } from '../../wrappers/pod-template.js';
 import { specOf } from '../../wrappers/update.js';
 import type { Version } from './history.js';
 
@@ -96,14 +95,13 @@ export function withScalingOf(today: Content, earlier: Content): Content {
 }
 
 /** The same content with a template that restarts the pods. Its sha keeps its length, which tells who made it. */
-export function restartedFor(content: Content, cause: unknown): Content {
+export function restartedFor(content: Content, cause: unknown, annotation = RESTART_DIGEST): Content {
   const { primary, configSha: before } = content;
   if (!primary) return content;
   const digest = shortDigest([before, cause]);
   const configSha = `config${digest}`.slice(0, before.length);
-  const stamped = structuredClone({ ...primary });
+  const stamped = withPodAnnotation(primary, annotation, digest);
   const template = recordAt(templateIn(stamped));
-  setAt(template, ['metadata', 'annotations', RESTART_DIGEST], digest);
   for (const found of [recordAt(stamped, 'metadata', 'labels'), recordAt(template, 'metadata', 'labels')])
     for (const key in found) if (found[key] === before) found[key] = configSha;
   return { ...content, primary: stamped, configSha };

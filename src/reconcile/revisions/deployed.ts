@@ -3,6 +3,7 @@ import type { KubeObject } from '../../format/bundle.js';
 import type { ReconcileOptions } from '../../options.js';
 import { rowOf } from '../../wrappers/kinds.js';
 import type { Change } from '../plan/step.js';
+import { appliedForHealth, isOfManifests, keysWritten } from '../plan/step.js';
 import type { Content } from './content.js';
 import { contentOf, shortDigest, versionOf, withScalingOf } from './content.js';
 import { DEFAULT_ROLLOUT_TIMEOUT_MS } from './history.js';
@@ -31,6 +32,7 @@ export function deployedBy(
   const today = subject === 'instance' && bundle ? contentOf(bundle) : undefined;
   const isWhole = !change.part || bundle?.restores !== undefined;
   const startsPods = today?.primary !== undefined && isWhole && action !== 'scale' && action !== 'related';
+  const objects = appliedForHealth(change);
   // A wait that was given longer gives the rollout as long.
   const waitMs = options.wait ? (options.timeoutMs ?? 0) : 0;
   const rollout = {
@@ -42,8 +44,14 @@ export function deployedBy(
     key: subject === 'resource' ? id : instanceOf(id),
     digest: shortDigest([today ? versionOf(today).content : bundle?.configSha, change.part?.role, action === 'delete']),
     after: (before) => (today?.primary && !isWhole ? before && afterPart(change, today, before) : today),
-    rollout: startsPods && hasRollout(today) ? rollout : undefined,
-    startsPods,
+    rollout:
+      objects.length > 0
+        ? { ...rollout, rollsBack: false, objects }
+        : startsPods && hasRollout(today)
+          ? rollout
+          : undefined,
+    startsPods: startsPods || objects.length > 0,
+    replaces: isOfManifests(change) ? keysWritten(change.writes) : undefined,
     isFromTree: !change.part && !bundle?.restores,
   };
 }

@@ -23,7 +23,7 @@ const Version = z.object({
 });
 export type Version = z.infer<typeof Version>;
 
-/** A pod template that has gone out, and is not yet known to be healthy. */
+/** A pod template, or manifests, that have gone out and are not yet known to be healthy. */
 const Rollout = z.object({
   since: time,
   timeoutMs: z.number(),
@@ -32,6 +32,22 @@ const Rollout = z.object({
   failure: z.string().optional(),
   /** Someone steers it with Kubernetes' own controls, so it is not rolled back. */
   isSteered: z.boolean().optional(),
+  /** Of manifests: the objects that were applied and have a health, each with the hash that it was applied with. */
+  objects: z
+    .array(
+      z.object({
+        type: z.object({
+          apiVersion: z.string(),
+          kind: z.string(),
+          plural: z.string(),
+          clusterScoped: z.boolean().exactOptional(),
+        }),
+        namespace: z.string().optional(),
+        name: z.string(),
+        hash: z.string(),
+      }),
+    )
+    .optional(),
 });
 export type Rollout = z.infer<typeof Rollout>;
 

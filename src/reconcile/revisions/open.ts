@@ -1,3 +1,4 @@
+import { keyOf } from '../../kube/resources.js';
 import { without } from '../../values.js';
 import type { Content } from './content.js';
 import { versionOf } from './content.js';
@@ -21,6 +22,8 @@ export interface Deployed {
   /** It writes a pod template. */
   readonly rollout: Omit<Rollout, 'since'> | undefined;
   readonly startsPods: boolean;
+  /** Of manifests: the keys of the objects that it writes or deletes. The others' rollout goes on. */
+  readonly replaces?: readonly string[] | undefined;
   /** It comes from the tree, and so ends a pin. */
   readonly isFromTree: boolean;
 }
@@ -69,7 +72,7 @@ export function openRevision(record: ServiceRecord, deploy: Deploy, stored = rec
   const [instances, rollouts] = [{ ...head?.instances }, { ...history.rollouts }];
   let { pins, refused } = history;
   const news: RevisionChange[] = [];
-  for (const { change, key, digest, after, rollout, startsPods, isFromTree } of deploy.changes) {
+  for (const { change, key, digest, after, rollout, startsPods, replaces, isFromTree } of deploy.changes) {
     if (refused[key] === digest && !deploy.isMade) continue;
     const content = after(contentOfVersion(instances[key]));
     const version = content && keep(content);
@@ -78,14 +81,23 @@ export function openRevision(record: ServiceRecord, deploy: Deploy, stored = rec
     const isNoted =
       head?.outcome === 'rolling-out' &&
       now - Date.parse(rollouts[key]?.since ?? '') < JUST_NOW_MS &&
-      rollouts[key]?.rollsBack === rollout?.rollsBack;
+      rollouts[key]?.rollsBack === rollout?.rollsBack &&
+      (rollout?.objects ?? []).every(({ hash }) => rollouts[key]?.objects?.some((each) => each.hash === hash));
     if (version && version.content === instances[key]?.content && (!startsPods || isNoted)) continue;
     news.push(change);
     refused = without(refused, key);
     if (version) instances[key] = version;
     else delete instances[key];
-    if (rollout) rollouts[key] = { ...rollout, since: new Date(now).toISOString() };
-    else if (!version || startsPods) delete rollouts[key];
+    const open = rollouts[key];
+    const others = (version && replaces && open?.objects?.filter((object) => !replaces.includes(keyOf(object)))) ?? [];
+    if (rollout)
+      rollouts[key] = {
+        ...rollout,
+        objects: rollout.objects && [...others, ...rollout.objects],
+        since: new Date(now).toISOString(),
+      };
+    else if (open && others.length > 0) rollouts[key] = { ...open, objects: others };
+    else if (!version || startsPods || replaces) delete rollouts[key];
   }
   if (news.length === 0)
     return Object.keys(pins).length < Object.keys(history.pins).length
@@ -136,6 +148,8 @@ export interface Result {
   readonly digest: string;
   /** Why it failed. */
   readonly failure?: string | undefined;
+  /** The keys of the manifests that were not written, beside others that were. */
+  readonly refusedObjects?: readonly string[] | undefined;
   /** What the instance still has, if nothing of the change was written. */
   readonly unwritten?: { readonly version: Version | undefined; readonly rollout: Rollout | undefined } | undefined;
 }
@@ -145,8 +159,12 @@ export function settleRevision(before: History, revision: number, results: reado
   const head = headOf(before);
   if (head?.revision !== revision || head.outcome !== 'rolling-out') return before;
   const [instances, rollouts, refused] = [{ ...head.instances }, { ...before.rollouts }, { ...before.refused }];
-  for (const { key, digest, failure, unwritten } of results) {
+  for (const { key, digest, failure, unwritten, refusedObjects = [] } of results) {
     if (failure !== undefined) refused[key] = digest;
+    const open = rollouts[key];
+    const objects = open?.objects?.filter((object) => !refusedObjects.includes(keyOf(object)));
+    if (open && objects?.length) rollouts[key] = { ...open, objects };
+    else if (objects) delete rollouts[key];
     if (!unwritten) continue;
     if (unwritten.version) instances[key] = unwritten.version;
     else delete instances[key];

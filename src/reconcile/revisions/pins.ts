@@ -71,6 +71,7 @@ export function goBack(
       ),
     };
     instances[name] = to;
+    if (rollouts[name]?.objects) delete rollouts[name];
     if (from.sha !== to.sha && hasRollout(record.content(to))) {
       const timeoutMs = history.rollouts[name]?.timeoutMs ?? DEFAULT_ROLLOUT_TIMEOUT_MS;
       rollouts[name] = { since: new Date(now).toISOString(), timeoutMs, rollsBack: false };

@@ -1,6 +1,6 @@
 import type { Bundle } from '../../format/bundle.js';
 import type { WorkloadWrapper } from '../../wrappers/workload.js';
-import type { RolloutQuestion, Verdict } from '../plan/evidence.js';
+import type { HealthQuestion, RolloutQuestion, Verdict } from '../plan/evidence.js';
 import type { Commit } from './history.js';
 
 /** All that deciding about a service's revisions depends on, besides its record. An instance goes by its own name here. */
@@ -20,6 +20,6 @@ export interface Situation {
   liveShas(instance: string): string[];
   signatureOf(secret: string): string | undefined;
   /** Each of these gives `undefined` until the answer has been read. */
-  verdictOn(question: RolloutQuestion): Verdict | undefined;
+  verdictOn(question: RolloutQuestion | HealthQuestion): Verdict | undefined;
   isOlderThan(commit: Commit): boolean | undefined;
 }

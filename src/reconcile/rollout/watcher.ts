@@ -10,7 +10,8 @@ import { getWorkload, listWorkloads } from '../../wrappers/wrap.js';
 import type { Outcome } from '../apply/outcome.js';
 import { DEFAULT_CONCURRENCY } from '../apply/queue.js';
 import type { RolloutProgress } from '../engine/events.js';
-import type { RolloutQuestion, Verdict } from '../plan/evidence.js';
+import type { AppliedRef, HealthQuestion, RolloutQuestion, Verdict } from '../plan/evidence.js';
+import { jointVerdict } from '../plan/evidence.js';
 import { tagIn } from '../revisions/content.js';
 
 /** With more rollouts than this, their workloads are listed, and their pods looked at in turns. */
@@ -29,22 +30,34 @@ export interface Look {
 /** Follows the workloads that a run waits for. It costs far less than a plan, and tells when the next one is due. */
 export class RolloutWatcher {
   private readonly watched = new Map<string, Watched>();
+  private readonly manifests = new Map<
+    string,
+    { readonly outcome: Outcome; readonly objects: readonly AppliedRef[] }
+  >();
   private readonly reasons = new Map<string, string | undefined>();
 
   constructor(
     private readonly client: KubeClient,
-    private readonly verdictOn: (question: RolloutQuestion) => Promise<Verdict>,
+    private readonly verdictOn: (question: RolloutQuestion | HealthQuestion) => Promise<Verdict>,
   ) {}
 
   get ids(): string[] {
-    return [...this.watched.keys()];
+    return [...this.watched.keys(), ...this.manifests.keys()];
   }
 
   add(watched: Watched): void {
     this.watched.set(watched.bundle.id, watched);
   }
 
+  /** Adds objects of a service's manifests to those that are followed already. */
+  addObjects(outcome: Outcome, added: readonly AppliedRef[]): void {
+    const all = [...(this.manifests.get(outcome.step.id)?.objects ?? []), ...added];
+    const objects = [...new Map(all.map((object) => [keyOf(object), object])).values()];
+    if (objects.length > 0) this.manifests.set(outcome.step.id, { outcome, objects });
+  }
+
   remove(id: string): void {
+    this.manifests.delete(id);
     this.watched.delete(id);
   }
 
@@ -66,9 +79,30 @@ export class RolloutWatcher {
       this.watched.set(id, watched);
       if (live) rolling.push({ ...progressOf(live), why: this.reasons.get(id) });
     };
-    await new PQueue({ concurrency: DEFAULT_CONCURRENCY }).addAll(
-      all.map((watched, index) => () => lookAt(watched, index)),
-    );
+    const lookAtObjects = async (id: string, outcome: Outcome, objects: readonly AppliedRef[]): Promise<void> => {
+      const verdicts: Verdict[] = [];
+      for (const object of objects)
+        verdicts.push(await this.verdictOn({ about: 'health', object, limit: timedOut ? 'deadline' : 'none' }));
+      const verdict = jointVerdict(verdicts);
+      const left = objects.filter((_, index) => verdicts[index]?.state !== 'complete');
+      if (verdict.state === 'rolling') {
+        this.manifests.set(id, { outcome, objects: left });
+        return void rolling.push({ id, why: verdict.why });
+      }
+      this.manifests.delete(id);
+      if (verdict.state === 'complete') return void ended.push({ ...outcome, rollout: 'complete' });
+      const reason = [...(timedOut ? [timedOut] : []), ...verdict.cause].join('\n');
+      ended.push({ ...outcome, type: 'failed', reason, rollout: 'failed' });
+    };
+    await new PQueue({ concurrency: DEFAULT_CONCURRENCY }).addAll([
+      ...all.map((watched, index) => () => lookAt(watched, index)),
+      ...Array.from(
+        this.manifests,
+        ([id, { outcome, objects }]) =>
+          () =>
+            lookAtObjects(id, outcome, objects),
+      ),
+    ]);
     return { ended, rolling: rolling.sort((left, right) => left.id.localeCompare(right.id)) };
   }
 
@@ -105,11 +139,11 @@ export class RolloutWatcher {
 
 function progressOf(live: WorkloadWrapper): RolloutProgress {
   const updated = live.isObserved ? live.count('updatedReplicas') : 0;
-  return {
-    id: live.id,
+  const pods = {
     wanted: live.replicas,
     updated,
     available: live.count('availableReplicas'),
     old: live.count('replicas') - updated,
   };
+  return { id: live.id, pods };
 }

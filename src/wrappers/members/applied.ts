@@ -1,15 +1,14 @@
 import { hash } from 'node:crypto';
 import stableStringify from 'fast-json-stable-stringify';
 import type { KubeObject, Labels } from '../../format/bundle.js';
-import { ALDENTE_LABEL, APPLIED_HASH, APPLIED_TO } from '../../format/label-keys.js';
+import { APPLIED_HASH, APPLIED_TO } from '../../format/label-keys.js';
 import type { LiveObject } from '../../kube/live.js';
-import { FIELD_MANAGER } from '../../kube/managed-fields.js';
-import type { ObjectRef } from '../../kube/resources.js';
+import { parseLive } from '../../kube/live.js';
+import { undisputedFields } from '../../kube/managed-fields.js';
+import type { ObjectRef, ResourceType } from '../../kube/resources.js';
 import { keyOf } from '../../kube/resources.js';
-import { at, isRecord, recordAt } from '../../values.js';
-import { sameObject } from '../metadata.js';
+import { at, isRecord, listAt, recordAt } from '../../values.js';
 import type { Update } from '../update.js';
-import { refToLive } from '../update.js';
 
 // This file writes the members of the kinds that have no patcher. Server-side apply removes the fields that were
 // dropped from the config.
@@ -23,7 +22,23 @@ export function withAppliedHash(object: KubeObject, ref: ObjectRef, labels: Labe
     annotations: { ...object.metadata.annotations, [APPLIED_TO]: keyOf(ref) },
   };
   const digest = hash('sha256', stableStringify({ ...object, metadata })).slice(0, 16);
-  return { ...object, metadata: { ...metadata, annotations: { ...metadata.annotations, [APPLIED_HASH]: digest } } };
+  const annotations = { ...metadata.annotations, [APPLIED_HASH]: digest };
+  return withoutPlaceholders({ ...object, metadata: { ...metadata, annotations } });
+}
+
+/** Charts leave some fields empty for a controller to fill in. Applying them would blank them again. */
+function withoutPlaceholders(object: KubeObject): KubeObject {
+  if (!/^(\w+WebhookConfiguration|APIService|CustomResourceDefinition|ClusterRole)$/.test(object.kind)) return object;
+  const copy = structuredClone(object);
+  if (at(copy, 'aggregationRule')) delete recordAt(copy).rules;
+  const configs = [
+    ...listAt(copy, 'webhooks').map((webhook) => recordAt(webhook, 'clientConfig')),
+    recordAt(copy, 'spec', 'conversion', 'webhook', 'clientConfig'),
+    recordAt(copy, 'spec'),
+  ];
+  // `Cg==` is a lone newline, which older charts use.
+  for (const config of configs) if (!config.caBundle || config.caBundle === 'Cg==') delete config.caBundle;
+  return copy;
 }
 
 export function isApplied(stamped: KubeObject, live: LiveObject): boolean {
@@ -58,19 +73,8 @@ function sameFields(live: unknown, like: unknown): unknown {
   return Object.fromEntries(Object.keys(like).map((field) => [field, sameFields(at(live, field), like[field])]));
 }
 
-/**
- * Server-side apply removes a field only if no other manager owns it, so the earlier tool's ownership is dropped. Its
- * fields stay. With no entry at all, the server would give every field to a manager of its own making.
- */
-export function takeOverFields(live: LiveObject): Update {
-  const fieldsV1 = { 'f:metadata': { 'f:labels': { [`f:${ALDENTE_LABEL.service}`]: {} } } };
-  const entry = {
-    manager: FIELD_MANAGER,
-    operation: 'Apply',
-    apiVersion: live.type.apiVersion,
-    fieldsType: 'FieldsV1',
-    fieldsV1,
-  };
-  const operations = [sameObject(live.uid), { op: 'add', path: '/metadata/managedFields', value: [entry] } as const];
-  return { writes: [{ verb: 'patch', ref: refToLive(live), operations }], edits: [] };
+/** Keeps of `managedFields` what tells whether an applied object was edited. */
+export function parseApplied(type: ResourceType, item: unknown): LiveObject {
+  const live = parseLive(type, item);
+  return APPLIED_HASH in live.annotations ? { ...live, undisputed: undisputedFields(item) } : live;
 }

@@ -3,7 +3,8 @@ import type { Identity } from '../../format/identity.js';
 import { identityOf } from '../../format/identity.js';
 import { ALDENTE_LABEL, APPLIED_TO, PAASTA_LABEL } from '../../format/label-keys.js';
 import type { LiveObject } from '../../kube/live.js';
-import { keyOf } from '../../kube/resources.js';
+import type { ObjectRef } from '../../kube/resources.js';
+import { groupKind, keyOf } from '../../kube/resources.js';
 import { rowOf } from '../kinds.js';
 
 // This file says which live objects are an instance's members.
@@ -31,4 +32,9 @@ export function isSameNameMember(live: LiveObject, id: string): boolean {
 
 export function isHandMade(live: LiveObject): boolean {
   return identityOf(live.labels) === undefined && (rowOf(live.type)?.patcher?.isHandMade?.(live) ?? false);
+}
+
+/** Instances or Kubernetes itself create such an object too, so a manifest takes it over unasked, and never deletes it. */
+export function isShared({ type, name }: ObjectRef): boolean {
+  return groupKind(type) === 'Namespace' || (groupKind(type) === 'ServiceAccount' && name === 'default');
 }

@@ -5,7 +5,7 @@ import { PAASTA_LABEL } from '../../format/label-keys.js';
 import type { LiveObject } from '../../kube/live.js';
 import { at, listAt, recordAt, stringsAt, textAt } from '../../values.js';
 import { ownedFieldsOf, portKey } from '../owned-fields.js';
-import { combine, creation, deletion, refToLive, specOf } from '../update.js';
+import { creation, refToLive, replacement, specOf } from '../update.js';
 import type { Patcher } from './patcher.js';
 import { patchMember, patchOwnedFields } from './patcher.js';
 
@@ -13,7 +13,9 @@ export const SERVICE: Patcher = {
   needsOwnedFields: (live) => listAt(live.spec, 'ports').length > 1 && PAASTA_LABEL.service in live.labels,
   worksWith(wanted, template) {
     const labels = stringsAt(template, 'metadata', 'labels');
-    const ports = listAt(template, 'spec', 'containers').flatMap((container) => listAt(container, 'ports'));
+    const ports = ['containers', 'initContainers']
+      .flatMap((field) => listAt(template, 'spec', field))
+      .flatMap((container) => listAt(container, 'ports'));
     const isServed = (target: unknown): boolean =>
       ports.some((port) => at(port, 'containerPort') === target || at(port, 'name') === target);
     return (
@@ -25,7 +27,7 @@ export const SERVICE: Patcher = {
     const { clusterIP, selector } = specOf(wanted);
     // A cluster IP can be neither added nor taken away.
     if ((live.spec.clusterIP === 'None') !== (clusterIP === 'None')) {
-      return combine(deletion(live), creation(refToLive(live), wanted));
+      return replacement(live, wanted, creation(refToLive(live), wanted));
     }
     if (conventionOf(wanted).listsFields)
       return patchOwnedFields(SERVICE_SHAPE, live, wanted, { ports: mergeOwnedPorts(wanted, live) });

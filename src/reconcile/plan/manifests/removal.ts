@@ -1,0 +1,72 @@
+import { MANIFESTS } from '../../../config/loaded.js';
+import type { Bundle } from '../../../format/bundle.js';
+import { templateIn } from '../../../format/bundle.js';
+import { identityOf } from '../../../format/identity.js';
+import type { LiveObject } from '../../../kube/live.js';
+import { groupKind, keyOf } from '../../../kube/resources.js';
+import { healthOf } from '../../../wrappers/health.js';
+import { leadsTraffic } from '../../../wrappers/kinds.js';
+import { referenceKey, referencesOf } from '../../../wrappers/references.js';
+import { deletion, NO_UPDATE, refToLive } from '../../../wrappers/update.js';
+import { isNamedBy } from '../config-files.js';
+import type { InstanceContext } from '../context.js';
+import { afterItsRun } from '../cron-runs.js';
+import { liveWorkloads } from '../family.js';
+import { labelledMembers } from '../members.js';
+import type { Part } from '../parts.js';
+import { part } from '../parts.js';
+import { whileOldPodsServe } from '../traffic/traffic.js';
+import { whileTerminating } from './object.js';
+import { phaseOf } from './order.js';
+
+// What has left the manifests goes in the reverse order of adding, once nothing needs it.
+
+/** Whether pods that stay name the object, or a revision of them that can come back does. */
+export function isUsedByPods(live: LiveObject, service: string, context: InstanceContext): boolean {
+  if (!/^(ConfigMap|ServiceAccount)$/.test(groupKind(live.type))) return false;
+  const key = keyOf(live);
+  const isWanted = context.family
+    .flatMap(({ primary, members }) => (primary ? [primary] : members))
+    .some((object) =>
+      referencesOf(templateIn(object)).some((reference) => referenceKey(reference, object.metadata.namespace) === key),
+    );
+  const staying = new Set(context.service?.instances.flatMap(({ id, instance }) => (instance === MANIFESTS ? [] : id)));
+  return (
+    isWanted ||
+    liveWorkloads(service, context).some(
+      (workload) =>
+        staying.has(identityOf(workload.labels)?.id ?? '') &&
+        (workload.type.kind !== 'Job' || healthOf(workload).state === 'progressing') &&
+        isNamedBy(workload, live),
+    )
+  );
+}
+
+/** `traffic` has the parts that remove the Services and routes among `unwanted`. */
+export function planRemovals(
+  bundle: Bundle,
+  unwanted: readonly LiveObject[],
+  traffic: readonly Part[],
+  context: InstanceContext,
+): Part[] {
+  const removing = (live: LiveObject): Part[] => {
+    const ref = refToLive(live);
+    if (leadsTraffic(live))
+      return traffic.filter((each) => each.role === 'remove' && each.ref && keyOf(each.ref) === keyOf(live));
+    // A policy or a quota that has left may be just what keeps the new pods from getting ready.
+    const isForPods = /^(ConfigMap|Secret|ServiceAccount|(Cluster)?Role(Binding)?)$/.test(live.type.kind);
+    const wait = isForPods ? whileOldPodsServe(live, bundle, context) : undefined;
+    return afterItsRun(live, [{ ...part('remove', deletion(live)), ref, wait }], context);
+  };
+  const terminating = labelledMembers(bundle.id, context).filter(
+    (live) => live.deletionTimestamp && live.finalizers.length > 0 && context.tree.wantedBy(live) === undefined,
+  );
+  return [
+    ...terminating.map((live) => ({
+      ...part('remove', NO_UPDATE),
+      ref: refToLive(live),
+      wait: whileTerminating(live, ''),
+    })),
+    ...unwanted.toSorted((left, right) => phaseOf(right.type, true) - phaseOf(left.type, true)).flatMap(removing),
+  ];
+}
