@@ -112,10 +112,14 @@ async function isFinished({ cluster, servers }: Rig, each: Case, after: Release)
     const live = await callApi(cluster, 'GET', `${collection}/${textAt(wanted, 'metadata', 'name')}`).catch(
       ignoreNotFound,
     );
-    if (!includes(live, { spec: wanted.spec })) return false;
+    if (!includes(live, { spec: wanted.spec }) || isHeadless(live) !== isHeadless(wanted)) return false;
   }
   const images = imagesOf(each, servers);
   return images.length > 0 && !images.includes(each.image('old'));
+}
+
+function isHeadless(object: unknown): boolean {
+  return textAt(object, 'spec', 'clusterIP') === 'None';
 }
 
 /** The API server adds fields, but no items. */
