@@ -145,7 +145,8 @@ it.each(['a full clone', 'a shallow clone that lacks the newer commit'])(
 );
 
 it('scaling that goes ahead of a deferred bounce is tried again after a conflict', async () => {
-  await world.converge(shop({ web: { min_instances: 2, max_instances: 4 } }));
+  runPods();
+  await world.converge(shop({ web: { min_instances: 2, max_instances: 4 } }), WAIT);
   world.write(shop({ web: { min_instances: 20, max_instances: 40, env: { A: 'b' } } }));
   const proxy = await startProxy(cluster);
   proxy.rule = ({ method, path }) => {

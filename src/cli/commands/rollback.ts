@@ -33,9 +33,13 @@ export const rollback: Handler = async (invocation) => {
 
   logWarnings(report);
   const notes = report.rollbacks.flatMap((note) => describe(note, flags.dryRun === true)).map(printable);
-  print(
-    output === 'json' ? json(report) : [...reportAsText(report, { fields: true, verbose: verbose > 0 }), '', ...notes],
-  );
+  // A daemon sees the rollback in the record at once, and may be the quicker to make it.
+  const wasOvertaken =
+    !flags.dryRun && report.instances.length > 0 && report.instances.every(({ action }) => action === 'unchanged');
+  const changes = wasOvertaken
+    ? ['Another run has made the changes.']
+    : reportAsText(report, { fields: true, verbose: verbose > 0 });
+  print(output === 'json' ? json(report) : [...changes, '', ...notes]);
   return report.ok ? 0 : 1;
 };
 

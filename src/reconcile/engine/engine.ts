@@ -8,7 +8,7 @@ import { ChangeQueue } from '../apply/queue.js';
 import type { Pass } from '../pass.js';
 import { activeRecordsIn, recordIn } from '../plan/deploy.js';
 import type { Change } from '../plan/step.js';
-import { isChange } from '../plan/step.js';
+import { isChange, stepKey } from '../plan/step.js';
 import type { History } from '../revisions/history.js';
 import type { Listener } from './events.js';
 import { revisionEvents } from './events.js';
@@ -137,6 +137,11 @@ export class Engine {
     recorder.ended(change, outcome, isWritten);
     if (before && change.progress && isWritten)
       for (const event of revisionEvents(before, change.progress.history)) this.emit(event);
+    // The next plan knows only what the record has, and going back deletes the pod whose log tells why.
+    const undone = this.pace.isContinuous && change.progress && isWritten ? pass.admission.steps : [];
+    for (const { id, standing, after } of undone.filter(isChange))
+      if (standing?.state === 'rolled-back' && after?.includes(stepKey(change)))
+        this.emit({ type: 'warning', message: `${id} goes back. ${standing.reason}` });
     const warnings = [...(outcome.warnings ?? []), ...(noted.warnings ?? [])];
     return { ...outcome, revision: noted.revision, warnings: unlessEmpty(warnings) };
   }

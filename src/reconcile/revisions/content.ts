@@ -42,15 +42,36 @@ export function parseContent(stored: unknown): Content | undefined {
   return StoredContent.safeParse(stored).data;
 }
 
-export function contentOf({ namespace, primary, members, needs, configSha, ownConfig, rollout }: Bundle): Content {
-  return { namespace, primary, members, needs, configSha, ownConfig, stopsFirst: rollout.stopsFirst };
+/** A deploy asks for the same content and version several times, and the digest is the costly part. */
+const contents = new WeakMap<Bundle, Content>();
+const versions = new WeakMap<Content, Version>();
+
+export function contentOf(bundle: Bundle): Content {
+  const { namespace, primary, members, needs, configSha, ownConfig, rollout } = bundle;
+  const content = contents.get(bundle) ?? {
+    namespace,
+    primary,
+    members,
+    needs,
+    configSha,
+    ownConfig,
+    stopsFirst: rollout.stopsFirst,
+  };
+  contents.set(bundle, content);
+  return content;
 }
 
 export function shortDigest(value: unknown): string {
   return hash('sha256', stableStringify(value)).slice(0, 16);
 }
 
-export function versionOf({ primary, members, needs, configSha }: Content): Version {
+export function versionOf(content: Content): Version {
+  const version = versions.get(content) ?? digestOf(content);
+  versions.set(content, version);
+  return version;
+}
+
+function digestOf({ primary, members, needs, configSha }: Content): Version {
   // The config sha stands for the template, which under PaaSTA's rules differs with every commit to the tree.
   const workload = primary && { ...primary, spec: without(specOf(primary), 'template') };
   const image = primary && mainImageOf(primary);
