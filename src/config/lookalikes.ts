@@ -21,6 +21,11 @@ export function isSetAside(name: string, original: string): boolean {
   return unmarked !== name && (unmarked === original || unmarked === original.replace(/\.\w+$/, ''));
 }
 
+/** Whether the name says that the folder has backups, as `old`, `backup-2024` and `web.bak` do. */
+export function isBackupFolder(name: string): boolean {
+  return /(^|[-_. ])(bak|backups?|old|orig|archived?|disabled|unused)([-_. ]?\d[\d_.-]*)?$/i.test(name);
+}
+
 export function standInError(folder: Folder, name: string, wanted: string): Problem {
   const fix = `Rename it to ${wanted}. To delete what it holds, remove it.`;
   return problemAt('error', folder.pathOf(name), `this is not read, and there is no ${wanted}`, fix);

@@ -3,8 +3,10 @@ import { setImmediate } from 'node:timers/promises';
 import { UserError } from '../errors.js';
 import type { TreeOptions } from '../options.js';
 import type { Problem } from '../results.js';
+import { assertNothingMisplaced } from './edition2/root-files.js';
 import { currentVersion, Folder } from './folder.js';
 import { MANIFESTS } from './instance.js';
+import { assertNamesEdition, missingSettings } from './missing-settings.js';
 import { child, textOf } from './node.js';
 import type { InstanceLoader } from './paasta/instance.js';
 import { checkPodDefaults } from './paasta/pod-defaults.js';
@@ -66,8 +68,14 @@ export async function readConsistently<T>(options: TreeOptions, read: (root: Fol
   throw new UserError(problem, 'Run again when it changes less often.');
 }
 
-/** This gives what the tree's root says for all of its services. */
-export function readRun(root: Folder, options: TreeOptions): { run: Run; problems: Problem[]; log: ReadLog } {
+interface RunOptions extends TreeOptions {
+  /** Looking, holding and going back must work in an emergency, so a misplaced file stops none of them. */
+  readonly isLenient?: boolean | undefined;
+  readonly onlyGoesBack?: boolean | undefined;
+}
+
+/** What the tree's root says for all of its services. */
+export function readRun(root: Folder, options: RunOptions): { run: Run; problems: Problem[]; log: ReadLog } {
   const problems: Problem[] = [];
   const { value, log } = ReadLog.of(() => {
     const read = readSettings(root, options);
@@ -75,16 +83,21 @@ export function readRun(root: Folder, options: TreeOptions): { run: Run; problem
     if (problems.some(isError)) throw new ConfigError(problems);
     return { settings: read, authenticating: readAuthenticating(root, read, problems) };
   });
+  assertNamesEdition(root, value.settings);
   const target = targetOf(value.settings, options);
   if (!target) {
     const named = [...(value.settings.edition2?.clusters.keys() ?? [])];
     if (named.length > 0)
       throw new UserError('No cluster is named', `Give --cluster. The tree has ${named.join(', ')}.`);
+    const missing = value.settings.profile.plainCluster ? missingSettings(root) : undefined;
+    if (missing) throw missing;
     const type = options.eks ? 'eks' : 'kubernetes';
     const hint = clustersOf(root, type).length === 0 ? editionHint(root) : undefined;
     throw new UserError('No cluster is named', hint ?? `Give --cluster. ${describeClusters(root, type)}`);
   }
-  return { run: { ...target, ...value, soaConfigsSha: readSoaConfigsSha(root, problems) }, problems, log };
+  const run = { ...target, ...value, soaConfigsSha: readSoaConfigsSha(root, problems) };
+  if (!options.isLenient && !options.onlyGoesBack) assertNothingMisplaced(root, run);
+  return { run, problems, log };
 }
 
 export function assertHasCluster(root: Folder, { type, cluster, edition }: Run, services: readonly Service[]): void {
@@ -104,6 +117,8 @@ export function assertHasCluster(root: Folder, { type, cluster, edition }: Run, 
  * This gives a hint for a tree of edition 1 in which nothing was found, because its files are written for edition 2.
  */
 export function editionHint(root: Folder): string | undefined {
+  const missing = missingSettings(root);
+  if (missing) return `${missing.problem}. ${missing.fix}`;
   const isEdition2 = hasFile(root, (name) => name === 'kubernetes.yaml');
   return isEdition2
     ? `A kubernetes.yaml needs "edition: 2" in ${SETTINGS_FILE}, and the standalone profile.`

@@ -1,3 +1,4 @@
+import { assertNothingMisplaced } from '../config/edition2/root-files.js';
 import { isError } from '../config/problem.js';
 import { Selection } from '../config/selector.js';
 import { bundlesIn } from '../format/render.js';
@@ -49,6 +50,7 @@ export async function compareSources(
   selection: Selection,
   options: CompareOptions,
 ): Promise<Diff> {
+  assertNothingMisplaced(sources.root, sources.run);
   const before = base ? await renderServices(base, factsOf([base], options)) : [];
   const services = await renderServices(sources, factsOf([base, sources], options));
   const snapshot = new Snapshot();

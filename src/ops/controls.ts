@@ -97,7 +97,7 @@ export class ControlWriter {
   ): Promise<ControlWriter> {
     const { cluster, tree } = options;
     try {
-      const { run } = readRun(openRoot(options), options);
+      const { run } = readRun(openRoot(options), { ...options, isLenient: true });
       return new ControlWriter(client, options, { ...run, tree: tree ?? run.tree }, run.settings);
     } catch (error) {
       if (!cluster || !(error instanceof UserError)) throw error;

@@ -53,7 +53,7 @@ export async function runRollback(
   const runOptions = { ...options, selectors: [options.selector], onlyGoesBack: true };
   return withClient(sessionFor(runOptions), async (client) => {
     const root = openRoot(options);
-    const { run, problems, log } = readRun(root, options);
+    const { run, problems, log } = readRun(root, runOptions);
     const sources = joinSources({ root, run, problems, whole: false }, log, [], { isLenient: true }, true);
     const selection = new Selection([options.selector]);
     const services = selection.services ?? (await servicesMatching(client, run, selection, options));

@@ -3,7 +3,8 @@
 import { mkdirSync, renameSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { validate } from '../../src/index.js';
+import { render, validate } from '../../src/index.js';
+import { compareTrees } from '../../src/offline/compare-trees.js';
 import { findings } from '../support/edition2-tree.js';
 import { deployment, importInto } from '../support/import.js';
 import { LiveObjects, planFor } from '../support/plan.js';
@@ -118,6 +119,23 @@ it.each<[string, Slip]>([
   ['this file is not read', rename('shop/manifests', 'k8s')],
   ['this file is not read', rename('shop/kubernetes.yaml', 'deploy.yaml')],
   ['this file is not read', rename('shop/service.yaml', 'defaults.yaml')],
+  ['if blog is one, move that folder beside aldente.yaml', move('blog', 'team/blog')],
+  ...['manifests', 'manifests/test', 'manifests/prod', 'secrets', 'a/b/c'].flatMap((to): [string, Slip][] => [
+    ['shop/kubernetes-test.yaml. If', move('shop/kubernetes-test.yaml', `shop/${to}/kubernetes-test.yaml`)],
+    ['shop/service.yaml. If', move('shop/service.yaml', `shop/${to}/service.yaml`)],
+  ]),
+  ['shop/kubernetes-test.yaml. If', move('shop/kubernetes-test.yaml', 'shop/test/kubernetes.yaml')],
+  ['Rename it to kubernetes-test.yaml', rename('shop/kubernetes-test.yaml', 'test.yaml')],
+  ['Rename it to kubernetes.yaml', rename('shop/kubernetes.yaml', 'web.yaml')],
+  ['Rename it to service.yaml', rename('shop/service.yaml', 'common.yaml')],
+  ['Move its instances into', write('shop/worker.yaml', '_a: &a {b: c}\nworker: {cmd: [a]}\nweb: null\n')],
+  ['holds instances', write('shop/overlays/kubernetes-test.yaml', 'web: null\n')],
+  ['holds Kubernetes objects', move('shop/manifests/network.yaml', 'shop/k8s/service.yaml')],
+  ['holds Kubernetes objects', move('shop/manifests/network.yaml', 'shop/secrets/network.yaml')],
+  ['holds Kubernetes objects', write('shop/site.json', JSON.stringify(configMap('a')))],
+  ['should run kubernetes.yaml with no changes', own('')],
+  ['indented with a no-break space (U+00A0)', own('web:\n\u00a0\u00a0instances: 12\n')],
+  ['indented with a special space (U+2003)', own('web:\n  env:\n  \u2003A: a\n')],
   ...['pre-delete', 'post-delete', 'test', 'test-success', 'pre-rollback,post-rollback'].map(
     (events): [string, Slip] => [`is a ${events} hook`, hook('helm.sh/hook', events)],
   ),
@@ -127,7 +145,40 @@ it.each<[string, Slip]>([
   ]),
 ])('a service is left as it runs: %s (%#)', (says, slip) => expectBlocked(slip, says));
 
+describe('a mounted folder', () => {
+  const MOUNTING = {
+    ...FILES,
+    'shop/kubernetes.yaml': `${WEB}  mounts: {/conf: {file: conf}, /a.yaml: {file: named/kubernetes.yaml}}\n`,
+    'shop/conf/app.yaml': WEB,
+    'shop/conf/kubernetes.yaml': 'scrape: {interval: 5}',
+    'shop/named/kubernetes.yaml': WEB,
+  };
+
+  it('may have files that look like ours', async () => {
+    expect(await findings(writeFiles(new TestTree(), MOUNTING))).toEqual([]);
+  });
+
+  it("does not swallow a cluster's file", () =>
+    expectBlocked(move('shop/kubernetes-test.yaml', 'shop/conf/kubernetes-test.yaml'), 'holds instances', MOUNTING));
+});
+
+it.each<[string, string, Slip]>([
+  ['Restore it', '', (tree) => tree.remove('aldente.yaml')],
+  ['Move it back from', '', move('aldente.yaml', 'shop/aldente.yaml')],
+  ['Name the tree with --soa-dir', 'shop', () => {}],
+  ['Name the tree with --soa-dir', 'repo', write('repo/services/aldente.yaml', SETTINGS)],
+])('a folder with no settings says so: %s (%#)', async (fix, folder, slip) => {
+  const { tree } = await slipped(slip);
+  const options = { ...tree.options, soaDir: tree.path(folder), cluster: undefined };
+  await expect(render(options)).rejects.toThrow(new RegExp(`There is no aldente.yaml in .*${fix}`, 's'));
+});
+
 it.each<[string, Slip]>([
+  ["Move it into its service's folder.", move('shop/kubernetes-test.yaml', 'kubernetes-test.yaml')],
+  ['as in blog/kubernetes.yaml', (tree) => [move('blog/kubernetes.yaml', 'blog.yaml')(tree), tree.remove('blog')]],
+  ['Move it to service.yaml', move('shop/service.yaml', 'service.yaml')],
+  ['Move it into manifests/', move('shop/manifests/network.yaml', 'network.yaml')],
+  ['edition is missing', write('aldente.yaml', FILES['aldente.yaml'].replace('edition: 2\n', ''))],
   ['unknown key default', write('aldente.yaml', `${SETTINGS}default: {cpus: 1}\n`)],
   ['unknown key colour', write('aldente.yaml', `${SETTINGS}colour: red\n`)],
   ['unknown key clusters.test.contex', write('aldente.yaml', SETTINGS.replace('test: {}', 'test: {contex: a}'))],
@@ -162,6 +213,25 @@ it.each<[string, Slip]>([
   ].map((name): [string, Slip] => [name, write(`shop/${name}`, policy('closed'))]),
   ['aldente.yaml.bak', write('aldente.yaml.bak', SETTINGS)],
   ["another tool's file", write('shop/compose.yaml', 'services: {web: {image: a}}')],
+  ...Object.entries({
+    'bitbucket-pipelines.yml': 'image: node\npipelines: {default: []}',
+    'ci.yaml': 'build: {image: node, script: [make]}',
+    'kubernetes.yaml': 'name: deploy\njobs: {a: {steps: []}}',
+    'compose.yaml': 'services: {web: {image: a}}',
+    'package.json': '{"name": "a"}',
+    'broken.yaml': '{',
+    'Chart.yaml': 'apiVersion: v2\nname: a',
+    'skaffold.yaml': 'apiVersion: skaffold/v4\nkind: Config\nmetadata: {name: a}',
+    'catalog-info.yaml': 'apiVersion: backstage.io/v1alpha1\nkind: Component\nmetadata: {name: a}',
+    'kustomization.yaml': 'apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\nmetadata: {name: a}',
+    'rendered.yaml': 'apiVersion: v1\nkind: Service\nmetadata: {name: a, labels: {aldente.dev/config-sha: a}}',
+    '.blog.yaml': WEB,
+  }).flatMap(([name, text]) => [name, `shop/tools/${name}`].map((path): [string, Slip] => [path, write(path, text)])),
+  [
+    'what a kustomization lists',
+    (tree) => tree.write('kustomization.yaml', 'resources: [./a.yaml]').write('a.yaml', policy('a')),
+  ],
+  ["another cluster's misplaced file", write('kubernetes-prod.yaml', WEB)],
   ['a folder that is no service', write('docs/README.md', 'Hello')],
   ['no shared secrets', write('_shared/secrets/.gitkeep', '')],
   ['a hook for an install', hook('helm.sh/hook', 'pre-install,pre-delete')],
@@ -174,6 +244,12 @@ it.each<[string, Slip]>([
   const { report } = await plan();
   expect(report.ok).toBe(true);
   expect(report.instances.find(({ id }) => id === 'shop.web').action).not.toBe('unchanged');
+});
+
+it('a file beside the settings stops a comparison, unless only the base has it', async () => {
+  const [sound, slip] = [FILES, { ...FILES, 'blog.yaml': WEB }].map((files) => writeFiles(new TestTree(), files));
+  await expect(compareTrees({ ...slip.options, base: sound.options.soaDir })).rejects.toThrow('holds instances');
+  expect((await compareTrees({ ...sound.options, base: slip.options.soaDir })).report.ok).toBe(true);
 });
 
 describe('edition 1', () => {

@@ -120,9 +120,14 @@ export function readEdition2Service(
 }
 
 function readInstances(folder: Folder, name: string, problems: Problem[]): Map<string, Node> | undefined {
-  const instances = refusingRepeats(problems, (repeats) => readInstanceFile(folder, name, repeats));
-  if (instances?.size === 0 && isBlank(folder.text(name))) throw emptyInstanceFile(folder.pathOf(name));
-  return instances;
+  const text = folder.has(name) ? folder.text(name) : undefined;
+  if (text !== undefined && isBlank(text)) {
+    const place = { file: { path: folder.pathOf(name), text, dialect: folder.dialect }, offset: 0 };
+    if (name === 'kubernetes.yaml' || !folder.has('kubernetes.yaml')) throw emptyInstanceFile(place);
+    const fix = 'Restore its content. If this cluster should run kubernetes.yaml with no changes, remove the file.';
+    throw ConfigError.at(place, 'the file is empty', fix);
+  }
+  return refusingRepeats(problems, (repeats) => readInstanceFile(folder, name, repeats));
 }
 
 /** Of a key that is written twice only the later value counts, and the earlier may be a whole instance. */

@@ -2,18 +2,27 @@ import { posix } from 'node:path';
 import type { Problem } from '../../results.js';
 import type { Folder } from '../folder.js';
 import { MANIFESTS } from '../loaded.js';
-import { isMisspelt, isSetAside, standInError } from '../lookalikes.js';
+import { isBackupFolder, isMisspelt, isSetAside, standInError } from '../lookalikes.js';
 import type { Node } from '../node.js';
 import { misnamed } from '../paasta/service-files.js';
 import { collectProblems, problemAt } from '../problem.js';
 import { didYouMean } from '../schema/explain.js';
+import { SETTINGS_FILE } from '../settings.js';
 import type { Run } from '../target.js';
+import type { Content } from './file-content.js';
+import { contentOf, JSON_FILE, mentionsApiVersion, YAML_FILE } from './file-content.js';
 import { clusterNames, everyTreeDefault } from './layers.js';
 import { mountedNames, valuesOf } from './mounted-files.js';
-import { isInstanceKey } from './new-keys.js';
 
-const YAML_FILE = /^[^.#].*\.ya?ml(\.txt)?$/i;
-const DEEPEST = 3;
+const DEEPEST = 5;
+
+/** A file at any depth of a service's folder. */
+interface Found {
+  readonly parent: Folder;
+  readonly name: string;
+  /** From the service's folder. */
+  readonly path: string;
+}
 
 /**
  * Reports each YAML file in a service's folder, or below it, that no cluster reads and no instance mounts. It is an
@@ -21,56 +30,90 @@ const DEEPEST = 3;
  */
 export function strayFiles(folder: Folder, run: Run): Problem[] {
   const known = knownNames(run);
-  const candidates = yamlFilesIn(
-    folder,
-    folder.names.filter((name) => !known.includes(name)),
-    1,
-  );
-  const prefixes = [
-    'kubernetes',
-    ...run.settings.keys.kubernetes_custom_resources.map(({ file_prefix }) => file_prefix),
-  ];
+  const files = filesIn(folder, '', 1).filter(({ path }) => !known.includes(path) && path !== 'deployments.json');
+  const mounted = files.some(({ path }) => topOf(path) !== MANIFESTS) ? mountedPaths(folder, run) : [];
 
-  return notMounted(candidates, folder, run).map((path) => {
-    const top = path.replace(/\/.*/, '');
+  return files.flatMap((file): Problem | Problem[] => {
+    const { parent, name, path } = file;
+    const top = topOf(path);
+    const misplaced = (content: Content | undefined): Problem[] =>
+      content
+        ? [problemAt('error', folder.pathOf(path), ...notRead(content, wayHome(file, content, folder, run)))]
+        : [];
+
+    if (top === MANIFESTS) return mentionsApiVersion(parent, name) ? [] : misplaced(contentOf(parent, name));
+    const mount = mounted.find((other) => `${path}/`.startsWith(other));
+    if (mount !== undefined) {
+      const isTree = files.some((other) => other.name === SETTINGS_FILE && other.path.startsWith(mount));
+      const isMeant = isTree || mounted.includes(`${path}/`) || !instanceFiles(run).includes(name);
+      return !isMeant && contentOf(parent, name) === 'instances' ? misplaced('instances') : [];
+    }
+    if (top === 'secrets' && !YAML_FILE.test(name)) return [];
+
+    // A backup is harmless beside its original. In place of a missing one, it stops only the clusters that read that.
+    const isExplained = known.some((other) =>
+      folder.has(other)
+        ? isSetAside(top, other) || (name === other && isBackupFolder(top))
+        : isSetAside(top, other) || isMisspelt(top, other),
+    );
+    const cluster = isExplained ? undefined : unknownClusterOf(path, run);
+    if (cluster !== undefined) return noSuchCluster(folder.pathOf(path), cluster, run);
+    const content = isExplained ? undefined : contentOf(parent, name);
+    if (content || top === 'secrets' || !YAML_FILE.test(name)) return misplaced(content);
     const suggestion = didYouMean(top, known);
     const fix = suggestion
       ? `Did you mean ${suggestion}?`
-      : `Move it to ${MANIFESTS}/ if it holds Kubernetes objects, mount it, or remove it.`;
-    // A backup is harmless beside its original. In place of a missing one, it stops only the clusters that read that.
-    const isExplained = known.some((name) =>
-      folder.has(name)
-        ? isSetAside(top, name) || posix.basename(path) === name
-        : isSetAside(top, name) || isMisspelt(top, name),
-    );
-    const prefix = isExplained ? undefined : prefixes.find((each) => path === top && path.startsWith(`${each}-`));
-    if (prefix !== undefined) {
-      const cluster = path.slice(prefix.length + 1).replace(/\.ya?ml.*/i, '');
-      if (!clusterNames(run).includes(cluster)) return noSuchCluster(folder.pathOf(path), cluster, run);
-    }
-    const isRisky = !isExplained && (collectProblems([], () => holdsConfig(folder, path)) ?? false);
-    return problemAt(isRisky ? 'error' : 'warning', folder.pathOf(path), 'this file is not read', fix);
+      : isExplained
+        ? 'If it is a backup, move it into a folder that starts with a dot.'
+        : `Move it to ${MANIFESTS}/ if it holds Kubernetes objects, mount it, or remove it.`;
+    return problemAt('warning', folder.pathOf(path), 'this file is not read', fix);
   });
+}
+
+/** The message and the fix for a misplaced file. Removing it is no fix, since that deletes what it holds. */
+export function notRead(content: Content, wayHome: string): [message: string, fix: string] {
+  const held = { instances: 'instances', defaults: "instances' defaults", objects: 'Kubernetes objects' }[content];
+  return [
+    `this file is not read, but it holds ${held}`,
+    `${wayHome} If it is not meant to be deployed, start its name with a dot.`,
+  ];
+}
+
+function wayHome({ parent, name, path }: Found, content: Content, service: Folder, run: Run): string {
+  const isNested = path !== name;
+  const words = `-${path.replace(/[/._]/g, '-')}-`;
+  const [cluster] = clusterNames(run)
+    .filter((each) => words.includes(`-${each.replace(/[._]/g, '-')}-`))
+    .sort((left, right) => right.length - left.length);
+  const home = {
+    instances: cluster === undefined ? 'kubernetes.yaml' : `kubernetes-${cluster}.yaml`,
+    defaults: 'service.yaml',
+    objects: `${MANIFESTS}/`,
+  }[content];
+  const move =
+    content !== 'objects' && service.has(home)
+      ? `Move its ${content === 'defaults' ? 'keys' : 'instances'} into ${service.pathOf(home)}.`
+      : isNested || content === 'objects'
+        ? `Move it to ${service.pathOf(home)}.`
+        : `Rename it to ${home}.`;
+  const inner = posix.basename(parent.path);
+  const isService = isNested && parent.has('kubernetes.yaml') && ![MANIFESTS, 'secrets', cluster].includes(inner);
+  return isService
+    ? `Services cannot be nested: if ${inner} is one, move that folder beside ${SETTINGS_FILE}. Otherwise m${move.slice(1)}`
+    : move;
+}
+
+function unknownClusterOf(path: string, run: Run): string | undefined {
+  if (path.includes('/') || !YAML_FILE.test(path)) return undefined;
+  const ofResources = run.settings.keys.kubernetes_custom_resources.map(({ file_prefix }) => file_prefix);
+  const prefix = ['kubernetes', ...ofResources].find((each) => path.startsWith(`${each}-`));
+  const cluster = prefix === undefined ? undefined : path.slice(prefix.length + 1).replace(/\.ya?ml.*/i, '');
+  return cluster !== undefined && clusterNames(run).includes(cluster) ? undefined : cluster;
 }
 
 function noSuchCluster(path: string, cluster: string, run: Run): Problem {
   const fix = `Name it after one of ${clusterNames(run).join(', ')}, add the cluster to aldente.yaml, or remove the file.`;
   return problemAt('error', path, `this file is not read, since no cluster is named ${cluster}`, fix);
-}
-
-/** Whether the file has Kubernetes objects, instances, or their defaults. */
-function holdsConfig(service: Folder, path: string): boolean {
-  const name = posix.basename(path);
-  const folder = path
-    .split('/')
-    .slice(0, -1)
-    .reduce<Folder | undefined>((parent, segment) => parent?.folder(segment), service);
-  const text = folder?.text(name) ?? '';
-  if ([/^apiVersion:/m, /^kind:/m, /^metadata:/m].every((field) => field.test(text))) return !text.includes('{{ ');
-  const hasInstanceKeys = (node: Node | undefined): boolean =>
-    node?.kind === 'mapping' && node.entries.size > 0 && [...node.entries.keys()].every(isInstanceKey);
-  const file = folder?.mapping(name, []);
-  return hasInstanceKeys(file) || (valuesOf(file).length > 0 && valuesOf(file).every(hasInstanceKeys));
 }
 
 /**
@@ -96,17 +139,22 @@ function knownNames(run: Run): string[] {
   return ['service.yaml', ...instanceFiles(run), ...resourceFiles, MANIFESTS, 'secrets'];
 }
 
-/** This gives the paths that no instance mounts, in any cluster. */
+/** The paths that no instance mounts, in any cluster. */
 export function notMounted(paths: readonly string[], folder: Folder, run: Run): string[] {
   if (paths.length === 0) return [];
+  const mounted = mountedPaths(folder, run);
+  return paths.filter((path) => !mounted.some((other) => `${path}/`.startsWith(other) || other.startsWith(`${path}/`)));
+}
+
+/** Each ends in a slash. */
+function mountedPaths(folder: Folder, run: Run): string[] {
   const read = (name: string): Node | undefined => collectProblems([], () => folder.mapping(name, []));
   const layers = [
     ...everyTreeDefault(run),
     read('service.yaml'),
     ...instanceFiles(run).flatMap((name) => valuesOf(read(name))),
   ];
-  const mounted = layers.flatMap(mountedNames).map(({ source }) => posix.normalize(`${source}/`));
-  return paths.filter((path) => !mounted.some((other) => `${path}/`.startsWith(other) || other.startsWith(`${path}/`)));
+  return layers.flatMap(mountedNames).map(({ source }) => posix.normalize(`${source}/`));
 }
 
 function instanceFiles(run: Run): string[] {
@@ -117,10 +165,14 @@ function perCluster(prefix: string, run: Run): string[] {
   return clusterNames(run).map((cluster) => `${prefix}-${cluster}.yaml`);
 }
 
-function yamlFilesIn(folder: Folder, names: readonly string[], depth: number): string[] {
-  return names.flatMap((name) => {
-    if (YAML_FILE.test(name)) return name;
-    const inner = depth < DEEPEST && !name.startsWith('.') && collectProblems([], () => folder.folder(name));
-    return inner ? yamlFilesIn(inner, inner.names, depth + 1).map((path) => `${name}/${path}`) : [];
+function topOf(path: string): string {
+  return path.replace(/\/.*/, '');
+}
+
+function filesIn(parent: Folder, prefix: string, depth: number): Found[] {
+  return parent.names.flatMap((name) => {
+    if (YAML_FILE.test(name) || JSON_FILE.test(name)) return { parent, name, path: `${prefix}${name}` };
+    const inner = depth < DEEPEST && !name.startsWith('.') && collectProblems([], () => parent.folder(name));
+    return inner ? filesIn(inner, `${prefix}${name}/`, depth + 1) : [];
   });
 }

@@ -3,7 +3,7 @@ import type { Folder } from '../folder.js';
 import { emptyFolder, isSetAside, standInError } from '../lookalikes.js';
 import { deepMerge } from '../merge.js';
 import { emptyMapping, type MappingNode, type Node, textOf } from '../node.js';
-import { ConfigError, collectProblems, isError, problemAt } from '../problem.js';
+import { ConfigError, collectProblems, isError, type Place, problemAt } from '../problem.js';
 import type { Settings } from '../settings.js';
 
 /** This is what a service's instances share. */
@@ -45,7 +45,7 @@ export function backupsInPlaceOf(folder: Folder, wanted: string): Problem[] {
     .map((name) => standInError(folder, name, wanted));
 }
 
-export function emptyInstanceFile(place: Node | string): ConfigError {
+export function emptyInstanceFile(place: Place): ConfigError {
   const fix = 'Restore its content. If the service should have no instances, write {} in it or remove it.';
   return ConfigError.at(place, 'the file is empty', fix);
 }

@@ -124,6 +124,7 @@ class Composer {
       if (key.kind !== 'scalar') {
         throw ConfigError.at(key, `a ${key.kind} is used as a key`, 'Quote the value if it starts with { or [.');
       }
+      if (this.file.dialect !== 'python') assertPlainIndentation(key);
       if (this.mergeKeys.has(key)) {
         for (const source of mergeSources(value)) merged.push(source);
         continue;
@@ -158,6 +159,15 @@ class Composer {
   private error(message: string, fix: string): ConfigError {
     return ConfigError.at({ file: this.file, offset: this.offset }, message, fix);
   }
+}
+
+/** YAML takes the spaces that come with text from a web page for a part of the key. */
+function assertPlainIndentation(key: ScalarNode): void {
+  const code = key.file.text.charCodeAt(key.offset);
+  if (code < 0xa0 || !/^[\p{Zs}\u200b]/u.test(key.source)) return;
+  const space = code === 0xa0 ? 'a no-break space' : 'a special space';
+  const message = `this line is indented with ${space} (U+${code.toString(16).toUpperCase().padStart(4, '0')})`;
+  throw ConfigError.at(key, message, 'Replace each one in the file with a plain space.');
 }
 
 /** The mappings are given weakest first: in `<<: [*a, *b]`, `a` wins. */

@@ -17,7 +17,7 @@ import { applySteps } from '../apply-steps.js';
 
 /** This gives the cluster's one-off Jobs, oldest first. */
 export async function listJobs(client: KubeClient, options: SelectOptions): Promise<{ run: Run; jobs: OneOffJob[] }> {
-  const { run } = readRun(openRoot(options), options);
+  const { run } = readRun(openRoot(options), { ...options, isLenient: true });
   const selection = new Selection(options.selectors ?? []);
   const listWith = async (cluster: string, jobType: string): Promise<OneOffJob[]> => {
     const query = { labelSelector: `${labelSelector({ [cluster]: run.cluster })},${jobType}` };
