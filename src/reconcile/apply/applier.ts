@@ -15,13 +15,12 @@ import { changeIn, isChange, isOfManifests, partAhead, unlessAllWait, withhold, 
 import { untilWebhookAgrees, wayFor } from './make-way.js';
 import type { Outcome } from './outcome.js';
 import { leftAlone, undoneByAdmission } from './outcome.js';
+import { pauseAfter } from './pause.js';
 import { findRewrites } from './rewrites.js';
 import type { SecretWriter } from './secret-writer.js';
 
 /** Two passes that create one instance at once can collide on each of its objects. */
 const MAX_ATTEMPTS = 8;
-/** Proxies take changes in batches, at most about once a second. */
-const PAUSE_MS = 1000;
 const POLLING = { firstMs: 50, longestMs: 1000 };
 export const OVERTAKEN = 'It changed after the plan was made, and is left to the next pass.';
 
@@ -218,7 +217,7 @@ export class Applier {
     for (const write of writes) {
       if (write.verb === 'pause') {
         onWait?.();
-        await clock.sleep(PAUSE_MS, this.options.signal);
+        await pauseAfter(this.client, write.ref, clock, this.options.signal);
       }
       let stored: unknown = NOT_YET;
       for (let waited = 0, looks = 0; stored === NOT_YET; looks++) {

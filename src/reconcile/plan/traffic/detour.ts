@@ -81,16 +81,16 @@ export function planDetour(
         ),
       ),
     );
-  const pause = pauseFor(ref);
+  const [forService, forRoutes] = [pauseFor(ref), pauseFor(routes.map(({ route }) => refOf(route)).at(-1) ?? ref)];
   const steps = combine(
     // Nothing is touched unless the server accepts where it all leads.
     { writes: update.writes.filter(({ verb }) => verb === 'dry-run-create'), edits: [] },
-    asInterim(combine(upsert(ref, second), pause, applying(ref.name), pause)),
+    asInterim(combine(upsert(ref, second), forService, applying(ref.name), forRoutes)),
     deletions(leaving),
     update,
-    pause,
+    forService,
     applying(live.name),
-    pause,
+    forRoutes,
     { writes: [{ verb: 'delete', ref, propagation: 'Background' }], edits: [] },
   );
   return { update: steps, covers: [ref, ...leaving, ...routes.map(({ route }) => refOf(route))].map(keyOf) };

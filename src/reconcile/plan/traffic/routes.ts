@@ -28,6 +28,8 @@ export interface RoutePlan {
   readonly wait: Wait | undefined;
   /** It takes requests over from another backend. */
   readonly switches: boolean;
+  /** It takes a host and a path over from a route of any kind. */
+  readonly replaces: boolean;
   /** The route that has left the tree, and whose host and path this one takes over. */
   readonly rival: LiveObject | undefined;
 }
@@ -44,7 +46,8 @@ export function planRoute(
   const added = backendsOf(object).filter((backend) => !before.some((old) => isDeepStrictEqual(old, backend)));
   const rival = rivals.find((each) => groupKind(each.live.type) === groupKind(ref.type))?.live;
   const switches = before.length > 0 && added.length > 0;
-  if (!switches || context.options.force) return { wait: undefined, switches, rival };
+  const plan = { switches, rival, replaces: rivals.length > 0 };
+  if (!switches || context.options.force) return { ...plan, wait: undefined };
 
   const liveRouting = (service: ObjectRef): Routing => {
     const found = context.snapshot.get(service);
@@ -85,9 +88,9 @@ export function planRoute(
             cause: 'loses-traffic',
             reason: `${what}, and ${bundle.service} has no workload for it. Correct the backend, or give --force.`,
           };
-    return { wait, switches, rival };
+    return { ...plan, wait };
   }
-  return { wait: undefined, switches, rival };
+  return { ...plan, wait: undefined };
 }
 
 function serviceRef({ namespace, name }: Backend): ObjectRef {

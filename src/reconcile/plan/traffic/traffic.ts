@@ -57,7 +57,7 @@ export function planTraffic(
       parts.push({ ...part('switch', { writes: [], edits: update.edits }), ref });
       continue;
     }
-    const { wait, switches, rival } = planRoute(member, bundle, routings, context);
+    const { wait, switches, replaces, rival } = planRoute(member, bundle, routings, context);
     const needs = backendsOf(object).map(({ namespace, name }) => keyOf(refTo('Service', namespace, name)));
     const writes = update.writes.map((write) => (write.verb === 'apply' && rival ? { ...write, rival } : write));
     // A Service that has just been written has no EndpointSlices yet.
@@ -71,7 +71,7 @@ export function planTraffic(
       wait,
     });
     isEarly ||= switches && !wait;
-    hasSwitched ||= (switches || rival !== undefined) && !wait;
+    hasSwitched ||= (switches || replaces) && !wait;
   }
 
   const last = parts.findLast(({ wait, writes }) => !wait && writes.length > 0);
