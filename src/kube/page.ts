@@ -5,12 +5,15 @@ import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
 import { codeOf } from '../errors.js';
 import { BadBody, parseBody } from './connection/body.js';
+import { FIELD_MANAGER } from './managed-fields.js';
 
 const inflate = promisify(gunzip);
 const CHUNK_BYTES = 256 * 1024;
 
 /** `managedFields` is most of an object's metadata, and holds no list of its own, so it ends at the first bare `]`. */
 const MANAGED_FIELDS = /,"managedFields":\[[^"\]]*(?:"[^"\\]*(?:\\.[^"\\]*)*"[^"\]]*)*\]/g;
+
+const OUR_APPLY = `"manager":"${FIELD_MANAGER}","operation":"Apply"`;
 
 export const TOO_LARGE = Symbol('too large');
 
@@ -21,8 +24,8 @@ export interface PageOptions {
 }
 
 /**
- * This gives the parsed page, or `TOO_LARGE`. A page of metadata comes without `managedFields`, which nothing reads
- * there.
+ * This gives the parsed page, or `TOO_LARGE`. A page of metadata has `managedFields` only for the objects that we
+ * have applied, where they tell of hand edits.
  */
 export async function readPage(response: IncomingMessage, { maxBytes, metadataOnly }: PageOptions): Promise<unknown> {
   const chunks: Buffer[] = [];
@@ -37,7 +40,8 @@ export async function readPage(response: IncomingMessage, { maxBytes, metadataOn
   if (!bytes) return TOO_LARGE;
   const text = bytes.toString();
   const isMetadata = metadataOnly && text.startsWith('{"kind":"PartialObjectMetadataList"');
-  return parseBody(response, isMetadata ? text.replace(MANAGED_FIELDS, '') : text);
+  const ifOurs = (entries: string): string => (entries.includes(OUR_APPLY) ? entries : '');
+  return parseBody(response, isMetadata ? text.replace(MANAGED_FIELDS, ifOurs) : text);
 }
 
 async function decompress(bytes: Buffer, maxOutputLength: number): Promise<Buffer | undefined> {

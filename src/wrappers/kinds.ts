@@ -131,10 +131,9 @@ export const KINDS: readonly KindRow[] = [
     list: { metadataOnly: true },
   },
   { type: RESOURCES.Namespace, list: { metadataOnly: true }, neverDeleted: true },
-  { type: RESOURCES.DaemonSet, listOnDemand: everything, rbac: { role: 'none' } },
+  { type: RESOURCES.DaemonSet, listOnDemand: everything },
   // The plan needs the status of the Jobs of `before_deploy`.
   { type: RESOURCES.Job, listOnDemand: { labelSelector: ALDENTE_LABEL.instance } },
-  { type: resource('apps/v1', 'DaemonSet') },
   { type: resource('networking.k8s.io/v1', 'Ingress', 'ingresses'), isRoute: true },
   { type: resource('gateway.networking.k8s.io/v1', 'HTTPRoute'), isRoute: true },
   { type: resource('networking.k8s.io/v1', 'NetworkPolicy', 'networkpolicies') },

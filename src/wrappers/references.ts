@@ -70,3 +70,7 @@ export function readAtStart(template: unknown): { readonly name: string; readonl
 export function imagesOf(template: unknown): string[] {
   return containersOf(template).flatMap((container) => textAt(container, 'image') ?? []);
 }
+
+export function claimsIn(template: unknown): string[] {
+  return referencesOf(template).flatMap(({ kind, name }) => (kind === 'PersistentVolumeClaim' ? name : []));
+}

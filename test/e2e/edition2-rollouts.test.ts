@@ -159,7 +159,7 @@ describe('--wait', () => {
     world.write({
       'shop/service.yaml': { namespace: 'strict' },
       'shop/manifests/namespace.yaml': { apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'strict', labels } },
-      ...shop({ web: MIGRATED, worker: {}, safe: { ...MIGRATED, ...version(2), security: 'restricted' } }),
+      ...shop({ web: MIGRATED, worker: version(3), safe: { ...MIGRATED, ...version(2), security: 'restricted' } }),
     });
     const report = await world.reconcile(WAIT);
     expect(actions(report)).toMatchObject({ 'shop.web': 'blocked', 'shop.worker': 'failed', 'shop.safe': 'create' });

@@ -12,6 +12,7 @@ import { at } from '../../values.js';
 import { wasCreatedHere } from '../../wrappers/annotations.js';
 import { refOf, rowOf } from '../../wrappers/kinds.js';
 import { imageOf } from '../../wrappers/pod-template.js';
+import { claimsIn } from '../../wrappers/references.js';
 import type { WorkloadWrapper } from '../../wrappers/workload.js';
 import type { Question } from '../plan/evidence.js';
 import { selectorLine } from '../plan/obstacles.js';
@@ -28,7 +29,7 @@ export const blockRenamesOverClaims: Guard = (steps, context) => {
   if (!mayBeRename || conventionFor(target).mayStrandClaims) return steps;
   const formers = snapshot
     .managedWorkloads()
-    .filter((old) => hasClaimTemplates(old.live) && isLeftBehind(old, context));
+    .filter((old) => (hasClaimTemplates(old.live) || claimsIn(old.template).length > 0) && isLeftBehind(old, context));
   if (formers.length === 0) return steps;
 
   const newcomers = bundlesIn(services)
@@ -62,19 +63,35 @@ function isLeftBehind(old: WorkloadWrapper, { services = [], target, tree }: Adm
 }
 
 function takesPlaceOf(bundle: PrimaryBundle, old: WorkloadWrapper, { services = [], snapshot }: AdmitContext): boolean {
+  // A claim that is mounted by its name is the same one within a namespace.
+  if (!hasClaimTemplates(old.live))
+    return (
+      bundle.namespace !== old.ref.namespace &&
+      claimsIn(templateIn(bundle.primary)).some((name) => claimsIn(old.template).includes(name)) &&
+      (bundle.instance === old.instance || isSameRepository(bundle, old))
+    );
   const hasItsService = bundle.members.some(
     (member) => member.kind === 'Service' && identityOf(snapshot.get(refOf(member))?.labels ?? {})?.id === old.id,
   );
   if (bundle.id === old.id || hasItsService) return true;
-  const [before, after] = [old.template, templateIn(bundle.primary)].map((pod) => parseImage(imageOf(pod) ?? '').name);
-  if (bundle.service === old.service) return hasClaimTemplates(bundle.primary) || before === after;
+  if (bundle.service === old.service) return hasClaimTemplates(bundle.primary) || isSameRepository(bundle, old);
   const hasFolderGone = !services.some(({ name, instances }) => name === old.service && instances.length > 0);
-  return hasClaimTemplates(bundle.primary) && (before === after || (hasFolderGone && bundle.instance === old.instance));
+  return (
+    hasClaimTemplates(bundle.primary) &&
+    (isSameRepository(bundle, old) || (hasFolderGone && bundle.instance === old.instance))
+  );
+}
+
+function isSameRepository({ primary }: PrimaryBundle, old: WorkloadWrapper): boolean {
+  const [before, after] = [old.template, templateIn(primary)].map((pod) => parseImage(imageOf(pod) ?? '').name);
+  return before === after;
 }
 
 function describeRename({ id }: PrimaryBundle, old: WorkloadWrapper, target: Target): string {
   const cause = `${id} looks like the successor of ${old}, and would start on empty volumes.`;
   const otherwise = `If the data is no longer needed, delete ${old} by hand.`;
+  if (!hasClaimTemplates(old.live))
+    return `${cause} To keep its claims, give its service "namespace: ${old.ref.namespace}". ${otherwise}`;
   if (!conventionFor(target).hasFreeNames) return `${cause} Give it the name ${old.id} again. ${otherwise}`;
   return [
     `${cause} To keep that workload and its claims, add these lines to ${id}:`,

@@ -61,11 +61,13 @@ export const blockIfStateIsMisplaced: Guard = (steps, { target, snapshot, contro
   return steps.map((step) => (isChange(step) ? withhold(step, 'lost-settings', reason) : step));
 };
 
-/** Blocks creates while the tree has objects in a namespace that it can no longer see, since they would run twice. */
+/** Blocks creates while the tree has objects in a namespace that it can't see, and every change if its state is there. */
 export const blockIfNamespaceIsDropped: Guard = (steps) => {
   const record = steps.find((step) => stepKey(step) === RECORD_NAMESPACES);
   if (record?.type !== 'withheld') return steps;
   return steps.map((step) =>
-    isChange(step) && step.action === 'create' ? withhold(step, record.cause, record.reason) : step,
+    isChange(step) && (step.action === 'create' || record.cause !== 'outside-namespaces')
+      ? withhold(step, record.cause, record.reason)
+      : step,
   );
 };

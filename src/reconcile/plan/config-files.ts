@@ -25,7 +25,7 @@ import { labelledMembers } from './members.js';
 // A config file's ConfigMap stays for as long as a revision that mounts it can come back.
 
 /**
- * Lists the ConfigMaps and accounts that a workload's earlier revisions name, newest first. `-` stands for a
+ * Lists the ConfigMaps, Secrets and accounts that a workload's earlier revisions name, newest first. `-` stands for a
  * revision with none.
  */
 const FILE_HISTORY = 'aldente.dev/config-files';
@@ -52,9 +52,10 @@ export function planConfigFiles(
     labelledMembers(id, context).filter(({ type }) => type.kind === 'ConfigMap');
   const inherited = current && current.id !== bundle.id ? filesOfInstance(current.id) : [];
   if (!conventionFor(context.target).hasFreeNames) return NO_CONFIG_FILES;
-  // The account that an instance makes for itself is never deleted.
+  // The tree's own secrets, and the account that an instance makes for itself, are never deleted.
   const mayGo = ({ kind, name }: Reference): boolean =>
     kind === 'ConfigMap' ||
+    (kind === 'Secret' && !name.startsWith(`${bundle.namespace}-secret-`)) ||
     (kind === 'ServiceAccount' && name !== 'default' && name !== bundle.needs.serviceAccount?.metadata.name);
   const filesOf = ({ template }: { readonly template: unknown }): string[] => [
     ...new Set(referencesOf(template).filter(mayGo).map(historyName)),

@@ -49,7 +49,7 @@ export type Question =
   | { readonly about: 'job'; readonly job: LiveObject }
   /** Which volume claims would the garbage collector delete along with this object? */
   | { readonly about: 'claims'; readonly owner: LiveObject }
-  /** Does the tree have workloads outside the cluster's `namespaces`? */
+  /** Does the tree have workloads or state outside the cluster's `namespaces`? */
   | { readonly about: 'elsewhere' }
   /** The record of this service's revisions belongs in the snapshot, even if it is not active. */
   | { readonly about: 'record'; readonly service: string }
@@ -87,7 +87,8 @@ export type Answer =
   | { readonly about: 'job'; readonly finding: JobFinding }
   /** There are no `names` if the account may not list claims. */
   | { readonly about: 'claims'; readonly names: readonly string[] | undefined }
-  | { readonly about: 'elsewhere'; readonly namespaces: readonly string[] }
+  /** `state` is a namespace that has holds or revisions of the tree. */
+  | { readonly about: 'elsewhere'; readonly namespaces: readonly string[]; readonly state?: string | undefined }
   | { readonly about: 'record' }
   /** `ours` is there only if it is the older. */
   | { readonly about: 'commit'; readonly ours: Commit | undefined }

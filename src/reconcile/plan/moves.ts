@@ -4,13 +4,13 @@ import { conventionFor } from '../../format/convention.js';
 import { ALDENTE_LABEL } from '../../format/label-keys.js';
 import type { LiveObject } from '../../kube/live.js';
 import { RESOURCES } from '../../kube/resources.js';
-import { listAt, textAt } from '../../values.js';
 import { CREATED_IN, createdInValue, withAnnotations } from '../../wrappers/annotations.js';
 import { CronJobWrapper } from '../../wrappers/cron-job.js';
 import { keepMarkOf } from '../../wrappers/keep.js';
 import { isRoute, leadsTraffic, refOf, shapeOf } from '../../wrappers/kinds.js';
 import { patchMember } from '../../wrappers/members/patcher.js';
 import { asCreated } from '../../wrappers/owned-fields.js';
+import { claimsIn } from '../../wrappers/references.js';
 import type { Update } from '../../wrappers/update.js';
 import { combine, creation, NO_UPDATE, pauseFor, refToLive } from '../../wrappers/update.js';
 import type { WorkloadWrapper } from '../../wrappers/workload.js';
@@ -252,8 +252,6 @@ function strandsData(
   predecessors: readonly WorkloadWrapper[],
   { target }: PlanContext,
 ): string | undefined {
-  const claimsIn = (template: unknown): string[] =>
-    listAt(template, 'spec', 'volumes').flatMap((volume) => textAt(volume, 'persistentVolumeClaim', 'claimName') ?? []);
   const wanted = claimsIn(templateIn(primary));
   for (const copy of predecessors.filter(({ ref, isTerminating }) => ref.namespace !== namespace && !isTerminating)) {
     const claim = claimsIn(copy.template).find((name) => wanted.includes(name));

@@ -35,9 +35,9 @@ export function planNamespaceRecord(steps: readonly Step[], input: PlanInput): S
   const records = namespaces.flatMap((namespace) => snapshot.get(namespacesRef(target, namespace)) ?? []);
   const recorded = records.flatMap(({ data }) => data.namespaces?.split(' ') ?? []);
   const created = steps.flatMap((step) => (isChange(step) && step.action === 'create' && step.bundle?.namespace) || []);
-  const isBlind = records.length === 0 && created.length > 0 && !options.force;
+  const isBlind = records.length === 0 && !options.force;
   const about: About = { ...RECORD, questions: isBlind ? [{ about: 'elsewhere' }] : undefined };
-  const elsewhere = evidence.answerTo({ about: 'elsewhere' })?.namespaces;
+  const elsewhere = evidence.answerTo({ about: 'elsewhere' });
   if (isBlind && !elsewhere) {
     return [
       {
@@ -49,7 +49,13 @@ export function planNamespaceRecord(steps: readonly Step[], input: PlanInput): S
     ];
   }
 
-  const dropped = [...new Set(isBlind ? elsewhere : recorded)].filter((name) => !namespaces.includes(name));
+  if (isBlind && elsewhere?.state !== undefined && !namespaces.includes(elsewhere.state)) {
+    const reason = `The tree has holds or revisions in the namespace ${elsewhere.state}, but its state namespace is now ${target.stateNamespace}. Add ${elsewhere.state} to the cluster's namespaces and make it its state_namespace, or give --force to go on without them.`;
+    return [{ type: 'withheld', ...about, cause: 'lost-settings', reason }];
+  }
+  const dropped = [...new Set(isBlind && created.length > 0 ? elsewhere?.namespaces : recorded)].filter(
+    (name) => !namespaces.includes(name),
+  );
   if (dropped.length > 0 && !options.force)
     return [{ type: 'withheld', ...about, cause: 'outside-namespaces', reason: describeDropped(dropped) }];
 

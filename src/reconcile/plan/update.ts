@@ -3,6 +3,7 @@ import { conventionFor } from '../../format/convention.js';
 import { STOPPED } from '../../format/label-keys.js';
 import type { ObjectRef } from '../../kube/resources.js';
 import { keyOf, RESOURCES } from '../../kube/resources.js';
+import { listAt, textAt } from '../../values.js';
 import type { AnnotationChanges } from '../../wrappers/annotations.js';
 import {
   annotationsOfConfigured,
@@ -137,6 +138,16 @@ export function planUpdate(
   if (immutable.length === 0 || !(current instanceof StatefulSetWrapper)) return change(own);
   const recreate = change(current.recreate(bundle, replicas ?? current.replicas, annotationChanges));
   const what = `${current} cannot be changed in place (${describeDifferences(immutable)})`;
+  const [before = [], after = []] = [current.live, primary].map((set) =>
+    listAt(set, 'spec', 'volumeClaimTemplates').map((claim) => textAt(claim, 'metadata', 'name')),
+  );
+  const [lost, added] = [before.find((name) => !after.includes(name)), after.find((name) => !before.includes(name))];
+  if (lost && added && conventionFor(target).hasFreeNames)
+    return withhold(
+      recreate,
+      'strands-data',
+      `${current} would start on empty volumes, since its claim ${lost} is now called ${added}. Put the name back, or copy the data yourself and delete the StatefulSet.`,
+    );
   const remade = [`${what}, so it is made again. Pods and claims stay.`, control?.description];
   if (options.recreateStatefulSets) return { ...recreate, reason: remade.filter(Boolean).join('\n') };
   return withhold(

@@ -5,11 +5,12 @@ import { identityOf } from '../../format/identity.js';
 import { ALDENTE_LABEL } from '../../format/label-keys.js';
 import { ignoreForbidden } from '../../kube/api-error.js';
 import type { KubeClient } from '../../kube/client.js';
+import type { ListQuery } from '../../kube/list.js';
 import type { LiveObject } from '../../kube/live.js';
 import { parseLive } from '../../kube/live.js';
 import type { ResourceType } from '../../kube/resources.js';
 import { RESOURCES } from '../../kube/resources.js';
-import { labelSelector } from '../../kube/selector.js';
+import { fieldSelector, labelSelector } from '../../kube/selector.js';
 import { unlessRefused } from '../../kube/write.js';
 import type { Clock } from '../../timing.js';
 import { listAt } from '../../values.js';
@@ -18,10 +19,12 @@ import { DEFAULT_CONCURRENCY } from '../apply/queue.js';
 import type { Answer, HealthQuestion, Question, RolloutQuestion, Verdict } from '../plan/evidence.js';
 import { Evidence, questionKey } from '../plan/evidence.js';
 import { podStateOf } from '../plan/traffic/routing.js';
+import { recordsQuery } from '../revisions/record.js';
 import { examineJob } from '../rollout/examine-job.js';
 import { Inspector } from '../rollout/inspect.js';
 import { inspectObject } from '../rollout/inspect-object.js';
 import type { Checkout } from './checkout.js';
+import { controlsRef, hasRunOut } from './controls.js';
 
 /** Reads the answers to the planner's questions, and keeps them until they are asked for again. */
 export class EvidenceReader {
@@ -104,7 +107,7 @@ export class EvidenceReader {
       case 'claims':
         return { about: 'claims', names: await claimsOf(client, question.owner) };
       case 'elsewhere':
-        return { about: 'elsewhere', namespaces: await namespacesBeyondScope(client, target) };
+        return { about: 'elsewhere', ...(await beyondScope(client, target, this.clock.now())) };
       case 'commit':
         return { about: 'commit', ours: await checkout?.ifOlderThan(question.commit) };
       case 'record':
@@ -141,12 +144,17 @@ async function claimsOf(client: KubeClient, { uid, namespace }: LiveObject): Pro
 }
 
 /**
- * Finds the workloads of a tree whose `namespaces` have all been replaced, which leaves no record within them. An
+ * Finds the workloads and the state of a tree whose `namespaces` are new, which leaves no record within them. An
  * account that lives in one of the namespaces was made for them, so nothing is asked outside.
  */
-async function namespacesBeyondScope(client: KubeClient, { tree, cluster, namespaces }: Target): Promise<string[]> {
+async function beyondScope(
+  client: KubeClient,
+  target: Target,
+  now: number,
+): Promise<{ namespaces: string[]; state?: string | undefined }> {
+  const { tree, cluster, namespaces } = target;
   const home = await client.accountNamespace();
-  if (tree === undefined || (home !== undefined && namespaces?.includes(home))) return [];
+  if (tree === undefined || (home !== undefined && namespaces?.includes(home))) return { namespaces: [] };
   const labels = { labelSelector: labelSelector({ [ALDENTE_LABEL.tree]: tree }), metadataOnly: true };
   const search = async (namespace: string | undefined): Promise<string[]> => {
     const found: LiveObject[] = [];
@@ -157,5 +165,19 @@ async function namespacesBeyondScope(client: KubeClient, { tree, cluster, namesp
     return found.flatMap((live) => (identityOf(live.labels)?.cluster === cluster && live.namespace) || []);
   };
   const everywhere = await search(undefined).catch(ignoreForbidden);
-  return everywhere ?? (home === undefined ? undefined : await search(home).catch(ignoreForbidden)) ?? [];
+  if (!everywhere)
+    return { namespaces: (home === undefined ? undefined : await search(home).catch(ignoreForbidden)) ?? [] };
+  const find = async (query: ListQuery): Promise<LiveObject[]> =>
+    (
+      await client.unscoped
+        .list(RESOURCES.ConfigMap, query, (item) => parseLive(RESOURCES.ConfigMap, item))
+        .catch(ignoreForbidden)
+    )?.items ?? [];
+  const [controls, records] = await Promise.all([
+    find({ fieldSelector: fieldSelector({ 'metadata.name': controlsRef(target).name }) }),
+    find({ ...recordsQuery(target, 'all'), metadataOnly: true }),
+  ]);
+  const holding = controls.filter(({ data }) => Object.values(data).some((entry) => !hasRunOut(entry, now)));
+  const state = [...holding, ...records].find(({ namespace }) => !namespaces?.includes(namespace ?? ''))?.namespace;
+  return { namespaces: everywhere, state };
 }

@@ -19,7 +19,12 @@ const RENAME = 'Undo that, or give it another name too: the old one then serves 
 const BINDING: Rule = { fields: ['roleRef.kind', 'roleRef.name'] };
 
 const RULES: Readonly<Record<string, readonly Rule[]>> = {
-  'Job.batch': [{ fields: ['spec.template', 'spec.completions', 'spec.completionMode', 'spec.podFailurePolicy'] }],
+  'Job.batch': [
+    { fields: ['spec.template', 'spec.completions', 'spec.completionMode', 'spec.managedBy'] },
+    { fields: ['spec.podFailurePolicy', 'spec.successPolicy', 'spec.backoffLimitPerIndex'] },
+  ],
+  Pod: [{ fields: ['spec'] }],
+  Secret: [{ fields: ['type'], wayOut: 'Undo that, or give it another name too, since its data would be lost.' }],
   'RoleBinding.rbac.authorization.k8s.io': [BINDING],
   'ClusterRoleBinding.rbac.authorization.k8s.io': [BINDING],
   'StorageClass.storage.k8s.io': [{ fields: ['provisioner', 'parameters', 'reclaimPolicy', 'volumeBindingMode'] }],
@@ -27,6 +32,7 @@ const RULES: Readonly<Record<string, readonly Rule[]>> = {
   'IngressClass.networking.k8s.io': [{ fields: ['spec.controller'] }],
   'RuntimeClass.node.k8s.io': [{ fields: ['handler'] }],
   'Deployment.apps': [{ fields: ['spec.selector'], wayOut: RENAME }],
+  'ReplicaSet.apps': [{ fields: ['spec.selector'], wayOut: RENAME }],
   'DaemonSet.apps': [{ fields: ['spec.selector'], wayOut: RENAME }],
   'StatefulSet.apps': [
     {
@@ -36,7 +42,7 @@ const RULES: Readonly<Record<string, readonly Rule[]>> = {
   ],
   PersistentVolumeClaim: [
     {
-      fields: ['spec.storageClassName', 'spec.accessModes', 'spec.volumeMode'],
+      fields: ['spec.storageClassName', 'spec.accessModes', 'spec.volumeMode', 'spec.selector', 'spec.dataSource'],
       wayOut: 'Undo that, or make a claim with another name and copy the data.',
     },
   ],
@@ -51,6 +57,7 @@ const DEFAULTS: Fields = {
   'spec.completionMode': 'NonIndexed',
   'spec.podManagementPolicy': 'OrderedReady',
   'spec.volumeMode': 'Filesystem',
+  type: 'Opaque',
   reclaimPolicy: 'Delete',
   volumeBindingMode: 'Immediate',
   preemptionPolicy: 'PreemptLowerPriority',
@@ -67,12 +74,14 @@ export function immutableChange(applied: unknown, item: unknown, wanted: KubeObj
   const isHeadless = (service: unknown): boolean => at(service, 'spec', 'clusterIP') === 'None';
   if (kind === 'Service' && isHeadless(item) !== isHeadless(wanted))
     return { field: 'spec.clusterIP', wayOut: undefined };
-  const isSealed = (kind === 'ConfigMap' || kind === 'Secret') && at(item, 'immutable') === true;
+  // A Secret of the manifests has no data of ours.
+  const isSealed = kind === 'ConfigMap' && at(item, 'immutable') === true;
   const rules: readonly Rule[] = isSealed ? [{ fields: ['data', 'binaryData', 'immutable'] }] : (RULES[kind] ?? []);
   const differs = (field: string): boolean => {
     const path = field.split('.');
     const [ours, live, after] = [applied, item, wanted].map((object) => at(object, ...path));
     if (field === 'spec.template') return !meanTheSame(ours, after);
+    if (field === 'spec') return !meanTheSame({ spec: ours }, { spec: after });
     // The server adds defaults, and a claim's class, so only what we have set or are about to set counts.
     if (after === undefined) return ours !== undefined && ours !== DEFAULTS[field] && field !== 'spec.storageClassName';
     const removals = field !== 'spec.volumeClaimTemplates';

@@ -43,7 +43,7 @@ export function planObject(member: PlannedMember, role: Role, bundle: Bundle, co
       ...waiting(whileTerminating(live, 'It is made again once it has gone.')),
       edits: [{ ref, before: undefined, after: object }],
     };
-  const runs = live && groupKind(object) === 'CronJob' ? removeStuckRuns(live, object, context) : NO_UPDATE;
+  const runs = live && groupKind(object) === 'CronJob.batch' ? removeStuckRuns(live, object, context) : NO_UPDATE;
   if (!update.writes.some(({ verb }) => verb === 'apply')) return { ...part(role, combine(update, noting, runs)), ref };
 
   const unready = whyNotCallable(member, context);
@@ -124,10 +124,11 @@ function whyNotCallable({ object, ref }: WantedMember, context: InstanceContext)
     .flatMap(servicesCalledFor)
     .map(keyOf);
   const services = all.filter((member) => groupKind(member) === 'Service' && called.includes(keyOf(refOf(member))));
-  if (services.length === 0 || context.options.force) return undefined;
+  if (services.length === 0) return undefined;
   const unready = wantedWorkloads(context).filter(
     (each) =>
-      (isResource ? !each.live || readyPodsOf(each.live) === 0 : !each.isSettled) &&
+      // An old pod's webhook may refuse, or drop, a field that only the new one knows.
+      (!each.isSettled || (isResource && each.live !== undefined && readyPodsOf(each.live) === 0)) &&
       services.some(
         (service) =>
           service.metadata.namespace === each.ref.namespace &&

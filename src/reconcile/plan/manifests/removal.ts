@@ -23,7 +23,7 @@ import { phaseOf } from './order.js';
 
 /** Whether pods that stay name the object, or a revision of them that can come back does. */
 export function isUsedByPods(live: LiveObject, service: string, context: InstanceContext): boolean {
-  if (!/^(ConfigMap|ServiceAccount)$/.test(groupKind(live.type))) return false;
+  if (!/^(ConfigMap|Secret|ServiceAccount)$/.test(groupKind(live.type))) return false;
   const key = keyOf(live);
   const isWanted = context.family
     .flatMap(({ primary, members }) => (primary ? [primary] : members))

@@ -47,7 +47,7 @@ export function planRoute(
   const rival = rivals.find((each) => groupKind(each.live.type) === groupKind(ref.type))?.live;
   const switches = before.length > 0 && added.length > 0;
   const plan = { switches, rival, replaces: rivals.length > 0 };
-  if (!switches || context.options.force) return { ...plan, wait: undefined };
+  if (!switches) return { ...plan, wait: undefined };
 
   const liveRouting = (service: ObjectRef): Routing => {
     const found = context.snapshot.get(service);
@@ -80,6 +80,7 @@ export function planRoute(
       routing.ports.length > 0 &&
       (!unlessEmpty(selector) || (coming.length > 0 && coming.every((each) => each.isInterrupted)));
     if (needsNoPods || ready >= had || (ready > 0 && coming.every(({ isSettled }) => isSettled))) continue;
+    if (coming.length === 0 && context.options.force) continue;
     const what = `${describeRef(ref)} switches to port ${backend.port} of ${describeRef(service)} once ready pods are behind that`;
     const wait: Wait =
       coming.length > 0

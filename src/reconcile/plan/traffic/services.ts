@@ -54,7 +54,7 @@ export function stageOf(service: KubeObject, bundle: Bundle, context: InstanceCo
   const ref = refOf(service);
   const own = context.snapshot.get(ref);
   const live = own ?? formerService(service, bundle, context);
-  if (!live || live.deletionTimestamp || context.options.force) return undefined;
+  if (!live || live.deletionTimestamp) return undefined;
   const wanted = routingOf(service);
   const before = ourRouting(live, wanted);
   if (!leadsElsewhere(before, wanted)) return undefined;
@@ -98,6 +98,7 @@ export function stageOf(service: KubeObject, bundle: Bundle, context: InstanceCo
       return { ...staying(next.routing, { cause: 'new-pods', reason, awaited, keepsPass }), held };
     }
     case 'unserved':
+      if (context.options.force) return undefined;
       return staying(before, {
         cause: 'loses-traffic',
         reason: `${name} would lose its pods: none that is ready, and no workload of ${bundle.service}, fits its new selector and ports. Correct them, or give --force.`,

@@ -102,7 +102,7 @@ function whyStillNeeded(
   const switching = parts.find(({ wait, ref }) => wait && ref && isRoute(ref));
   if (switching?.wait && switching.ref)
     return { ...switching.wait, reason: `${name} is deleted once ${describeRef(switching.ref)} has switched.` };
-  if (isRoute(live) || context.options.force) return undefined;
+  if (isRoute(live)) return undefined;
   for (const other of context.family.filter(({ id }) => id !== bundle.id)) {
     const route = membersLike(other, (member) => rowOf(member)?.isRoute === true, context).find(
       ({ object, live: found }) => found && !isApplied(object, found) && leadsTo(itemOf(found, context), live),
