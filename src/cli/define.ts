@@ -12,6 +12,8 @@ export interface CommandSpec {
   readonly flags: readonly Option[];
   readonly examples: readonly string[];
   readonly exit?: string;
+  /** Follows an error in the command line, in place of the usual hint. */
+  readonly afterError?: string;
   /** A command's code is loaded only when it runs. */
   load(): Promise<Handler>;
 }
@@ -24,6 +26,7 @@ export function define(command: Command, spec: CommandSpec): Command {
   command.summary(spec.summary).description([spec.summary, spec.details].filter(Boolean).join('\n\n'));
   for (const [name, description] of Object.entries(spec.args ?? {})) command.argument(name, description);
   for (const option of spec.flags) command.addOption(option);
+  if (spec.afterError) command.showHelpAfterError(spec.afterError);
   if (spec.exit) command.addHelpText('after', `\nExit status: ${spec.exit}`);
   return withExamples(command, spec.examples).action(async () => {
     keepBytecode();

@@ -1,3 +1,4 @@
+import { didYouMean } from '../config/schema/explain.js';
 import type { Labels } from './bundle.js';
 
 // These are all the labels and annotations that rendering can set. Any other on a live object is someone else's, and
@@ -115,6 +116,13 @@ export const READY_WHEN = 'aldente.dev/ready-when';
 /** Whether only aldente may set a label or an annotation of this key. */
 export function isReservedKey(key: string): boolean {
   return key.startsWith('aldente.dev/') && key !== KEEP && key !== READY_WHEN;
+}
+
+/** The fix for a reserved key that is a slip for one that users may set. */
+export function suggestUserKey(key: string): string | undefined {
+  const nameOf = (whole: string): string => whole.slice(whole.indexOf('/') + 1);
+  const meant = didYouMean(nameOf(key), [KEEP, READY_WHEN].map(nameOf));
+  return meant && `Did you mean aldente.dev/${meant}?`;
 }
 
 /** This label is on a custom resource whose file prefix ends in `eks`. */

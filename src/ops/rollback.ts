@@ -2,7 +2,7 @@ import { collectProblems } from '../config/problem.js';
 import { Selection } from '../config/selector.js';
 import { readService } from '../config/service.js';
 import type { Run } from '../config/target.js';
-import { openRoot, readRun } from '../config/tree.js';
+import { openRoot, readRun, serviceNames } from '../config/tree.js';
 import { UserError } from '../errors.js';
 import type { Bundle } from '../format/bundle.js';
 import { EMPTY_CLUSTER } from '../format/facts.js';
@@ -38,6 +38,7 @@ import { routeBack } from '../reconcile/revisions/way-back.js';
 import type { RollbackNote, RollbackReport } from '../results.js';
 import { SYSTEM_CLOCK } from '../timing.js';
 import { signatureRefOf } from '../wrappers/secret.js';
+import { assertNoSlip, warningAbout } from './rollback-slips.js';
 
 // `aldente rollback` pins a service to an earlier revision in its record. The planner and the engine do the rest, from
 // the record alone, so the checkout at hand may be old, new or broken.
@@ -61,6 +62,7 @@ export async function runRollback(
     const decisions = await Promise.all(
       services.map((service) => decide(client, sources, service, selection, options)),
     );
+    for (const { warning } of decisions) if (warning) listener({ type: 'warning', message: warning });
     const rollbacks: RollbackNote[] = [];
     for (const decision of decisions) rollbacks.push(options.dryRun ? decision.note : await record(decision, listener));
 
@@ -111,6 +113,7 @@ interface Decision {
   readonly note: RollbackNote;
   /** There is nothing to store if this only goes on with a rollback that was cut short. */
   readonly storing?: Storing;
+  readonly warning?: string | undefined;
   readonly events: readonly EngineEvent[];
   readonly client: KubeClient;
   again(): Promise<Decision>;
@@ -137,6 +140,7 @@ async function decide(
   if (head?.rollback && isCutShort && (options.to ?? head.rollback.to) === head.rollback.to)
     return { client, again, events: [], note: { service, ...head.rollback, revision: head.revision, left: [] } };
 
+  assertNoSlip({ service, to: options.to }, head, serviceNames(root));
   const { target, instances, left } = routeBack(stored, {
     to: options.to,
     includes: (id) => selection.includes({ id, service }),
@@ -161,7 +165,8 @@ async function decide(
     },
   );
   const note = { service, from: stored.history.latest, to: target.revision, revision: history.latest, left };
-  return { client, again, note, storing: stored.store(history, run), events: revisionEvents(stored.history, history) };
+  const events = revisionEvents(stored.history, history);
+  return { client, again, note, events, storing: stored.store(history, run), warning: warningAbout(service, target) };
 }
 
 async function record(first: Decision, listener: Listener): Promise<RollbackNote> {

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { UserError } from '../../errors.js';
 import { runRollback } from '../../ops/rollback.js';
 import type { RollbackNote } from '../../results.js';
 import type { Handler } from '../define.js';
@@ -12,18 +13,21 @@ import { stopSignal } from '../signals.js';
 
 export const rollback: Handler = async (invocation) => {
   const flags = parseFlags(invocation, {
-    reason: z.string(),
+    reason: z.string().optional(),
     to: wholeNumber(1).optional(),
     by: text,
     dryRun: toggle,
     wait: toggle,
   });
+  const reason = flags.reason ?? (flags.dryRun ? 'a dry run' : undefined);
+  if (reason === undefined) throw new UserError('--reason is missing', 'Say why, for those who find the service held.');
   const { output, verbose } = outputOf(invocation);
   const onRollouts = rolloutProgress();
   const options = {
     ...treeOptions(invocation),
     ...sessionOptions(invocation),
     ...flags,
+    reason,
     selector: invocation.args[0] ?? '',
   };
   const report = await runRollback({ ...options, signal: stopSignal() }, (event) => {

@@ -8,13 +8,14 @@ export const rollback = (): CommandSpec => ({
     'Restores pod templates, config files, Services, routes and manifests from the history in the cluster. The service is then held until the tree has another image, or until "aldente release".',
   args: { '<selector>': 'service, service.instance or a glob' },
   flags: [
-    flag('--reason <text>', 'why').makeOptionMandatory(),
+    flag('--reason <text>', 'why; only --dry-run needs none'),
     flag('--to <revision>', 'default: the last healthy revision with other pods'),
     setting('--by <name>', "who (default: CI's actor, or you)"),
     flag('--dry-run', 'show what would change, and write nothing'),
     flag('--wait', 'wait until the earlier pods are back'),
     ...commonFlags('text', 'json'),
   ],
+  afterError: '(--to chooses the revision. --help shows the flags, and examples)',
   exit: '0 rolled back; 1 an instance failed or is blocked; 2 nothing was written',
   examples: [
     'aldente rollback -c prod shop --reason "checkout is failing"',

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import type { Problem } from '../../results.js';
 import type { MappingNode, Node, Path } from '../node.js';
+import { entryNamed, nearest } from '../node.js';
 import { MAX_PROBLEMS } from '../parse/limits.js';
 import { asWritten, keysAt, unknownKey, wrongValue } from './explain.js';
 import type { Keys } from './kit.js';
@@ -32,12 +33,29 @@ export function parseStrictly<Shape extends z.ZodRawShape>(
     .slice(0, MAX_PROBLEMS)
     .flatMap((issue) =>
       issue.code === 'unrecognized_keys'
-        ? issue.keys.map((key) =>
-            unknownKey('error', node, asWritten(node, issue.path), key, keysAt(schema, issue.path)),
-          )
+        ? issue.keys.map((key) => {
+            const path = asWritten(node, issue.path);
+            const known = keysAt(schema, issue.path);
+            const problem = unknownKey('error', node, path, key, known);
+            const owner = keyAbove(nearest(node, path), key, known);
+            const belongs = owner !== undefined && keysAt(schema, [...issue.path, owner]).includes(key);
+            return belongs ? { ...problem, fix: `It belongs under ${owner}. Indent it there.` } : problem;
+          })
         : wrongValue(node, issue),
     );
   return { keys: undefined, problems };
+}
+
+/** The nearest known key above this one in its file, if that has keys of its own. */
+function keyAbove(parent: Node, key: string, known: readonly string[]): string | undefined {
+  if (parent.kind !== 'mapping') return undefined;
+  const own = entryNamed(parent, key)?.key;
+  const above = known
+    .flatMap((name) => parent.entries.get(name) ?? [])
+    .filter((entry) => entry.key.file === own?.file && entry.key.offset < own.offset)
+    .sort((left, right) => left.key.offset - right.key.offset)
+    .at(-1);
+  return above?.value.kind === 'mapping' ? above.key.source : undefined;
 }
 
 function parseOnce(field: z.core.$ZodType, value: Node): z.ZodSafeParseResult<unknown> {

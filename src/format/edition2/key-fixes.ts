@@ -94,7 +94,7 @@ function explainOldKey(problem: Problem, name: string, ownKeys: z.core.$ZodType)
 
 function explainKubernetesField(problem: Problem, name: string): Problem {
   if (name === 'resources') return { ...problem, fix: 'Write cpus, cpu_limit, mem and mem_limit.' };
-  for (const [key, model] of problem.fix.startsWith('Did you mean') ? [] : KUBERNETES_FIELDS) {
+  for (const [key, model] of /^(Did you mean|It belongs under)/.test(problem.fix) ? [] : KUBERNETES_FIELDS) {
     const field = fieldSpeltAs(model, name);
     if (field) return { ...problem, fix: `Write ${key}: {${field}: …}.` };
   }

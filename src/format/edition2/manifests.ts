@@ -10,7 +10,7 @@ import { at, DNS_LABEL, DNS_SUBDOMAIN, listAt, recordAt, stringsAt, textAt, with
 import { builtInKind, whyUnknown } from '../built-in-kinds.js';
 import type { Bundle } from '../bundle.js';
 import { NO_NEEDS, NO_ROLLOUT } from '../bundle.js';
-import { ALDENTE_LABEL, isReservedKey, READY_WHEN } from '../label-keys.js';
+import { ALDENTE_LABEL, isReservedKey, READY_WHEN, suggestUserKey } from '../label-keys.js';
 import { checkObject, modelOf } from './checks/check-object.js';
 import { mistakeInLabel } from './checks/rule.js';
 import { withIdentity } from './draft.js';
@@ -169,6 +169,11 @@ function checkIdentity(object: unknown, scope: KeyScope): void {
     );
   for (const part of ['labels', 'annotations']) {
     const reserved = Object.keys(recordAt(object, 'metadata', part)).find((key) => isReservedKey(key));
-    if (reserved) scope.error(['metadata', part, reserved], 'keys under aldente.dev/ are set by aldente', 'Remove it.');
+    if (reserved)
+      scope.error(
+        ['metadata', part, reserved],
+        'keys under aldente.dev/ are set by aldente',
+        suggestUserKey(reserved) ?? 'Remove it.',
+      );
   }
 }

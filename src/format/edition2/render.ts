@@ -22,7 +22,7 @@ import { beforeDeployJob, unselected } from './features/jobs.js';
 import { patchPod, patchWorkload } from './features/kubernetes-fields.js';
 import { withScratchVolumes } from './features/mounts.js';
 import { renderPlacement } from './features/placement.js';
-import { judgingOf } from './features/rollout.js';
+import { adviseOnRollout, judgingOf } from './features/rollout.js';
 import { renderScaling } from './features/scaling.js';
 import { renderSchedule } from './features/schedule.js';
 import { restartDigest } from './features/secrets.js';
@@ -103,6 +103,7 @@ function render(
   checkSharedSelector(draft, advise);
   if (advise && !scope.problems.some(isError)) {
     adviseOnReadiness(keys, draft, template);
+    adviseOnRollout(keys, draft);
     adviseOnRestricted(keys, draft, template);
   }
 

@@ -9,7 +9,7 @@ import * as t from '../../../config/schema/types.js';
 import { at, listAt, recordAt, stringsAt, textAt, unlessEmpty } from '../../../values.js';
 import type { KubeObject } from '../../bundle.js';
 import { templateIn, templatePath } from '../../bundle.js';
-import { APP_LABEL, isReservedKey } from '../../label-keys.js';
+import { APP_LABEL, isReservedKey, suggestUserKey } from '../../label-keys.js';
 import type { ContainerDraft, Draft } from '../draft.js';
 import type { KeyScope } from '../key-scope.js';
 import { strategicMerge } from '../strategic-merge.js';
@@ -114,7 +114,7 @@ function checkIdentity(rendered: KubeObject, patched: unknown, { scope, kind, se
     for (const [key, value] of Object.entries(stringsAt(patched, 'metadata', part))) {
       const isOurs = isReservedKey(key) || (part === 'labels' && key === APP_LABEL.managedBy);
       if (isOurs && value !== at(rendered, 'metadata', part, key))
-        refuse(['metadata', part, key], `${key} is set by aldente`, 'Remove it.');
+        refuse(['metadata', part, key], `${key} is set by aldente`, suggestUserKey(key) ?? 'Remove it.');
     }
   }
   const template = templateIn(patched);
