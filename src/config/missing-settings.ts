@@ -11,7 +11,7 @@ import { SETTINGS_FILE, type Settings } from './settings.js';
 /** The error for a folder with no settings, if it looks like a tree of edition 2, or is just above or below a tree. */
 export function missingSettings(root: Folder): UserError | undefined {
   if (root.has(SETTINGS_FILE)) return undefined;
-  const problem = `There is no ${SETTINGS_FILE} in ${root.path}`;
+  const problem = `The folder ${root.path} has no ${SETTINGS_FILE}`;
   const inner = holderOf(root, SETTINGS_FILE);
   if (holderOf(root, 'kubernetes.yaml')) {
     const fix = inner ? `Move it back from ${inner}.` : 'Restore it. A kubernetes.yaml needs "edition: 2" there.';

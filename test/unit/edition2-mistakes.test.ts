@@ -243,7 +243,7 @@ describe('the two editions', () => {
 
   it('are named as the fix when the settings of edition 2 are lost, and with them the cluster', async () => {
     const { options } = webTree('').remove('aldente.yaml');
-    await expect(readTree({ ...options, cluster: undefined })).rejects.toThrow('There is no aldente.yaml');
+    await expect(readTree({ ...options, cluster: undefined })).rejects.toThrow('has no aldente.yaml');
   });
 
   it('point from edition 1 to edition 2 for each new key', async () => {

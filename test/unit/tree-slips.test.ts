@@ -170,7 +170,7 @@ it.each<[string, string, Slip]>([
 ])('a folder with no settings says so: %s (%#)', async (fix, folder, slip) => {
   const { tree } = await slipped(slip);
   const options = { ...tree.options, soaDir: tree.path(folder), cluster: undefined };
-  await expect(render(options)).rejects.toThrow(new RegExp(`There is no aldente.yaml in .*${fix}`, 's'));
+  await expect(render(options)).rejects.toThrow(new RegExp(`has no aldente.yaml.*${fix}`, 's'));
 });
 
 it.each<[string, Slip]>([
