@@ -28,12 +28,11 @@ const PRUNED = [
 
 const aldente: Deploy = async (cluster, _cases, { tree, version }) => {
   // With few cases, one rename is most of the fleet.
-  const reconcile = (...args: string[]): Promise<string[]> =>
-    errorsOf(runAldente(cluster, tree, ['reconcile', '--kill-threshold', '1', ...args]));
-  if (version !== 'never-ready') return reconcile('--wait', '--timeout', '3m');
-  const errors = await reconcile('--wait', '--timeout', '30s');
-  // The next pass, as cron would run it, finds the changes half done.
-  return [...errors, ...(await reconcile('--timeout', '15s'))];
+  const reconcile = (timeout: string): Promise<string[]> =>
+    errorsOf(runAldente(cluster, tree, ['reconcile', '--kill-threshold', '1', '--wait', '--timeout', timeout]));
+  if (version !== 'never-ready') return reconcile('3m');
+  // A second run finds the changes half done.
+  return [...(await reconcile('30s')), ...(await reconcile('10s'))];
 };
 
 const helm: Deploy = async (cluster, cases, release) => {
