@@ -43,7 +43,7 @@ function adviseOnManifest(object: KubeObject): Note[] {
     return [
       noteOn(
         object,
-        'A Job in manifests/ runs whenever the cluster lacks it. Remove the file if it must not run again.',
+        'A Job in manifests/ runs whenever the cluster lacks it, unless it removes itself. Remove the file if it must not run again.',
       ),
     ];
   const selector = object.kind === 'ServiceMonitor' ? recordAt(object, 'spec', 'selector', 'matchLabels') : {};

@@ -47,7 +47,7 @@ export class Metrics {
   private readonly instances = this.gauge('instances', 'Instances, by their latest outcome.', 'outcome');
   private readonly secrets = this.gauge('secrets', 'Secrets, by their latest outcome.', 'outcome');
   private readonly resources = this.gauge('resources', 'Custom resources, by their latest outcome.', 'outcome');
-  private readonly drifted = this.gauge('drifted_instances', 'Instances whose pod template was edited by hand.');
+  private readonly drifted = this.gauge('drifted_instances', 'Instances that were edited by hand.');
   private readonly open = this.gauge('rollouts_open', 'Services whose latest revision is still rolling out.');
   private readonly failed = this.gauge(
     'rollouts_failed',

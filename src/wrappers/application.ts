@@ -10,9 +10,10 @@ import { pointer } from '../kube/patch.js';
 import type { ObjectRef } from '../kube/resources.js';
 import { describeRef } from '../kube/resources.js';
 import type { Write } from '../kube/write.js';
+import { numberAt } from '../values.js';
 import { sameObject } from './metadata.js';
 import type { Update } from './update.js';
-import { combine, deletion, refToLive } from './update.js';
+import { combine, deletion, NO_UPDATE, pauseFor, refToLive } from './update.js';
 
 /**
  * This is a live object that runs an instance. A wrapper returns writes and doesn't send them, so a plan can be shown
@@ -95,10 +96,14 @@ export abstract class Application {
       this.convention.keys.configSha,
     ];
     const labels = Object.fromEntries([...proof, ALDENTE_LABEL.tree].map((key) => [key, this.live.labels[key]]));
+    const routes = members.filter(({ type }) => /^(Ingress|HTTPRoute)$/.test(type.kind));
     const confirm: Write = { verb: 'confirm', ref: this.ref, uid: this.live.uid, labels };
     return combine(
       { writes: [confirm], edits: [] },
-      ...members.map((member) => deletion(member)),
+      ...routes.map((route) => deletion(route)),
+      // A route that outlives its Service answers with errors, even where another has the same host.
+      routes[0] && numberAt(this.live.status, 'readyReplicas') ? pauseFor(refToLive(routes[0])) : NO_UPDATE,
+      ...members.filter((member) => !routes.includes(member)).map((member) => deletion(member)),
       deletion(this.live, 'Foreground'),
     );
   }

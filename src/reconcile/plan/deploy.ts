@@ -13,7 +13,7 @@ import { advance } from '../revisions/advance.js';
 import { isSameImage, mainImageOf, tagIn } from '../revisions/content.js';
 import type { Pin } from '../revisions/history.js';
 import { isActive } from '../revisions/history.js';
-import { describeWayBack } from '../revisions/pins.js';
+import { causeOf, describeWayBack } from '../revisions/pins.js';
 import { isRecordOf, recordRef, ServiceRecord, serviceOfRecord } from '../revisions/record.js';
 import type { Situation } from '../revisions/situation.js';
 import type { FamilyContext, PlanContext, ServiceContext } from './context.js';
@@ -158,7 +158,7 @@ function describePin(id: string, pin: Pin): string {
   if (!pin.isByHand) {
     const what =
       pin.rejected.images.length > 0 ? `The version ${tagIn({ image: pin.rejected.images.at(-1) })}` : 'Its config';
-    return `${what} was rejected: its rollout failed, and it was rolled back to revision ${pin.revision}. ${pin.reason.replace(`${id}: `, '')}\nChange its config, or try it again after ${release}.`;
+    return `${what} was rejected: its rollout failed, and it was rolled back to revision ${pin.revision}. ${causeOf(pin, id)}\nChange its config, or try it again after ${release}.`;
   }
   const until =
     pin.rejected.images.length + pin.leaders.length > 0 ? 'the tree has another image' : "the service's files change";

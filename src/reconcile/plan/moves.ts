@@ -195,7 +195,7 @@ export function planPredecessorDelete(
     ...inParts(
       ...traffic.filter(({ role }) => role !== 'remove'),
       ...routeRemovals,
-      part('switch', routeRemovals.length > 0 ? pauseFor(old.ref) : NO_UPDATE),
+      part('switch', routeRemovals.at(-1)?.writes.at(-1)?.verb === 'delete' ? pauseFor(old.ref) : NO_UPDATE),
       part(
         'remove',
         combine(

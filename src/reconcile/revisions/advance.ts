@@ -19,7 +19,7 @@ import {
   wasLeft,
   withHead,
 } from './history.js';
-import { goBack, isOver, restored } from './pins.js';
+import { causeOf, goBack, isOver, restored } from './pins.js';
 import type { ServiceRecord } from './record.js';
 import type { Situation } from './situation.js';
 
@@ -131,7 +131,7 @@ function judge(before: History, record: ServiceRecord, situation: Situation): Ju
       standings.set(name, {
         revision: head.revision,
         state: 'rolled-back',
-        reason: before.pins[name].reason.replace(`${before.service}.${name}: `, ''),
+        reason: causeOf(before.pins[name], `${before.service}.${name}`),
       });
     } else {
       standings.set(name, { revision: head.revision, state: 'rolling', reason: verdict?.why, dueAt });

@@ -149,3 +149,9 @@ export function describeWayBack({ version, revision, rejected }: Pin): string {
   const image = rejected.images.at(-1);
   return image ? `from ${tagIn({ image })} to ${tagIn(version)} (revision ${revision})` : `to revision ${revision}`;
 }
+
+/** Why the instance went back: its own failure, or those of the siblings that took it along. */
+export function causeOf({ reason }: Pin, id: string): string {
+  const own = reason.split('\n').find((line) => line.startsWith(`${id}: `));
+  return own?.slice(id.length + 2) ?? reason;
+}

@@ -7,7 +7,7 @@ import { backendsOf, leadsTo } from '../../../wrappers/route.js';
 import { combine, deletion, NO_UPDATE, pauseFor, refToLive } from '../../../wrappers/update.js';
 import type { InstanceContext } from '../context.js';
 import { itemOf } from '../evidence.js';
-import { membersLike, readyPodsOf, wantedWorkloads } from '../family.js';
+import { liveWorkloads, membersLike, readyPodsOf, wantedWorkloads } from '../family.js';
 import type { PlannedMember } from '../members.js';
 import type { Part } from '../parts.js';
 import { part } from '../parts.js';
@@ -81,14 +81,15 @@ export function planTraffic(
     const update = each === last && each.ref && hasSwitched ? combine(each, pauseFor(each.ref)) : each;
     return { ...each, role, writes: update.writes };
   });
-  const routesFirst = unwanted.toSorted((left, right) => Number(isRoute(right)) - Number(isRoute(left)));
-  const removals = routesFirst
-    .filter((live) => !covered.has(keyOf(live)))
-    .map((live) => ({
-      ...part('remove', deletion(live)),
-      ref: refToLive(live),
-      wait: whyStillNeeded(live, bundle, ordered, context),
-    }));
+  const leaving = unwanted.filter((live) => !covered.has(keyOf(live)));
+  const [routes, services] = [leaving.filter(isRoute), leaving.filter((live) => !isRoute(live))];
+  // A route that outlives its Service answers with errors, even where another has the same host.
+  const isServing = services.length > 0 && liveWorkloads(bundle.service, context).some(readyPodsOf);
+  const removals = [...routes, ...services].map((live) => {
+    const ref = refToLive(live);
+    const update = combine(deletion(live), isServing && live === routes.at(-1) ? pauseFor(ref) : NO_UPDATE);
+    return { ...part('remove', update), ref, wait: whyStillNeeded(live, bundle, ordered, context) };
+  });
   return [...ordered, ...removals];
 }
 
