@@ -2,6 +2,7 @@ import type { LoadedInstance } from '../config/instance.js';
 import { isFrozenConfig, isManifestsConfig } from '../config/instance.js';
 import type { InstanceConfig } from '../config/paasta/instance.js';
 import { collectProblems, dedupe, isError } from '../config/problem.js';
+import { isNearMiss } from '../config/schema/explain.js';
 import type { Service } from '../config/service.js';
 import type { Problem } from '../results.js';
 import type { Bundle } from './bundle.js';
@@ -82,7 +83,9 @@ export function bundlesIn(services: readonly RenderedService[]): Bundle[] {
   return renderedIn(services).map(({ bundle }) => bundle);
 }
 
-/** This says whether an instance that could not be rendered asks for a `before_deploy`. */
+/** Whether an instance that could not be rendered asks for a `before_deploy`. Its error may be that the key is misspelt. */
 export function hasBeforeDeploy({ source }: Extract<RenderedInstance, { status: 'failed' }>): boolean {
-  return source?.entries.has('before_deploy') ?? false;
+  return [...(source?.entries.keys() ?? [])].some(
+    (key) => key === 'before_deploy' || isNearMiss(key, ['before_deploy']),
+  );
 }

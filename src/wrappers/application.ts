@@ -86,7 +86,10 @@ export abstract class Application {
     return this.isLabelledFor(target);
   }
 
-  /** The object itself is deleted last, so a run that is killed half way leaves it for the next to find. */
+  /**
+   * The object outlasts its members, so a run that is killed half way leaves it for the next to find. Only config
+   * files, which its pods mount, go after it. Those are found by their labels.
+   */
   deepDelete(members: readonly LiveObject[]): Update {
     const proof = [
       this.convention.keys.service,
@@ -97,14 +100,16 @@ export abstract class Application {
     ];
     const labels = Object.fromEntries([...proof, ALDENTE_LABEL.tree].map((key) => [key, this.live.labels[key]]));
     const routes = members.filter(({ type }) => /^(Ingress|HTTPRoute)$/.test(type.kind));
+    const files = members.filter(({ type }) => type.kind === 'ConfigMap');
     const confirm: Write = { verb: 'confirm', ref: this.ref, uid: this.live.uid, labels };
     return combine(
       { writes: [confirm], edits: [] },
       ...routes.map((route) => deletion(route)),
       // A route that outlives its Service answers with errors, even where another has the same host.
       routes[0] && numberAt(this.live.status, 'readyReplicas') ? pauseFor(refToLive(routes[0])) : NO_UPDATE,
-      ...members.filter((member) => !routes.includes(member)).map((member) => deletion(member)),
+      ...members.filter((member) => ![...routes, ...files].includes(member)).map((member) => deletion(member)),
       deletion(this.live, 'Foreground'),
+      ...files.map((file) => deletion(file)),
     );
   }
 

@@ -5,7 +5,7 @@ import type { RenderedService } from '../../format/render.js';
 import { whyOtherProfile } from '../plan/obstacles.js';
 import { waitsIn } from '../plan/parts.js';
 import type { Change, ServiceConfig } from '../plan/step.js';
-import { isChange, isOfManifests, partAhead, withhold } from '../plan/step.js';
+import { isChange, isOfManifests, partAhead, withhold, withholdParts } from '../plan/step.js';
 import type { Wait } from '../plan/waits.js';
 import type { Guard } from './attempts.js';
 
@@ -70,9 +70,9 @@ export const keepManifestsInUse: Guard = (steps) => {
   if (kept.size === 0) return steps;
   return steps.map((step) => {
     const user = isChange(step) && step.orphan && isOfManifests(step) && kept.get(serviceOf(step.id));
-    return user
-      ? withhold(step, 'dependency', `${user} may still need these objects. They go once it has been deleted.`, [user])
-      : step;
+    if (!user) return step;
+    const reason = `${user} may still need these objects. They go once it has been deleted.`;
+    return withholdParts(step, ({ role }) => role === 'remove', { cause: 'dependency', reason, awaited: [user] });
   });
 };
 

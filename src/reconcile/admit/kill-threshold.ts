@@ -3,6 +3,7 @@ import { hasPrimary } from '../../format/bundle.js';
 import { bundlesIn } from '../../format/render.js';
 import type { LiveObject } from '../../kube/live.js';
 import { keyOf } from '../../kube/resources.js';
+import { createsObject } from '../../kube/write.js';
 import { count, groupBy } from '../../values.js';
 import { DELETE_BLOCKED, setAnnotations } from '../../wrappers/annotations.js';
 import { leadsTraffic, refOf, rowOf } from '../../wrappers/kinds.js';
@@ -93,6 +94,10 @@ function judgeOrphans(
 }
 
 function isSuccessor(change: Change, deleted: Change): boolean {
+  if (change === deleted && isOfManifests(change))
+    return change.writes.some(
+      (write) => createsObject(write) && write.ref.type.kind === change.orphan?.objects[0]?.type.kind,
+    );
   return (
     change.action === 'create' &&
     change.subject === deleted.subject &&

@@ -83,7 +83,10 @@ export class Passes implements Source {
     );
     const failed = new Set(
       outcomes.flatMap(({ type, step }) =>
-        type === 'failed' || step.standing?.state === 'failed' ? serviceOf(step.id) : [],
+        (type === 'failed' || step.standing?.state === 'failed') &&
+        !owed.some((each) => goesBack(each.step) && serviceOf(each.step.id) === serviceOf(step.id))
+          ? serviceOf(step.id)
+          : [],
       ),
     );
     const services = owed.map(({ step }) => serviceOf(step.id)).filter((service) => !failed.has(service));
@@ -163,9 +166,7 @@ export class Passes implements Source {
       histories,
       budget: pass.admission.budget,
       dryRun: false,
-      stopped:
-        this.whyCutShort() ??
-        (unswitched && `The Service of ${unswitched.step.id} has not switched yet. Run another pass`),
+      stopped: this.whyCutShort() ?? (unswitched && `The Service of ${unswitched.step.id} has not switched yet`),
     });
   }
 

@@ -1,7 +1,7 @@
 import { groupBy } from '../../values.js';
 import type { Outcome } from '../apply/outcome.js';
 import { waitsIn } from '../plan/parts.js';
-import { changeIn } from '../plan/step.js';
+import { changeIn, goesBack } from '../plan/step.js';
 import type { Wait } from '../plan/waits.js';
 import { CAUSES } from '../plan/waits.js';
 import type { Tick } from './source.js';
@@ -33,7 +33,10 @@ export function isPending(
     if (cause === 'budget') return awaited.filter(hasFailed).length < (pass.admission.budget?.limit ?? 0);
     return awaited.every((other) => isOnItsWay(other, [...asking, id]));
   };
-  return outcomes.some(({ type, step }) => {
+  return outcomes.some((outcome) => {
+    const { type, step } = outcome;
+    // The instance has failed, but its way back must not be left half done.
+    if (goesBack(step) && keepsPass(outcome)) return true;
     if (step.subject !== 'instance' || hasFailed(step.id)) return false;
     // The predecessor of an instance that has moved is still to be deleted.
     if (type === 'applied')
@@ -46,9 +49,11 @@ export function isPending(
 }
 
 /** Whether the step leaves a Service in a form that is only good while a run attends to it. */
-export function keepsPass({ type, step }: Outcome): boolean {
+export function keepsPass({ type, step, rollout }: Outcome): boolean {
   const change =
-    type === 'applied' || (step.type === 'withheld' && CAUSES[step.cause].endedBy !== 'person')
+    type === 'applied' ||
+    rollout === 'rolled-back' ||
+    (step.type === 'withheld' && CAUSES[step.cause].endedBy !== 'person')
       ? changeIn(step)
       : undefined;
   return change !== undefined && waitsIn(change).some((wait) => wait.keepsPass);

@@ -1,6 +1,8 @@
 import { serviceOf } from '../../config/selector.js';
+import type { Bundle } from '../../format/bundle.js';
 import { APPLIED_HASH } from '../../format/label-keys.js';
 import { bundlesIn } from '../../format/render.js';
+import { keyOf } from '../../kube/resources.js';
 import { createsObject } from '../../kube/write.js';
 import { count } from '../../values.js';
 import { isJudged } from '../../wrappers/health.js';
@@ -12,7 +14,7 @@ import { planInstance } from './instance.js';
 import { isCustom } from './manifests/order.js';
 import { startsJob, withoutHook } from './migrations.js';
 import type { Part } from './parts.js';
-import { jointWait } from './parts.js';
+import { allOrNothing, jointWait, waitsIn } from './parts.js';
 import type { Change, Step } from './step.js';
 import { changeIn, isChange, isOfManifests, withhold, withholdParts } from './step.js';
 import type { Wait } from './waits.js';
@@ -23,17 +25,12 @@ export function awaitDependencies(steps: readonly Step[], context: InstanceConte
     const change = isChange(step) || startsJob(step) ? changeIn(step) : undefined;
     const { dependsOn, restores, service } = change?.bundle ?? {};
     if (!change || !dependsOn?.length || restores || !bringsNewCode(change)) return step;
-    const waits = dependsOn.flatMap((id) => {
-      const own = steps.find((other) => other.id === id && !other.part);
-      // It waits for our migration in turn.
-      if (own?.type === 'withheld' && own.awaited?.includes(step.id) && startsJob(step)) return [];
-      return whyNotReady(id, own, context) ?? [];
-    });
-    const wait = jointWait(waits);
+    const wait = jointWait(waitsOf(step, dependsOn, steps, context));
     if (!wait) return step;
     const isWithinService = dependsOn.some((id) => serviceOf(id) === service);
-    if (!isOfManifests(change) || (change.action === 'create' && !isWithinService))
-      return withhold(withoutHook(step), wait.cause, wait.reason, wait.awaited);
+    if (!isOfManifests(change)) return withhold(withoutHook(step), wait.cause, wait.reason, wait.awaited);
+    if (change.action === 'create' && !isWithinService)
+      return withhold({ ...change, parts: allOrNothing(change.parts) }, wait.cause, wait.reason, wait.awaited);
     // An instance that the manifests depend on may need their ConfigMaps and accounts.
     return withholdParts(
       change,
@@ -41,6 +38,34 @@ export function awaitDependencies(steps: readonly Step[], context: InstanceConte
       wait,
     );
   });
+}
+
+/** What waits for the step's own migration, directly or by way of others, can't come before that. */
+function waitsOf(step: Step, dependsOn: readonly string[], steps: readonly Step[], context: InstanceContext): Wait[] {
+  const planned = (id: string): Step | undefined => steps.find((other) => other.id === id && !other.part);
+  const bundleOf = (id: string): Bundle | undefined => {
+    const instance = context.tree.service(serviceOf(id))?.instances.find((each) => each.id === id);
+    return instance?.status === 'ok' ? instance.bundle : undefined;
+  };
+  const withDependencies = (id: string): string[] => {
+    const found = new Set([id]);
+    for (const each of found) for (const next of bundleOf(each)?.dependsOn ?? []) found.add(next);
+    return [...found];
+  };
+  const awaitsStep = (id: string): boolean => {
+    const other = planned(id);
+    const waits = other?.type === 'withheld' ? [other] : other && isChange(other) ? waitsIn(other) : [];
+    return waits.some(({ awaited }) => awaited?.includes(step.id));
+  };
+  const ids = new Set(dependsOn);
+  const waits: Wait[] = [];
+  for (const id of ids) {
+    const [, ...others] = startsJob(step) ? withDependencies(id) : [];
+    const isLater = others.some(awaitsStep) || (startsJob(step) && bundleOf(id)?.primary && awaitsStep(id));
+    if (isLater) for (const next of bundleOf(id)?.dependsOn ?? []) ids.add(next);
+    else waits.push(...[whyNotReady(id, planned(id), step.id, context) ?? []].flat());
+  }
+  return waits;
 }
 
 function isNew({ restarts, writes }: Part): boolean {
@@ -52,7 +77,12 @@ function bringsNewCode(change: Change): boolean {
   return isOfManifests(change) && change.writes.some(createsObject);
 }
 
-function whyNotReady(id: string, planned: Step | undefined, context: InstanceContext): Wait | undefined {
+function whyNotReady(
+  id: string,
+  planned: Step | undefined,
+  dependent: string,
+  context: InstanceContext,
+): Wait | undefined {
   const { selection, snapshot, evidence, tree } = context;
   const isInRun = selection.includes({ id, service: serviceOf(id) });
   const waiting = (state: string, awaited: readonly string[] = [id]): Wait => ({
@@ -68,9 +98,11 @@ function whyNotReady(id: string, planned: Step | undefined, context: InstanceCon
 
   const { bundle } = instance;
   const step = planned ?? planInstance(bundle, { ...context, service, family: bundlesIn([service]) });
-  const isOnlyRemoving = changeIn(step)?.parts.every(({ role }) => role === 'remove');
+  // Such as a Service among the manifests that switches to the dependent's new pods.
+  const later = changeIn(step)?.parts.filter(({ wait }) => wait?.awaited?.includes(dependent)) ?? [];
+  const isDone = changeIn(step)?.parts.every((each) => each.role === 'remove' || later.includes(each));
   // Another shard deploys it, but nothing is sure to deploy what a run leaves out by name.
-  if (step.type !== 'unchanged' && !isOnlyRemoving)
+  if (step.type !== 'unchanged' && !isDone)
     return isInRun || selection.isEverything
       ? waiting('has a change pending', isInRun ? [id] : [])
       : waiting('has a change pending, and is not in this run');
@@ -83,7 +115,10 @@ function whyNotReady(id: string, planned: Step | undefined, context: InstanceCon
       awaited,
     );
   }
-  const verdicts = membersLike(bundle, isJudged, context).map(({ object, ref }) => {
+  const judged = membersLike(bundle, isJudged, context).filter(
+    ({ ref }) => !later.some((each) => each.ref && keyOf(each.ref) === keyOf(ref)),
+  );
+  const verdicts = judged.map(({ object, ref }) => {
     const hash = object.metadata.annotations?.[APPLIED_HASH] ?? '';
     return evidence.answerTo({ about: 'health', object: { ...ref, hash }, limit: 'none' })?.verdict;
   });

@@ -1,6 +1,7 @@
 import { meanTheSame } from '../../../diff/drift.js';
 import type { Bundle, KubeObject } from '../../../format/bundle.js';
 import { templateIn } from '../../../format/bundle.js';
+import { parseImage } from '../../../format/image.js';
 import { APP_LABEL, isReservedKey } from '../../../format/label-keys.js';
 import type { LiveObject } from '../../../kube/live.js';
 import { pointer } from '../../../kube/patch.js';
@@ -12,14 +13,15 @@ import { keepMarkOf } from '../../../wrappers/keep.js';
 import { keepsPods, refOf } from '../../../wrappers/kinds.js';
 import { isApplied, serverSideApply, withAppliedHash } from '../../../wrappers/members/applied.js';
 import { sameObject } from '../../../wrappers/metadata.js';
+import { imageOf } from '../../../wrappers/pod-template.js';
 import type { Update } from '../../../wrappers/update.js';
 import { asInterim, combine, NO_UPDATE, pauseFor, refToLive, replacement } from '../../../wrappers/update.js';
 import type { InstanceContext, PlanContext } from '../context.js';
 import { removeStuckRuns } from '../cron-runs.js';
 import { itemOf } from '../evidence.js';
-import { readyPodsOf, wantedWorkloads } from '../family.js';
+import { liveTemplate, readyPodsOf, wantedWorkloads } from '../family.js';
 import type { PlannedMember, WantedMember } from '../members.js';
-import { planMember } from '../members.js';
+import { labelledMembers, planMember } from '../members.js';
 import type { Part, Role } from '../parts.js';
 import { part } from '../parts.js';
 import { faceOf, routingOf, selects } from '../traffic/routing.js';
@@ -65,7 +67,19 @@ export function planObject(member: PlannedMember, role: Role, bundle: Bundle, co
     return { ...part(role, combine({ ...update, writes }, noting)), ref, note: `${what}, so it is made again.` };
   }
   if (!live || !keepsPods(object))
-    return { ...part(role, combine(awaitDefinition(member, context), update, noting, runs)), ref };
+    return {
+      ...part(
+        role,
+        combine(
+          awaitDefinition(member, context),
+          update,
+          live ? NO_UPDATE : sizing(member, bundle, context),
+          noting,
+          runs,
+        ),
+      ),
+      ref,
+    };
 
   const lost = whyTrafficIsLost(live, context);
   if (lost) return waiting(lost);
@@ -76,6 +90,21 @@ export function planObject(member: PlannedMember, role: Role, bundle: Bundle, co
   const pods = numberAt(live.status, 'desiredNumberScheduled') ?? numberAt(live.spec, 'replicas') ?? 0;
   const isAutomatic = live.spec.paused !== true && textAt(object, 'spec', 'updateStrategy', 'type') !== 'OnDelete';
   return { ...part(role, withoutRollingUpdate(live, object, due)), ref, restarts: !isSame && isAutomatic ? pods : 0 };
+}
+
+/** A renamed workload that leaves its replicas to an HPA starts with as many as the old one has. An apply would own them. */
+function sizing({ object, ref }: WantedMember, { id }: Bundle, context: InstanceContext): Update {
+  if (!keepsPods(object) || at(object, 'spec', 'replicas') !== undefined) return NO_UPDATE;
+  const programOf = (template: unknown): string => parseImage(imageOf(template) ?? '').name;
+  const olds = labelledMembers(id, context).filter(
+    (old) =>
+      old.type.kind === object.kind &&
+      context.tree.wantedBy(old) === undefined &&
+      programOf(liveTemplate(old)) === programOf(templateIn(object)),
+  );
+  const replicas = Math.max(1, ...olds.map(({ spec }) => numberAt(spec, 'replicas') ?? 1));
+  const operations = [{ op: 'add', path: '/spec/replicas', value: replicas } as const];
+  return replicas > 1 ? { writes: [{ verb: 'patch', ref, operations }], edits: [] } : NO_UPDATE;
 }
 
 export function whileTerminating(live: LiveObject, sequel: string): Wait {

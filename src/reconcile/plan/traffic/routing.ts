@@ -190,8 +190,8 @@ export function nextRouting(live: Routing, wanted: Routing, { pods: all, workloa
 
   const pairs = successorsOf(live, wanted);
   // A selector that also covers pods with other ports, and is meant to, stays as it is written.
-  const strays = (routing: Routing): boolean =>
-    pods.some(
+  const strays = (routing: Routing, among = pods): boolean =>
+    among.some(
       (pod) =>
         owners.includes(pod.owner ?? '') &&
         endpoints.misleads(routing, pod) &&
@@ -203,7 +203,8 @@ export function nextRouting(live: Routing, wanted: Routing, { pods: all, workloa
       ? endpoints.behind(live, old, ready).every((pod) => endpoints.behind(wanted, port, [pod]).length > 0)
       : endpoints.behind(wanted, port, ready).length > 0 || endpoints.behind(wanted, port, templates).length === 0;
   });
-  if (losesNone && !strays(wanted)) return { state: 'fitting' };
+  // After a revert, the abandoned pods that aren't ready are the first that their controller deletes.
+  if (losesNone && !strays(wanted, ready)) return { state: 'fitting' };
 
   const isLikeNew = (pod: PodFace): boolean =>
     coming.some(({ template }) =>
