@@ -1,5 +1,6 @@
 import type { Problem } from '../results.js';
 import { readEdition2Service } from './edition2/service.js';
+import { notRead } from './edition2/stray-files.js';
 import type { Folder } from './folder.js';
 import type { AnyConfig, LoadedInstance } from './instance.js';
 import { isFrozenConfig } from './instance.js';
@@ -59,6 +60,11 @@ export function hasNoErrors(service: {
   readonly instances: readonly { readonly status: string }[];
 }): boolean {
   return !service.problems.some(isError) && service.instances.every(({ status }) => status !== 'failed');
+}
+
+/** Whether the problem is a file of instances in the wrong place. They may be those of another service. */
+export function isMisplacedInstances({ message }: Problem): boolean {
+  return message === notRead('instances', '')[0];
 }
 
 /** This gives the service's `kubernetes` and `eks` instances that load. Errors go into `problems`. */

@@ -37,7 +37,7 @@ export function assertMayReadNodes(target: Target | undefined, what: string): vo
 /** This is for the commands that also work with no tree, or with a broken one. */
 export function targetIfAny(options: TreeOptions): Target | undefined {
   try {
-    return readRun(openRoot(options), options).run;
+    return readRun(openRoot(options), { ...options, isLenient: true }).run;
   } catch (error) {
     if (error instanceof UserError) return undefined;
     throw error;

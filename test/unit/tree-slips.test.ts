@@ -119,8 +119,11 @@ it.each<[string, Slip]>([
   ['this file is not read', rename('shop/manifests', 'k8s')],
   ['this file is not read', rename('shop/kubernetes.yaml', 'deploy.yaml')],
   ['this file is not read', rename('shop/service.yaml', 'defaults.yaml')],
+  ['if blog is one, move that folder beside aldente.yaml', move('blog', 'shop/blog')],
+  ['it holds instances', (tree) => [move('blog/kubernetes.yaml', 'shop/blog.yaml')(tree), tree.remove('blog')]],
   ['if blog is one, move that folder beside aldente.yaml', move('blog', 'team/blog')],
   ...['manifests', 'manifests/test', 'manifests/prod', 'secrets', 'a/b/c'].flatMap((to): [string, Slip][] => [
+    ['Services cannot be nested', move('blog', `shop/${to}/blog`)],
     ['shop/kubernetes-test.yaml. If', move('shop/kubernetes-test.yaml', `shop/${to}/kubernetes-test.yaml`)],
     ['shop/service.yaml. If', move('shop/service.yaml', `shop/${to}/service.yaml`)],
   ]),
@@ -157,6 +160,8 @@ describe('a mounted folder', () => {
   it('may have files that look like ours', async () => {
     expect(await findings(writeFiles(new TestTree(), MOUNTING))).toEqual([]);
   });
+
+  it('does not swallow a service', () => expectBlocked(move('blog', 'shop/conf/blog'), 'holds instances', MOUNTING));
 
   it("does not swallow a cluster's file", () =>
     expectBlocked(move('shop/kubernetes-test.yaml', 'shop/conf/kubernetes-test.yaml'), 'holds instances', MOUNTING));

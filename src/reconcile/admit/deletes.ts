@@ -1,6 +1,6 @@
 import { MANIFESTS } from '../../config/instance.js';
 import { serviceOf } from '../../config/selector.js';
-import { hasNoErrors } from '../../config/service.js';
+import { hasNoErrors, isMisplacedInstances } from '../../config/service.js';
 import type { RenderedService } from '../../format/render.js';
 import { whyOtherProfile } from '../plan/obstacles.js';
 import { waitsIn } from '../plan/parts.js';
@@ -12,17 +12,30 @@ import type { Guard } from './attempts.js';
 // An instance that is missing from the tree is deleted, unless a mistake could explain its absence.
 
 /** This keeps an orphan whose service has a broken file, or whose config looks misplaced. */
-export const keepIfInDoubt: Guard = (steps, { services = [] }) =>
-  steps.map((step) => {
+export const keepIfInDoubt: Guard = (steps, { services = [] }) => {
+  const moved = doubtAboutMisplaced(services);
+  return steps.map((step) => {
     const doubt =
       isChange(step) &&
       step.orphan &&
-      (doubtAbout(step.id, step.orphan.service) ?? doubtAboutManifests(step, services));
+      (doubtAbout(step.id, step.orphan.service) ?? doubtAboutManifests(step, services) ?? moved);
     // Nobody knows that this delete is wanted, so it is not shown as a planned change.
     return doubt
       ? { ...withhold(step, doubt.cause, doubt.reason), change: partAhead(step) && step, isOrphan: true }
       : step;
   });
+};
+
+/** A service's folder may have been dragged into another's. */
+function doubtAboutMisplaced(services: readonly RenderedService[]): Wait | undefined {
+  const misplaced = services.flatMap(({ problems }) => problems).find(isMisplacedInstances);
+  return (
+    misplaced && {
+      cause: 'config-errors',
+      reason: `Left running: it may have moved to ${misplaced.file}, which is not read.`,
+    }
+  );
+}
 
 function doubtAbout(id: string, config: ServiceConfig | undefined): Wait | undefined {
   const service = serviceOf(id);

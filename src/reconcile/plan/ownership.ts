@@ -1,3 +1,4 @@
+import { SETTINGS_FILE } from '../../config/settings.js';
 import { identityOf, otherTreeOf } from '../../format/identity.js';
 import type { LiveObject } from '../../kube/live.js';
 import { describeRef } from '../../kube/resources.js';
@@ -28,11 +29,17 @@ export function ownershipOf(live: LiveObject, id: string, context: PlanContext):
   if (controller)
     return refuse(`is owned by ${controller.kind} ${controller.name}`, 'Use another name, or delete its owner.');
   const otherTree = otherTreeOf(live, target);
-  if (otherTree) return refuse(`belongs to the tree ${otherTree}`, 'Remove it there, or use another name.');
+  if (otherTree) {
+    const undo = `If that is this tree, put "tree: ${otherTree}" back in ${SETTINGS_FILE}.`;
+    return refuse(`belongs to the tree ${otherTree}`, `Remove it there, or use another name. ${undo}`);
+  }
 
   const identity = identityOf(live.labels);
   if (identity?.cluster !== undefined && identity.cluster !== target.cluster)
-    return refuse(`is labelled for cluster ${identity.cluster}`);
+    return refuse(
+      `is labelled for cluster ${identity.cluster}`,
+      `Check the context. If you have renamed the cluster in ${SETTINGS_FILE}, call it ${identity.cluster} again.`,
+    );
   if (
     identity?.id === id ||
     (!identity && live.type.kind === 'PodDisruptionBudget' && selectedInstance(live)?.id === id)

@@ -23,7 +23,7 @@ const SERVICES_NAMED = 10;
 
 /** Takes only the settings from the tree, so it works for a service that has left it. */
 export async function readHistory(client: KubeClient, options: HistoryOptions): Promise<HistoryReport> {
-  const { run } = readRun(openRoot(options), options);
+  const { run } = readRun(openRoot(options), { ...options, isLenient: true });
   const selection = new Selection(options.selectors ?? []);
   const named = selection.services;
   if (options.revision !== undefined && named?.length !== 1)
