@@ -206,6 +206,12 @@ export function nextRouting(live: Routing, wanted: Routing, { pods: all, workloa
   // After a revert, the abandoned pods that aren't ready are the first that their controller deletes.
   if (losesNone && !strays(wanted, ready)) return { state: 'fitting' };
 
+  // One port that fits must not hide another that would be left with no pod.
+  const isLost = ([old, port]: [ServicePort, ServicePort]): boolean =>
+    endpoints.behind(live, old, ready).length > 0 &&
+    endpoints.behind(wanted, port, [...ready, ...templates]).length === 0;
+  if ([...pairs].some(isLost)) return { state: 'unserved' };
+
   const isLikeNew = (pod: PodFace): boolean =>
     coming.some(({ template }) =>
       portsOf(wanted).every((port) => !endpoints.listens(port, template) || endpoints.listens(port, pod)),
