@@ -8,7 +8,7 @@ import { CAUSES } from '../plan/waits.js';
 import type { Attempts, Guard } from './attempts.js';
 import { limitBounces } from './budget.js';
 import { blockRenamesOverClaims, keepClaims } from './claims.js';
-import { keepIfInDoubt, keepIfOtherProfile, keepManifestsInUse } from './deletes.js';
+import { deleteInstancesFirst, keepIfInDoubt, keepIfOtherProfile, keepManifestsInUse } from './deletes.js';
 import { startableIn, withholdDependents } from './dependencies.js';
 import { respectHolds } from './holds.js';
 import { enforceKillThreshold } from './kill-threshold.js';
@@ -44,6 +44,7 @@ const FLEET_GUARDS: readonly Guard[] = [
   awaitSuccessors,
   keepManifestsInUse,
   keepOperators,
+  deleteInstancesFirst,
 ];
 
 /** This decides which changes go ahead. It is pure, and is asked again whenever an attempt has ended. */

@@ -2,10 +2,14 @@ import { MANIFESTS } from '../../config/instance.js';
 import { serviceOf } from '../../config/selector.js';
 import { hasNoErrors, isMisplacedInstances } from '../../config/service.js';
 import type { RenderedService } from '../../format/render.js';
+import { groupBy } from '../../values.js';
+import { isRoute } from '../../wrappers/kinds.js';
+import { mayBeUsedByPods } from '../plan/manifests/removal.js';
 import { whyOtherProfile } from '../plan/obstacles.js';
+import type { Part } from '../plan/parts.js';
 import { waitsIn } from '../plan/parts.js';
 import type { Change, ServiceConfig } from '../plan/step.js';
-import { isChange, isOfManifests, partAhead, withhold, withholdParts } from '../plan/step.js';
+import { isChange, isOfManifests, partAhead, stepKey, withhold, withholdParts } from '../plan/step.js';
 import type { Wait } from '../plan/waits.js';
 import type { Guard } from './attempts.js';
 
@@ -86,6 +90,25 @@ export const keepManifestsInUse: Guard = (steps) => {
     if (!user) return step;
     const reason = `${user} may still need these objects. They go once it has been deleted.`;
     return withholdParts(step, ({ role }) => role === 'remove', { cause: 'dependency', reason, awaited: [user] });
+  });
+};
+
+/** The manifests outlast the instances that the same pass deletes, since their pods may name them. */
+export const deleteInstancesFirst: Guard = (steps) => {
+  const leaving = groupBy(
+    steps.filter((step) => isChange(step) && step.subject === 'instance' && step.orphan?.copies.length && !waitsIn(step).length),
+    ({ id }) => serviceOf(id),
+  );
+  return steps.map((step) => {
+    const users = leaving.get(serviceOf(step.id));
+    if (!users || !isChange(step) || !step.orphan || !isOfManifests(step)) return step;
+    // A delete follows the service's other changes, and a route must not outlast its pods.
+    if (step.action === 'delete' && !step.orphan.objects.some(isRoute))
+      return { ...step, after: [...(step.after ?? []), ...users.map(stepKey)] };
+    const awaited = users.map(({ id }) => id);
+    const reason = `${awaited.join(', ')} may still need these objects. They go once it has been deleted.`;
+    const isForPods = ({ role, ref }: Part): boolean => role === 'remove' && ref !== undefined && mayBeUsedByPods(ref);
+    return withholdParts(step, isForPods, { cause: 'dependency', reason, awaited });
   });
 };
 

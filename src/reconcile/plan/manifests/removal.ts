@@ -3,6 +3,7 @@ import type { Bundle } from '../../../format/bundle.js';
 import { templateIn } from '../../../format/bundle.js';
 import { identityOf } from '../../../format/identity.js';
 import type { LiveObject } from '../../../kube/live.js';
+import type { ObjectRef } from '../../../kube/resources.js';
 import { groupKind, keyOf } from '../../../kube/resources.js';
 import { healthOf } from '../../../wrappers/health.js';
 import { leadsTraffic } from '../../../wrappers/kinds.js';
@@ -42,6 +43,10 @@ export function isUsedByPods(live: LiveObject, service: string, context: Instanc
   );
 }
 
+export function mayBeUsedByPods({ type }: ObjectRef): boolean {
+  return /^(ConfigMap|Secret|ServiceAccount|(Cluster)?Role(Binding)?)$/.test(type.kind);
+}
+
 /** `traffic` has the parts that remove the Services and routes among `unwanted`. */
 export function planRemovals(
   bundle: Bundle,
@@ -54,8 +59,7 @@ export function planRemovals(
     if (leadsTraffic(live))
       return traffic.filter((each) => each.role === 'remove' && each.ref && keyOf(each.ref) === keyOf(live));
     // A policy or a quota that has left may be just what keeps the new pods from getting ready.
-    const isForPods = /^(ConfigMap|Secret|ServiceAccount|(Cluster)?Role(Binding)?)$/.test(live.type.kind);
-    const wait = isForPods ? whileOldPodsServe(live, bundle, context) : undefined;
+    const wait = mayBeUsedByPods(live) ? whileOldPodsServe(live, bundle, context) : undefined;
     return afterItsRun(live, [{ ...part('remove', deletion(live)), ref, wait }], context);
   };
   const terminating = labelledMembers(bundle.id, context).filter(
