@@ -1,12 +1,15 @@
-// Random sequences of edits, faults and runs, checked against a model of the trees. Odd ones edit two trees in one
-// cluster, and even ones deploy commits that may fail.
+// Random sequences of edits, faults and runs, checked against a model of the trees. Three kinds take turns: edits of
+// two trees in one cluster, deploys of commits that may fail, and changes whose writes must come in the right order.
 // A sequence that fails prints all that happened in it. To play it again: make soak SEED=2 ONLY=123
-import { expect, it } from 'vitest';
+import { beforeAll, expect, it } from 'vitest';
+import { installGatewayApi } from '../../tools/traffic/rig/gateway-api.js';
 import { useCluster } from '../support/cluster.js';
 import { EXPECTED } from '../support/model/coverage.js';
 import { deploySequence } from '../support/model/deploys/draws.js';
 import { playDeploys } from '../support/model/deploys/sequence.js';
 import { drawSequences, editSequence } from '../support/model/draws.js';
+import { orderSequence } from '../support/model/order/draws.js';
+import { playOrder } from '../support/model/order/sequence.js';
 import { playSequence } from '../support/model/sequence.js';
 import { Tally } from '../support/model/tally.js';
 
@@ -14,10 +17,12 @@ const FROM = Number(process.env.MODEL_FROM ?? 1);
 const TO = Number(process.env.MODEL_TO ?? 6);
 const SEED = Number(process.env.SEED ?? 1);
 const cluster = useCluster({ controllers: false });
+beforeAll(() => installGatewayApi(cluster, 80));
 
 const KINDS = [
   { name: 'edits', sequence: editSequence, play: playSequence },
   { name: 'deploys', sequence: deploySequence, play: playDeploys },
+  { name: 'order', sequence: orderSequence, play: playOrder },
 ];
 
 for (const [place, { name, sequence, play }] of KINDS.entries()) {

@@ -3,6 +3,8 @@ import { COMMITS } from './deploys/repository.js';
 import { RUNS as DEPLOY_RUNS } from './deploys/runs.js';
 import { DAMAGES, FLAWS, HAND_EDITS } from './draws.js';
 import { EDITS } from './edits.js';
+import { EDITS as ORDER_EDITS } from './order/draws.js';
+import { RUNS as ORDER_RUNS } from './order/runs.js';
 import { RUNS } from './sequence.js';
 import { GUARDS } from './tally.js';
 
@@ -42,6 +44,18 @@ const DEPLOY_GROUPS = {
   'came back': ['a rejected image that was asked for'],
 };
 
+const ORDER_GROUPS = {
+  edit: Object.keys(ORDER_EDITS),
+  run: Object.keys(ORDER_RUNS),
+  pods: ['works', 'late', 'hangs'],
+  killed: ['between two writes'],
+  seen: ['a detour', 'a narrowed selector', 'the end of a move', 'a migration', 'a rollback', 'a Service made again'],
+};
+
 const spelledOut = (groups: Record<string, readonly string[]>) =>
   Object.entries(groups).flatMap(([group, names]) => names.map((name) => `${group}: ${name}`));
-export const EXPECTED = { edits: spelledOut(GROUPS), deploys: spelledOut(DEPLOY_GROUPS) };
+export const EXPECTED = {
+  edits: spelledOut(GROUPS),
+  deploys: spelledOut(DEPLOY_GROUPS),
+  order: spelledOut(ORDER_GROUPS),
+};

@@ -19,6 +19,8 @@ const versionOf = ({ metadata }: Json) => Number(metadata.resourceVersion);
 export class Journal {
   /** As far as the watches have got. */
   readonly latest: Snapshot = new Map();
+  /** Called as each write is seen, in no certain order. */
+  onEvent: ((type: string, object: Json) => void) | undefined;
   private readonly checked: Snapshot = new Map();
   private readonly unchecked: Json[] = [];
 
@@ -48,11 +50,11 @@ export class Journal {
 
   async catchUp(): Promise<void> {
     const versions = (objects: Json[]) => objects.map(versionOf).sort();
-    const stored = versions(await this.live.list(this.kinds));
-    await vi.waitFor(() => expect(versions([...this.latest.values()])).toEqual(stored), {
-      timeout: 30_000,
-      interval: 5,
-    });
+    const expectSame = async () => {
+      const stored = versions(await this.live.list(this.kinds));
+      expect(versions([...this.latest.values()])).toEqual(stored);
+    };
+    await vi.waitFor(expectSame, { timeout: 30_000, interval: 5 });
   }
 
   private async watch(kind: string): Promise<void> {
@@ -63,6 +65,7 @@ export class Journal {
       const event = JSON.parse(line);
       this.unchecked.push(event);
       store(this.latest, event);
+      this.onEvent?.(event.type, event.object);
     });
   }
 }

@@ -3,7 +3,7 @@
 import type { IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { json } from 'node:stream/consumers';
-import { type Json, ResponseError } from '../api.js';
+import { ignoreNotFound, type Json, ResponseError } from '../api.js';
 import type { TestCluster } from '../cluster.js';
 import { CONFIG_SHA, collectionPath } from '../deploy.js';
 import type { Tree } from './tree.js';
@@ -18,18 +18,27 @@ const PLURALS = {
   Secret: 'secrets',
   ConfigMap: 'configmaps',
   Job: 'jobs',
+  Pod: 'pods',
+  ServiceAccount: 'serviceaccounts',
+  HTTPRoute: 'httproutes',
 };
-/** Only sequences of deploys have Jobs. */
-const SNAPSHOT_KINDS = Object.keys(PLURALS).filter((kind) => kind !== 'Job');
+export const ALL_KINDS = Object.keys(PLURALS);
+/** Those that sequences of edits have. */
+const SNAPSHOT_KINDS = ALL_KINDS.slice(0, ALL_KINDS.indexOf('Job'));
 const OURS = `?fieldSelector=${['default', 'kube-system'].map((name) => `metadata.namespace!=${name}`)}`;
 
 /** Objects by `<kind> <namespace>/<name>`. */
 export type Snapshot = Map<string, Json>;
 
+const pathOfAll = (kind: string, namespace?: string) =>
+  collectionPath(PLURALS[kind], namespace).replace(
+    /^\/api\/v1(?=.*\/httproutes$)/,
+    '/apis/gateway.networking.k8s.io/v1',
+  );
+
 export const keyOf = ({ kind, metadata }: Json) => `${kind} ${metadata.namespace}/${metadata.name}`;
-export const pathTo = ({ kind, metadata }: Json) =>
-  `${collectionPath(PLURALS[kind], metadata.namespace)}/${metadata.name}`;
-export const listPath = (kind: string) => collectionPath(PLURALS[kind]) + OURS;
+export const pathTo = ({ kind, metadata }: Json) => `${pathOfAll(kind, metadata.namespace)}/${metadata.name}`;
+export const listPath = (kind: string) => pathOfAll(kind) + OURS;
 export const isWorkload = ({ kind }: Json) => kind === 'Deployment' || kind === 'StatefulSet';
 /** A workload and its members are named for their instance. */
 export const idOf = ({ metadata }: Json): string => metadata.name.replace('-', '.');
@@ -102,10 +111,13 @@ export class Live {
   }
 
   /** Leaves only namespaces and what aldente puts in each. */
-  async clear(): Promise<void> {
-    for (let left = await this.list(); left.length > 0; left = await this.list()) {
-      const staying = left.filter(({ metadata }) => !metadata.deletionTimestamp);
-      await Promise.all(staying.map((object) => this.api('DELETE', pathTo(object))));
+  async clear(kinds = SNAPSHOT_KINDS): Promise<void> {
+    for (let left = await this.list(kinds); left.length > 0; left = await this.list(kinds)) {
+      const remove = (object: Json) =>
+        object.metadata.finalizers?.length
+          ? this.api('PATCH', pathTo(object), { metadata: { finalizers: null } })
+          : this.api('DELETE', `${pathTo(object)}?propagationPolicy=Background`);
+      await Promise.all(left.map((object) => remove(object).catch(ignoreNotFound)));
     }
   }
 

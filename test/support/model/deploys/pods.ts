@@ -40,7 +40,7 @@ export class Pods {
   }
 
   async step(): Promise<void> {
-    await Promise.all(this.due.map((object) => (isWorkload(object) ? this.roll(object) : this.end(object))));
+    await Promise.all(this.due.map((object) => (isWorkload(object) ? this.roll(object) : endJob(this.live, object))));
   }
 
   /** Takes steps for as long as `action` lasts. */
@@ -80,17 +80,14 @@ export class Pods {
     await this.live.api('PATCH', `${podPath}/status`, { status: podStatus(pod, CRASH_LOOP, Date.now()) });
     return [podPath, `${collectionPath('replicasets', namespace)}/${set.metadata.name}`];
   }
+}
 
-  private async end(job: Json): Promise<void> {
-    const time = job.metadata.creationTimestamp;
-    const conditions = (...types: string[]) =>
-      types.map((type) => ({ type, status: 'True', lastTransitionTime: time }));
-    const end =
-      fateOf(imageIn(job)) === 'cannot-migrate'
-        ? { failed: 1, conditions: conditions('FailureTarget', 'Failed') }
-        : { succeeded: 1, completionTime: time, conditions: conditions('SuccessCriteriaMet', 'Complete') };
-    await this.live
-      .api('PATCH', `${pathTo(job)}/status`, { status: { startTime: time, ...end } })
-      .catch(ignoreNotFound);
-  }
+export async function endJob(live: Live, job: Json): Promise<void> {
+  const time = job.metadata.creationTimestamp;
+  const conditions = (...types: string[]) => types.map((type) => ({ type, status: 'True', lastTransitionTime: time }));
+  const end =
+    fateOf(imageIn(job)) === 'cannot-migrate'
+      ? { failed: 1, conditions: conditions('FailureTarget', 'Failed') }
+      : { succeeded: 1, completionTime: time, conditions: conditions('SuccessCriteriaMet', 'Complete') };
+  await live.api('PATCH', `${pathTo(job)}/status`, { status: { startTime: time, ...end } }).catch(ignoreNotFound);
 }
