@@ -15,6 +15,7 @@ import type { Verdict } from '../../src/reconcile/plan/evidence.js';
 import { Evidence } from '../../src/reconcile/plan/evidence.js';
 import type { Step } from '../../src/reconcile/plan/step.js';
 import { isChange } from '../../src/reconcile/plan/step.js';
+import { type PodState, podStateOf, selects } from '../../src/reconcile/plan/traffic/routing.js';
 import { entryOf, Snapshot } from '../../src/reconcile/read/snapshot.js';
 import { readSources } from '../../src/reconcile/read/sources.js';
 import { reportPass } from '../../src/reconcile/report/pass-report.js';
@@ -159,11 +160,16 @@ export function evidenceOf({ claims = [], elsewhere = [], finding, verdictOn, ou
     if (about === 'content') return { about, item: withAppliedFields(live?.at(question.ref)) };
     if (about === 'routes')
       return { about, items: live?.items.filter(({ kind }) => kind === question.type.kind) ?? [] };
-    // The planner then goes by the workloads.
-    if (about === 'pods') return { about, pods: undefined };
+    if (about === 'pods') return { about, pods: podsFor(question, live) };
     if (about === 'commit') return { about, ours };
     return about === 'record' ? { about } : undefined;
   });
+}
+
+/** Where a test has made no pods, the planner goes by the workloads. */
+function podsFor({ namespace, selector }: Json, live: LiveObjects | undefined): PodState[] | undefined {
+  const pods = live?.items.filter(({ kind, metadata }) => kind === 'Pod' && metadata.namespace === namespace) ?? [];
+  return pods.length > 0 ? pods.map(podStateOf).filter(({ labels }) => selects(selector, labels)) : undefined;
 }
 
 function healthVerdict(item: Json): Verdict {

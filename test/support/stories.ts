@@ -36,8 +36,9 @@ export function stories(title: string, rows: Record<string, Story>) {
     it.each(Object.entries(rows))('%s', async (_, [files, ...turns]) => {
       const [tree, live] = [writeFiles(new TestTree(), { ...settings(), ...files }), new LiveObjects()];
       if (Object.keys(files).some((name) => name !== 'aldente.yaml')) {
-        await play(tree, live, {});
-        await play(tree, live, { live: endJobs('Complete') });
+        // Each migration and each link of `depends_on` takes a pass.
+        for (let passes = 0; passes < 6; passes++)
+          if ((await play(tree, live, { live: endJobs('Complete') })).length === 0) break;
         await play(tree, live, { verdicts: {} });
       }
       for (const turn of turns) await play(tree, live, turn);
@@ -52,7 +53,8 @@ export function stories(title: string, rows: Record<string, Story>) {
   });
 }
 
-async function play(tree: TestTree, live: LiveObjects, turn: Turn): Promise<void> {
+/** Gives the writes. */
+async function play(tree: TestTree, live: LiveObjects, turn: Turn): Promise<string[]> {
   writeFiles(tree, turn.files ?? {});
   turn.live?.(live);
   const { sources, input } = await passFor(tree, live, turn.options);
@@ -73,6 +75,7 @@ async function play(tree: TestTree, live: LiveObjects, turn: Turn): Promise<void
   for (const [name, reason] of Object.entries(turn.reasons ?? {})) expect(reasons[name]).toMatch(reason);
   live.carryOut(steps);
   turn.leaves?.(live);
+  return writes;
 }
 
 export function jobsIn(live: LiveObjects): Json[] {
@@ -84,6 +87,44 @@ export const endJobs = (type: 'Complete' | 'Failed') => (live: LiveObjects) => {
   const reason = type === 'Failed' ? 'BackoffLimitExceeded' : undefined;
   for (const job of jobsIn(live)) job.status ??= { conditions: [{ type, status: 'True', reason }] };
 };
+
+/** Adds a pod of a Deployment's present template. `hash` stands for that template. */
+export const addPod =
+  (hash: string, isReady: boolean, name = 'shop-web') =>
+  (live: LiveObjects) => {
+    const { metadata, spec } = live.find('Deployment', name);
+    const owner = { apiVersion: 'apps/v1', kind: 'ReplicaSet', name: `${name}-${hash}`, uid: hash };
+    live.add({
+      apiVersion: 'v1',
+      kind: 'Pod',
+      metadata: {
+        name: `${owner.name}-0`,
+        namespace: metadata.namespace,
+        labels: { ...spec.template.metadata.labels, 'pod-template-hash': hash },
+        ownerReferences: [owner],
+      },
+      spec: spec.template.spec,
+      status: { phase: 'Running', conditions: [{ type: 'Ready', status: isReady ? 'True' : 'False' }] },
+    });
+  };
+
+/** The Deployment has one pod of the template `new`, beside its old ones. */
+export const midRollout =
+  (isReady: boolean, name = 'shop-web') =>
+  (live: LiveObjects) => {
+    addPod('new', isReady, name)(live);
+    const { spec, status } = live.find('Deployment', name);
+    Object.assign(status, { replicas: spec.replicas + 1, updatedReplicas: 1 });
+  };
+
+/** Only a ready pod of the template `hash` is left. */
+export const rolledOut =
+  (hash = 'new', name = 'shop-web') =>
+  (live: LiveObjects) => {
+    live.items = live.items.filter(({ kind, metadata }) => kind !== 'Pod' || !metadata.name.startsWith(name));
+    addPod(hash, true, name)(live);
+    live.add(live.find('Deployment', name));
+  };
 
 export const setState =
   (suffix: string, key: string, value: object | undefined, namespace = 'aldente') =>
