@@ -158,7 +158,13 @@ describe('what leaves the config leaves the cluster', () => {
     const plurals = ['services', 'ingresses', 'serviceaccounts', 'poddisruptionbudgets', 'configmaps'];
     const contents = async () =>
       (await Promise.all(plurals.map((plural) => world.read(plural)))).map(
-        ({ metadata: { uid, labels, annotations }, spec, data }) => ({ uid, labels, annotations, spec, data }),
+        ({ metadata: { uid, labels, annotations }, spec, data }) => ({
+          uid,
+          labels,
+          annotations: { ...annotations, 'aldente.dev/applied-first': undefined },
+          spec,
+          data,
+        }),
       );
     await world.converge(files(false));
     for (const plural of plurals) await world.edit(plural, { metadata: THEIRS });

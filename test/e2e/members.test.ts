@@ -143,7 +143,7 @@ describe.each(KINDS)('a member of kind $kind', ({ kind, collection, path, bare, 
 it('kinds are recorded before the first write, and forgotten after the last delete', async () => {
   await pass({});
   expect(await cluster.get(INVENTORY)).toBeUndefined();
-  const members = ['configmaps web', 'ingresses web', 'flinks web', 'priorityclasses web'];
+  const members = ['configmaps web', 'flinks web', 'priorityclasses web', 'ingresses web'];
 
   const added = (await pass(ALL)).writes.filter((write) => !write.includes('namespaces'));
   expect(added).toEqual(['create configmaps aldente-test.inventory', ...members.map((member) => `patch ${member}`)]);

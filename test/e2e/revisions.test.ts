@@ -70,7 +70,7 @@ it('an idle pass writes nothing once the revision has ended, and reads no closed
 it('the daemon reports a tag that does not exist, and a later run with --rollback goes back', async () => {
   runPods();
   await world.converge(web(), WAIT);
-  const daemon = await startDaemon(world);
+  const daemon = await startDaemon(world, ['--no-leader-election']);
   world.write(web(version('missing')));
   await expect.poll(() => daemon.metric('aldente_rollouts_failed')).toBe(1);
   expect(daemon.did('failed')).toEqual(['shop.web']);
@@ -89,7 +89,7 @@ it('the daemon rolls a crashing version back, and leaves kubectl rollout undo st
   runPods();
   const files = (tagged, keys = {}) => web({ ...version(tagged), on_failure: 'rollback', ...keys });
   await world.converge(files(1), WAIT);
-  const daemon = await startDaemon(world);
+  const daemon = await startDaemon(world, ['--no-leader-election']);
   world.write(files('bad'));
   await expect.poll(outcomes).toEqual(['healthy', 'rolled-back', 'healthy']);
   world.write(files(2));

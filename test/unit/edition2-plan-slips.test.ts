@@ -29,6 +29,7 @@ stories('the kill threshold', {
       reasons: { 'shop.a': /3 of 4 Services/ },
     },
     { files: shop({ a: {}, ...fleet('bcd', EXPOSED) }), reasons: { 'shop.a': /An earlier pass/ } },
+    { options: FORCE },
     { options: FORCE, leaves: (live) => expect(live.names('Service')).toEqual(['shop-b', 'shop-c', 'shop-d']) },
   ],
   'keeps the replicas that the same edit took': [

@@ -75,8 +75,9 @@ describe('a member', () => {
     tree.service('shop', { api: {} });
     expect(writesOf(await plan({}))).toEqual([
       'confirm Deployment paastasvc-shop/shop-web',
-      'delete PodDisruptionBudget paastasvc-shop/shop-web',
       'delete Ingress paastasvc-shop/web',
+      'pause Ingress paastasvc-shop/web',
+      'delete PodDisruptionBudget paastasvc-shop/shop-web',
       'delete Deployment paastasvc-shop/shop-web',
       `patch ${INVENTORY}`,
     ]);

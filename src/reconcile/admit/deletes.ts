@@ -96,7 +96,9 @@ export const keepManifestsInUse: Guard = (steps) => {
 /** The manifests outlast the instances that the same pass deletes, since their pods may name them. */
 export const deleteInstancesFirst: Guard = (steps) => {
   const leaving = groupBy(
-    steps.filter((step) => isChange(step) && step.subject === 'instance' && step.orphan?.copies.length && !waitsIn(step).length),
+    steps.filter(
+      (step) => isChange(step) && step.subject === 'instance' && step.orphan?.copies.length && !waitsIn(step).length,
+    ),
     ({ id }) => serviceOf(id),
   );
   return steps.map((step) => {

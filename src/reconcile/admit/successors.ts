@@ -6,16 +6,17 @@ import type { Bundle } from '../../format/bundle.js';
 import { hasPrimary, templateIn } from '../../format/bundle.js';
 import { identityOf } from '../../format/identity.js';
 import { parseImage } from '../../format/image.js';
+import { bundlesIn } from '../../format/render.js';
 import type { LiveObject } from '../../kube/live.js';
 import { describeRef } from '../../kube/resources.js';
 import { count, numberAt, recordAt } from '../../values.js';
 import { healthOf } from '../../wrappers/health.js';
-import { keepsPods, refOf } from '../../wrappers/kinds.js';
+import { keepsPods, refOf, rowOf } from '../../wrappers/kinds.js';
 import { imageOf } from '../../wrappers/pod-template.js';
 import { specOf } from '../../wrappers/update.js';
 import type { WorkloadWrapper } from '../../wrappers/workload.js';
 import { liveTemplate, readyPodsOf } from '../plan/family.js';
-import { inParts } from '../plan/parts.js';
+import { inParts, waitsIn } from '../plan/parts.js';
 import { sizedLike } from '../plan/replicas.js';
 import { ownedResources } from '../plan/resources.js';
 import type { Step } from '../plan/step.js';
@@ -43,7 +44,7 @@ export const awaitSuccessors: Guard = (steps, context) => {
     if (!isChange(step) || !step.orphan) return step;
     // An instance that is in the middle of a move has two workloads, which may have different images.
     const serving = step.orphan.objects.filter((live) => readyPodsOf(live) > 0);
-    if (serving.length > 0) candidates ??= [...unreadyInstances(context), ...unswitched(steps)];
+    if (serving.length > 0) candidates ??= candidatesIn(steps, context);
     const successors =
       serving.length > 0
         ? (candidates ?? []).filter((candidate) => serving.some((old) => isLikelySuccessor(candidate, old, context)))
@@ -59,6 +60,12 @@ export const awaitSuccessors: Guard = (steps, context) => {
   });
 };
 
+function candidatesIn(steps: readonly Step[], context: AdmitContext): Candidate[] {
+  const found = [...unreadyInstances(context), ...unswitched(steps)];
+  const ids = new Set(found.map(({ id }) => id));
+  return [...found, ...unrouted(steps, context).filter(({ id }) => !ids.has(id))];
+}
+
 /** Those whose pods may be ready, and whose Service or route has yet to lead to them. */
 function unswitched(steps: readonly Step[]): Candidate[] {
   return steps.flatMap((step) => {
@@ -72,6 +79,24 @@ function unswitched(steps: readonly Step[]): Candidate[] {
       live: undefined,
       state: 'its Service or route has not switched',
     };
+  });
+}
+
+/** Those whose route is not in the cluster yet, whatever the cause, and those in a new folder whose pods are replaced now. */
+function unrouted(steps: readonly Step[], { services = [], snapshot }: AdmitContext): Candidate[] {
+  const changes = steps.filter(isChange).filter(({ subject }) => subject === 'instance');
+  const byId = new Map(changes.map((change) => [change.id, change]));
+  // A delete follows the other changes of its own service, but not those of a new folder.
+  const deleting = new Set(changes.flatMap(({ id, orphan }) => (orphan ? serviceOf(id) : [])));
+  return bundlesIn(services).flatMap(({ id, service, primary, members }) => {
+    const routes = members.filter((member) => rowOf(member)?.isRoute);
+    const change = byId.get(id);
+    const isWrittenFirst = deleting.has(service) && change !== undefined && waitsIn(change).length === 0;
+    const isMissing = !isWrittenFirst && routes.some((route) => !snapshot.get(refOf(route)));
+    const isReplaced = !deleting.has(service) && routes.length > 0 && (change?.restarts ?? 0) > 0;
+    if (!isMissing && !isReplaced) return [];
+    const image = imageOf(templateIn(primary ?? members.find(keepsPods)));
+    return { id, image, live: undefined, state: isMissing ? 'its route has not been created' : 'it gets new pods' };
   });
 }
 
@@ -194,7 +219,8 @@ function isLikelySuccessor(
   // The service's folder may have been renamed, and the new image may be another version or still unknown.
   if (services.some(({ name, instances }) => name === service && instances.length > 0)) return false;
   const hasSameName = id === serviceOf(id) || instanceOf(id) === instance;
-  if (newImage) return hasSameName && newImage.name === oldImage.name;
+  if (newImage && newImage.name !== oldImage.name) return false;
+  if (newImage && hasSameName) return true;
   if (hasSameName && liveImage?.name === oldImage.name) return true;
   // A service that ran before the old instance did is not its new folder. Only what this tree still deploys counts.
   const configured = services.find(({ name }) => name === serviceOf(id))?.instances ?? [];
@@ -202,5 +228,8 @@ function isLikelySuccessor(
   const siblings = configured.length > 0 ? deployed : snapshot.instancesOf(serviceOf(id));
   const isEstablished = (copy: WorkloadWrapper): boolean =>
     copy.isLabelledFor(target) && (copy.live.creationTimestamp ?? '') <= (old.creationTimestamp ?? '');
-  return hasSameName && !siblings.flatMap((other) => snapshot.copiesOf(other)).some(isEstablished);
+  return (
+    (hasSameName || newImage !== undefined) &&
+    !siblings.flatMap((other) => snapshot.copiesOf(other)).some(isEstablished)
+  );
 }

@@ -11,11 +11,10 @@ import type { Clock } from '../../timing.js';
 import { untilAborted } from '../../timing.js';
 import type { Applier } from '../apply/applier.js';
 import type { Outcome } from '../apply/outcome.js';
-import { isHalfWay, withSequel } from '../apply/outcome.js';
 import { SecretWriter } from '../apply/secret-writer.js';
 import type { Pass } from '../pass.js';
 import type { Answer, Question } from '../plan/evidence.js';
-import type { Change, Step } from '../plan/step.js';
+import type { Change } from '../plan/step.js';
 import { goesBack, stepKey } from '../plan/step.js';
 import { EvidenceReader } from '../read/evidence.js';
 import type { ReadOptions } from '../read/reading.js';
@@ -24,9 +23,8 @@ import { areFilesCurrent } from '../read/sources.js';
 import { applierFor } from '../replan.js';
 import { reportPass } from '../report/pass-report.js';
 import { isDeploy } from '../revisions/deployed.js';
-import { DEFAULT_ROLLOUT_TIMEOUT_MS } from '../revisions/history.js';
-import { keepsPass } from './pending.js';
 import type { ApplyHooks, Plan, Source, Tick } from './source.js';
+import { STAY_POLLING_MS, Stay } from './stay.js';
 
 export type RunOptions = ReconcileOptions & ReadOptions & Partial<Pick<ProviderOptions, 'env'>>;
 
@@ -34,15 +32,12 @@ export type RunOptions = ReconcileOptions & ReadOptions & Partial<Pick<ProviderO
 export type Planner = (options: ReadOptions, evidence: EvidenceReader) => Promise<Pass>;
 
 /** The source of a run that reads the cluster afresh for each plan. By itself it is one pass, which stays only for a switch that can't be left. */
-const STAY_POLLING_MS = 1000;
-
 export class Passes implements Source {
   protected readonly evidence: EvidenceReader;
   protected latest: Tick | undefined;
-  /** The first turn, the services that the pass stays for, and what later turns have made of them. */
-  private stay:
-    | { readonly first: Tick; readonly until: number; services: string[]; later: readonly Outcome[] }
-    | undefined;
+  private stay: Stay | undefined;
+  private readonly began: number;
+  private stayBegan = 0;
   private appliers = new Map<AbortSignal | undefined, Applier>();
   private secrets: SecretWriter | undefined;
   private readonly hooks = new Map<string, ApplyHooks>();
@@ -56,6 +51,7 @@ export class Passes implements Source {
     private readonly flush: () => Promise<void>,
   ) {
     this.evidence = new EvidenceReader(client, clock);
+    this.began = clock.elapsed();
   }
 
   plan(): Promise<Plan | undefined> {
@@ -69,47 +65,21 @@ export class Passes implements Source {
 
   async more(tick: Tick | undefined): Promise<boolean> {
     await this.endTurn(tick);
-    const { outcomes } = this.lastTick();
-    if (this.stay && tick)
-      this.stay.later = [
-        ...this.stay.later.filter(({ type }) => type !== 'left'),
-        ...outcomes.filter(({ step }) => this.isStaying(step)),
-      ];
-    // A later pass stays only while the rollout has time left.
-    const owed = outcomes.filter(
-      (outcome) =>
-        keepsPass(outcome) &&
-        (this.stay ? this.isStaying(outcome.step) : outcome.type === 'applied' || outcome.step.standing),
+    const { clock, options } = this;
+    if (!this.stay) [this.stay, this.stayBegan] = [Stay.after(this.lastTick()), clock.elapsed()];
+    else if (tick) this.stay.take(this.lastTick());
+    if (!this.stay || this.stay.isOver || this.whyCutShort()) return false;
+    await clock.sleep(STAY_POLLING_MS, options.signal);
+    // One turn after a rollout's time is up records its failure, and rolls back what should be.
+    const until = Math.min(
+      this.stayBegan + this.stay.timeoutMs + 2 * STAY_POLLING_MS,
+      this.began + (options.timeoutMs || Infinity),
     );
-    const failed = new Set(
-      outcomes.flatMap(({ type, step }) =>
-        (type === 'failed' || step.standing?.state === 'failed') &&
-        !owed.some((each) => goesBack(each.step) && serviceOf(each.step.id) === serviceOf(step.id))
-          ? serviceOf(step.id)
-          : [],
-      ),
-    );
-    const services = owed.map(({ step }) => serviceOf(step.id)).filter((service) => !failed.has(service));
-    if (services.length === 0 || this.whyCutShort()) return false;
-    const timeouts = owed.map(({ step }) => step.bundle?.rollout.timeoutMs ?? DEFAULT_ROLLOUT_TIMEOUT_MS);
-    this.stay ??= {
-      first: this.lastTick(),
-      until: this.clock.elapsed() + Math.max(...timeouts) + 2 * STAY_POLLING_MS,
-      services,
-      later: [],
-    };
-    this.stay.services = services;
-    await this.clock.sleep(STAY_POLLING_MS, this.options.signal);
-    return !this.options.signal?.aborted && this.clock.elapsed() < this.stay.until;
-  }
-
-  private isStaying({ subject, id, progress }: Step): boolean {
-    const service = progress?.history.service ?? (subject === 'instance' ? serviceOf(id) : '');
-    return this.stay?.services.includes(service) === true;
+    return !options.signal?.aborted && clock.elapsed() < until;
   }
 
   mayStart(change: Change): boolean {
-    return !this.stay || this.isStaying(change);
+    return !this.stay || this.stay.includes(change);
   }
 
   async isCurrent(change: Change, { sources }: Plan): Promise<boolean> {
@@ -150,23 +120,13 @@ export class Passes implements Source {
   }
 
   report(): Report {
-    const { histories, outcomes: latest } = this.lastTick();
     const { pass, outcomes } = this.stay?.first ?? this.lastTick();
-    const followed = (first: Outcome): Outcome =>
-      (this.stay?.later ?? [])
-        .filter(({ step }) => stepKey(step) === stepKey(first.step))
-        .reduce(
-          (known, later) =>
-            !isHalfWay(known) && (later.type === 'failed' || known.type === 'left') ? later : withSequel(known, later),
-          first,
-        );
-    const unswitched = this.stay && latest.find((outcome) => keepsPass(outcome) && this.isStaying(outcome.step));
     return reportPass(pass, {
-      outcomes: outcomes.map(followed),
-      histories,
+      outcomes: this.stay?.outcomes ?? outcomes,
+      histories: this.lastTick().histories,
       budget: pass.admission.budget,
       dryRun: false,
-      stopped: this.whyCutShort() ?? (unswitched && `The Service of ${unswitched.step.id} has not switched yet`),
+      stopped: this.whyCutShort() ?? this.stay?.whyUnfinished,
     });
   }
 

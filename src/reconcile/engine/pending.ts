@@ -1,10 +1,10 @@
 import { groupBy } from '../../values.js';
-import type { Outcome } from '../apply/outcome.js';
 import { waitsIn } from '../plan/parts.js';
-import { changeIn, goesBack } from '../plan/step.js';
+import { goesBack } from '../plan/step.js';
 import type { Wait } from '../plan/waits.js';
 import { CAUSES } from '../plan/waits.js';
 import type { Tick } from './source.js';
+import { keepsPass } from './stay.js';
 
 /**
  * Whether waiting can set any of this turn's withheld steps free. Each wait says what ends it, and whom it is for.
@@ -46,15 +46,4 @@ export function isPending(
       );
     return step.type === 'withheld' && canEnd(step.id, step, []);
   });
-}
-
-/** Whether the step leaves a Service in a form that is only good while a run attends to it. */
-export function keepsPass({ type, step, rollout }: Outcome): boolean {
-  const change =
-    type === 'applied' ||
-    rollout === 'rolled-back' ||
-    (step.type === 'withheld' && CAUSES[step.cause].endedBy !== 'person')
-      ? changeIn(step)
-      : undefined;
-  return change !== undefined && waitsIn(change).some((wait) => wait.keepsPass);
 }

@@ -12,7 +12,7 @@ import { patchMember } from '../../wrappers/members/patcher.js';
 import { asCreated } from '../../wrappers/owned-fields.js';
 import { claimsIn } from '../../wrappers/references.js';
 import type { Update } from '../../wrappers/update.js';
-import { combine, creation, NO_UPDATE, pauseFor, refToLive } from '../../wrappers/update.js';
+import { combine, creation, NO_UPDATE, pauseFor, refToLive, specOf } from '../../wrappers/update.js';
 import type { WorkloadWrapper } from '../../wrappers/workload.js';
 import type { ConfigFiles } from './config-files.js';
 import type { InstanceContext, PlanContext } from './context.js';
@@ -54,7 +54,12 @@ export function memberUseOf(
     cleared: [],
     isPending,
     // Pods that two PDBs select can't be evicted at all.
-    postpones: ({ ref, live }) => isPending && ref.type === RESOURCES.PodDisruptionBudget && sharesPods && !live,
+    postpones: ({ object, ref, live }) =>
+      sharesPods &&
+      (live
+        ? // Clients of the old pods would lose the Service's address.
+          ref.type === RESOURCES.Service && (live.spec.clusterIP === 'None') !== (specOf(object).clusterIP === 'None')
+        : isPending && ref.type === RESOURCES.PodDisruptionBudget),
     isInUse: ({ namespace }) =>
       namespace !== bundle.namespace && running.some(({ ref }) => ref.namespace === namespace),
     keeps: ({ type }) => sharesPods && type.kind === 'Service',

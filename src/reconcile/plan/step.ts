@@ -246,7 +246,8 @@ export function partAhead(change: Change): Change | undefined {
 
 /** Whether the step takes an instance back to an earlier revision. Nothing that paces changes may delay it. */
 export function goesBack(step: Step): boolean {
-  return step.bundle?.restores !== undefined && !step.part && changeIn(step) !== undefined;
+  const change = changeIn(step);
+  return change !== undefined && !step.part && (step.bundle ?? change.plannedFor)?.restores !== undefined;
 }
 
 /** A change of which nothing is due yet is withheld. */

@@ -113,7 +113,11 @@ export function isOver(name: string, pins: History['pins'], { bundles }: Pick<Si
   const hasRejectedImage = images.some((image) => bundle.primary && isSameImage(image, mainImageOf(bundle.primary)));
   if (images.length > 0 && !hasRejectedImage) return true;
   const others = without(pins, name);
-  if (pin.leaders.length > 0) return pin.leaders.every((leader) => isOver(leader, others, { bundles }));
+  // A leader that has left the tree may stay until these objects have gone forward, so the others decide.
+  const leaders = pin.leaders.some((leader) => bundles.has(leader))
+    ? pin.leaders.filter((leader) => bundles.has(leader))
+    : pin.leaders;
+  if (leaders.length > 0) return leaders.every((leader) => isOver(leader, others, { bundles }));
   if (pin.isByHand) return images.length === 0 && !files.includes(filesDigest(bundles));
   // The cause of a failure may be mended in the instance's own config, or in a default if the image was not new.
   return bundle.configSha !== sha && (images.length === 0 || !files.includes(bundle.ownConfig));
