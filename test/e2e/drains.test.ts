@@ -58,7 +58,8 @@ it('patches a PDB that blocks once, and restarts no pod', async () => {
 it.each([
   ['own', { minAvailable: 1 }],
   ['shop-web', { maxUnavailable: 2 }],
-])('gives way to the PDB %s in manifests/', async (name, size) => {
+  ['shop-web', { minAvailable: 1 }],
+])('gives way to the PDB %s in manifests/, with %o', async (name, size) => {
   world.runPods();
   await world.converge(web({ instances: 2 }));
   const spec = { selector: { matchLabels: WEB_LABELS }, ...size };
