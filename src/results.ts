@@ -259,7 +259,7 @@ export interface HistoryReport {
 /** What the next pass would do. */
 export interface NextStep {
   readonly action: Action;
-  /** The change that is put off or blocked. */
+  /** The change that is put off or blocked, as a whole or in part. */
   readonly planned?: ChangeAction | undefined;
   /** The names of the fields that change. Only the image has its values. */
   readonly fields: readonly string[];
@@ -273,7 +273,7 @@ export interface NextStep {
 
 export interface Health {
   readonly state: 'healthy' | 'progressing' | 'failed' | 'missing' | 'stopped';
-  /** Pods, of which manifests and CronJobs have none. */
+  /** Pods. CronJobs have none, and manifests have those of their workloads. */
   readonly wanted: number;
   readonly ready: number;
   readonly updated: number;

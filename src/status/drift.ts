@@ -48,7 +48,8 @@ export function describeDrift(edits: readonly FieldChange[]): string {
     .slice(0, FIELDS_SHOWN)
     .map(({ field, before, after }) => `${field} is ${before ?? 'gone'}, and should be ${after}`);
   const more = edits.length > FIELDS_SHOWN ? [`${count(edits.length - FIELDS_SHOWN, 'more field')} too`] : [];
-  return `Its pod template was edited: ${[...shown, ...more].join('; ')}. "aldente reconcile --repair-drift" puts it back.`;
+  const what = edits.some(({ field }) => field === 'suspend') ? 'CronJob' : 'pod template';
+  return `Its ${what} was edited: ${[...shown, ...more].join('; ')}. "aldente reconcile --repair-drift" puts it back.`;
 }
 
 /**

@@ -29,6 +29,7 @@ export interface FleetRow extends StatusRow, StatusFindings {
   readonly hold?: Hold | undefined;
   /** `next` and `health` in words, where they have something to say. */
   readonly remarks?: readonly string[] | undefined;
+  readonly objects?: ManifestsStatus['objects'];
 }
 
 export interface FleetStatus extends StatusReport {
@@ -119,9 +120,22 @@ function complaintAbout({ pod, state, unhealthy }: Replica): string | undefined 
   return word === 'Running' ? state : word;
 }
 
-function rowOfManifests({ service, instance, state, notes, hold, next, health, revision }: ManifestsStatus): FleetRow {
-  const attention = hold || next?.action === 'held' ? 'held' : state === 'Applied' ? 'fine' : 'problem';
-  return { service, instance, attention, state, ...NO_REPLICAS, notes, hold, next, health, revision };
+function rowOfManifests(manifests: ManifestsStatus): FleetRow {
+  const { service, instance, state, notes, hold, next, health, revision, objects } = manifests;
+  const hasPods = health && objects.some(({ pods }) => pods);
+  const replicas = {
+    ...NO_REPLICAS,
+    ...(hasPods && { running_instance_count: health.ready, desired_instances: health.wanted }),
+  };
+  const attention = attentionTo(manifests);
+  return { service, instance, attention, state, ...replicas, notes, hold, next, health, revision, objects };
+}
+
+function attentionTo({ state, hold, next, health }: ManifestsStatus): Attention {
+  if (state === 'Failed') return 'problem';
+  if (hold || next?.action === 'held') return 'held';
+  if (state === 'Progressing' || state === 'Waiting') return health?.state === 'progressing' ? 'rolling' : 'pending';
+  return state === 'Applied' ? 'fine' : 'problem';
 }
 
 function rowOfLeaving(view: InstanceView): FleetRow {

@@ -4,19 +4,15 @@ import type { Hold } from '../reconcile/read/controls.js';
 import type { InstanceSummary } from '../results.js';
 import { count } from '../values.js';
 import { describeHold } from './glance.js';
+import type { ManifestStatus } from './objects.js';
+import { unknownObject } from './objects.js';
 import type { Plan } from './read/plan.js';
+import type { InstanceView } from './view.js';
 import { summaryOf } from './view.js';
 
-// A service's manifests have no workload. Their status is what a pass would do about them.
+// The status of a service's manifests: what a pass would do about them, and how their objects are doing.
 
-export type ManifestsState = 'Applied' | 'Out of date' | 'Blocked' | 'Unknown';
-
-export interface ManifestStatus {
-  readonly kind: string;
-  readonly namespace: string | null;
-  readonly name: string;
-  readonly state: 'applied' | 'missing' | 'differs' | 'unknown';
-}
+export type ManifestsState = 'Applied' | 'Progressing' | 'Failed' | 'Waiting' | 'Out of date' | 'Blocked' | 'Unknown';
 
 export interface ManifestsStatus extends Partial<InstanceSummary> {
   readonly plan_error?: string | undefined;
@@ -30,42 +26,39 @@ export interface ManifestsStatus extends Partial<InstanceSummary> {
 
 export function manifestsStatus(bundle: Bundle, { views, controls, error }: Plan): ManifestsStatus {
   const view = error === undefined ? views.get(bundle.id) : undefined;
-  const step = view?.step;
-  const change = step && changeIn(step);
-  const isHeld = step?.type === 'withheld' && view?.next.action === 'held';
-  const isKnown = change !== undefined || step?.type === 'unchanged';
-  const objects = bundle.members.map(({ kind, metadata: { namespace, name } }): ManifestStatus => {
-    const edit = change?.edits.find(
-      ({ ref }) => ref.type.kind === kind && ref.namespace === namespace && ref.name === name,
-    );
-    const state = edit ? (edit.before === undefined ? 'missing' : 'differs') : isKnown ? 'applied' : 'unknown';
-    return { kind, namespace: namespace ?? null, name, state };
-  });
+  const objects = view?.objects ?? bundle.members.map(unknownObject);
   const hold = controls.hold(bundle.id);
-  const obstacle = step?.type === 'invalid' || (step?.type === 'withheld' && !isHeld) ? step.reason : undefined;
-  const pending = objects.filter(({ state }) => state === 'missing' || state === 'differs').length;
+  const pending = objects.filter(({ state }) => state !== 'applied' && state !== 'unknown').length;
   const edited =
-    step?.drift?.map(({ kind }) => `A ${kind} was edited. "aldente reconcile --repair-drift" puts it back.`) ?? [];
+    view?.step.drift?.map(({ kind }) => `A ${kind} was edited. "aldente reconcile --repair-drift" puts it back.`) ?? [];
+  const next = view?.next;
   const notes = [
-    obstacle,
+    view?.health.cause,
+    (next?.action === 'failed' || (next?.cause !== undefined && next.cause !== 'hold')) && next.reason,
     pending > 0 &&
       `${pending} of ${count(objects.length, 'object')} not applied: "aldente diff ${bundle.id}" shows how`,
     ...edited,
-    view?.next.cause === 'rolled-back' && view.next.reason,
-    view?.next.refusal,
-    view?.health.cause,
+    next?.refusal,
     hold && describeHold(hold, controls.now),
   ].filter((line) => typeof line === 'string');
-  const isCurrent = change === undefined && edited.length === 0;
-  const state = obstacle ? 'Blocked' : !isKnown ? 'Unknown' : isCurrent ? 'Applied' : 'Out of date';
   return {
     service: bundle.service,
     instance: bundle.instance,
-    state,
+    state: view ? stateOf(view) : 'Unknown',
     notes,
     hold,
     objects,
     ...summaryOf(view),
     plan_error: error,
   };
+}
+
+function stateOf({ step, next: { action }, health }: InstanceView): ManifestsState {
+  const change = changeIn(step);
+  if (action === 'failed' || action === 'blocked' || action === 'skipped') return 'Blocked';
+  if (health.state === 'failed') return 'Failed';
+  if (action === 'deferred') return 'Waiting';
+  if (change || step.drift?.length) return 'Out of date';
+  if (step.type !== 'unchanged') return 'Unknown';
+  return health.state === 'progressing' ? 'Progressing' : 'Applied';
 }

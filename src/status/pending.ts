@@ -5,7 +5,7 @@ import { ageOf } from './time.js';
 import type { InstanceView } from './view.js';
 import { describeChangeIn, describeNext } from './view.js';
 
-// What a view adds to the state of the pods: a failed rollout, a rollback's hold, or a change that is still to come.
+// What a view adds to the state of the pods: a failed rollout, an edited member, a rollback's hold, or a change to come.
 
 export interface Remark {
   readonly attention: Exclude<StatusRow['attention'], 'fine' | 'rolling'>;
@@ -16,7 +16,13 @@ export interface Remark {
 export function remarksOn(view: InstanceView | undefined): Remark[] {
   if (!view) return [];
   const failure = view.health.state === 'failed' ? view.health.cause : undefined;
-  return [...(failure ? [{ attention: 'problem', text: failure } as const] : []), ...aboutNext(view)];
+  const { drift = [], target } = view.step;
+  // The workload's own edits are told field by field.
+  const edited = drift
+    .filter(({ kind }) => kind !== target?.type.kind)
+    .map(({ kind }) => `Its ${kind} was edited. "aldente reconcile --repair-drift" puts it back.`);
+  const problems = [...(failure ? [failure] : []), ...edited];
+  return [...problems.map((text) => ({ attention: 'problem', text }) as const), ...aboutNext(view)];
 }
 
 function aboutNext({ next, pin, step }: InstanceView): Remark[] {

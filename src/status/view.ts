@@ -4,6 +4,7 @@ import { asPlanned } from '../reconcile/apply/outcome.js';
 import type { Pass } from '../reconcile/pass.js';
 import { bundlesByName, recordIn } from '../reconcile/plan/deploy.js';
 import type { Question } from '../reconcile/plan/evidence.js';
+import { jointWait, waitsIn } from '../reconcile/plan/parts.js';
 import type { Step } from '../reconcile/plan/step.js';
 import { changeIn, isChange } from '../reconcile/plan/step.js';
 import { CAUSES } from '../reconcile/plan/waits.js';
@@ -14,8 +15,10 @@ import { isOver } from '../reconcile/revisions/pins.js';
 import type { InstanceSummary, NextStep, RevisionSummary } from '../results.js';
 import { refOf } from '../wrappers/kinds.js';
 import type { WorkloadWrapper } from '../wrappers/workload.js';
-import { healthOf } from './health.js';
+import { healthOf, healthOfManifests } from './health.js';
 import { summarizeRevision, withTags } from './history/revisions.js';
+import type { ManifestStatus } from './objects.js';
+import { healthQuestionsOf, manifestsIn, objectsOf } from './objects.js';
 
 // One instance as every reader shows it. It is made from a plan alone, so the daemon's cached one serves as well.
 
@@ -26,13 +29,20 @@ export interface InstanceView extends InstanceSummary {
   readonly workload: WorkloadWrapper | undefined;
   /** The rollback that keeps the tree's version out. One that the tree has moved on from doesn't count. */
   readonly pin: Pin | undefined;
+  /** Only manifests have them. */
+  readonly objects: readonly ManifestStatus[] | undefined;
 }
 
-/** For `alsoAsk`: a pass reads no closed record unasked, and the views would then lack their revisions. */
-export function questionsOfViews({ planned }: Pass): Question[] {
-  return planned.flatMap(({ subject, id }) =>
-    subject === 'instance' ? { about: 'record', service: serviceOf(id) } : [],
-  );
+/** For `alsoAsk`: unasked, a pass reads no closed record, and judges only the manifests that are rolling out. */
+export function questionsOfViews({ planned, input }: Pass): Question[] {
+  return planned.flatMap((step): Question[] => {
+    if (step.subject !== 'instance') return [];
+    const manifests = manifestsIn(step);
+    return [
+      { about: 'record', service: serviceOf(step.id) },
+      ...(manifests ? healthQuestionsOf(manifests, input) : []),
+    ];
+  });
 }
 
 /** The selected instances by their ids, with those that have left the tree. */
@@ -54,13 +64,16 @@ export function viewsOf({ input, admission: { steps } }: Pass): Map<string, Inst
     const primary = (step.bundle ?? changeIn(step)?.plannedFor)?.primary;
     const copies = input.snapshot.copiesOf(id).filter((copy) => copy.isLabelledFor(input.target));
     const workload = copies.find(({ ref }) => primary && keyOf(ref) === keyOf(refOf(primary))) ?? copies[0];
+    const manifests = manifestsIn(step);
+    const objects = manifests && objectsOf(step, manifests, input);
     return {
       id,
       step,
       workload,
+      objects,
       pin: pin && !isOver(name, history.pins, { bundles: bundlesByName(services.get(service)) }) ? pin : undefined,
       next: { ...nextStepOf(step), refusal: refusalOf(step, stored) },
-      health: healthOf(step, workload),
+      health: objects ? healthOfManifests(step, objects) : healthOf(step, workload),
       revision: revisionOf(id, history, stored.latest),
     };
   };
@@ -77,15 +90,12 @@ export function summaryOf(view: InstanceView | undefined): Partial<InstanceSumma
 
 export function nextStepOf(step: Step): NextStep {
   const change = changeIn(step);
+  const wait = step.type === 'withheld' ? step : change && jointWait(waitsIn(change));
   return {
     action: actionOf(asPlanned(step)),
     fields: change && change.action !== 'create' ? changedFieldNames(change) : [],
     reason: reasonOf(step),
-    ...(step.type === 'withheld' && {
-      planned: change?.action,
-      cause: step.cause,
-      endedBy: CAUSES[step.cause].endedBy,
-    }),
+    ...(wait && { planned: change?.action, cause: wait.cause, endedBy: CAUSES[wait.cause].endedBy }),
   };
 }
 
@@ -123,10 +133,11 @@ export function describeChangeIn({ action, planned, cause, fields }: NextStep): 
 
 /** What the next pass would do, or why it wouldn't. `undefined` if there is nothing to say. */
 export function describeNext(next: NextStep): string | undefined {
-  const { action, cause, reason, refusal } = next;
+  const { action, planned, cause, reason, refusal } = next;
   const change = describeChangeIn(next);
   if (action === 'failed') return `a pass fails: ${reason}`;
   if (refusal !== undefined) return `${change} has failed: ${refusal}`;
   if (cause === undefined) return change && `next pass: ${change}`;
+  if (action === planned) return `next pass: ${change}, of which a part waits: ${reason}`;
   return `${change ? `${change} is ` : ''}${action}: ${reason}`;
 }

@@ -2,16 +2,8 @@ import { once } from 'node:events';
 import net from 'node:net';
 import { describe, expect, it } from 'vitest';
 import { actions } from '../support/cli.js';
-import {
-  binding,
-  job,
-  object,
-  objectActions,
-  podSpec,
-  role,
-  useManifestTrees,
-  workload,
-} from '../support/manifest-trees.js';
+import { binding, job, object, podSpec, role, workload } from '../support/manifest-objects.js';
+import { objectActions, useManifestTrees } from '../support/manifest-trees.js';
 import { portOf } from '../support/proxy.js';
 import { account, claim, configMap, definition } from '../support/shop.js';
 import { startWebhook } from '../support/webhook.js';
@@ -76,7 +68,8 @@ describe.concurrent('the order of writing', () => {
 });
 
 describe.concurrent('a field that cannot be changed', () => {
-  const storage = (more: object) => object('storage.k8s.io/v1', 'StorageClass', 'fast', { provisioner: 'a.io/b', ...more });
+  const storage = (more: object) =>
+    object('storage.k8s.io/v1', 'StorageClass', 'fast', { provisioner: 'a.io/b', ...more });
   const secret = (type: string) => object('v1', 'Secret', 'empty', { type });
 
   it.each([
@@ -97,7 +90,10 @@ describe.concurrent('a field that cannot be changed', () => {
     expect((await tree.live(after)).metadata.uid).not.toBe(uid);
   });
 
-  const relabelled = { selector: { matchLabels: { a: 'b' } }, template: { metadata: { labels: { a: 'b' } }, spec: podSpec() } };
+  const relabelled = {
+    selector: { matchLabels: { a: 'b' } },
+    template: { metadata: { labels: { a: 'b' } }, spec: podSpec() },
+  };
   const sized = (storage: string) => ({ spec: { ...claim('data').spec, resources: { requests: { storage } } } });
   const stateful = (...claims: object[]) =>
     workload('StatefulSet', 'db', podSpec(), { serviceName: 'db', replicas: 0, volumeClaimTemplates: claims });
@@ -108,7 +104,12 @@ describe.concurrent('a field that cannot be changed', () => {
     ['claim-size', stateful(template('a')), stateful(template('a', '2Gi')), 'spec.volumeClaimTemplates'],
     ['claim-less', stateful(template('a'), template('b')), stateful(template('a')), 'spec.volumeClaimTemplates'],
     ['secret-type', secret('Opaque'), secret('example.com/own'), 'type'],
-    ['claim-class', claim('data'), claim('data', { spec: { ...claim('data').spec, accessModes: ['ReadWriteMany'] } }), 'spec.accessModes'],
+    [
+      'claim-class',
+      claim('data'),
+      claim('data', { spec: { ...claim('data').spec, accessModes: ['ReadWriteMany'] } }),
+      'spec.accessModes',
+    ],
   ])('is blocked, and the rest goes on: %s', async (name, before, after, field) => {
     const tree = treeOf(name).put(before);
     await tree.converge();
@@ -120,7 +121,11 @@ describe.concurrent('a field that cannot be changed', () => {
   it.each([
     ['recreate', deployment(), deployment(podSpec(), { strategy: { type: 'Recreate' } })],
     ['job-deadline', job('seed'), job('seed', 1, { activeDeadlineSeconds: 600 })],
-    ['stateful', stateful(template('a')), { ...stateful(template('a', '1024Mi')), metadata: { name: 'db', labels: { a: 'b' } } }],
+    [
+      'stateful',
+      stateful(template('a')),
+      { ...stateful(template('a', '1024Mi')), metadata: { name: 'db', labels: { a: 'b' } } },
+    ],
     ['cluster-ip', service('api', { type: 'NodePort' }), service('api')],
   ])('is changed in place where it can be: %s', async (name, before, after) => {
     const tree = treeOf(name).put(before);
@@ -176,14 +181,17 @@ describe.concurrent('pods', () => {
     };
     await tree.pass();
     await report(1, 3);
-    const result = await tree.put(agent(2)).pass({ wait: true, timeoutMs: 2000 });
-    expect(result).toMatchObject({ pods: 3, rollout: 'failed', report: { ok: false } });
+    expect(await tree.put(agent(2)).pass()).toMatchObject({ action: 'new-code', pods: 3 });
+    await report(2, 2);
+    expect((await tree.pass()).report.rollouts).toMatchObject({ open: 1 });
     await report(2, 3);
-    await tree.converge();
+    expect((await tree.converge()).report.rollouts?.open ?? 0).toBe(0);
   });
 
   it('fails a wait for an image that is missing', async () => {
-    const result = await treeOf('no-image').put(deployment(podSpec('missing'))).pass(WAIT);
+    const result = await treeOf('no-image')
+      .put(deployment(podSpec('missing')))
+      .pass(WAIT);
     expect(result).toMatchObject({ rollout: 'failed', reason: expect.stringContaining('ImagePullBackOff') });
     expect(result.report.ok).toBe(false);
   });
@@ -220,7 +228,10 @@ describe.concurrent('custom resources', () => {
     const tree = treeOf('ending').put(held);
     await tree.converge();
     await cluster.api('DELETE', tree.path(held));
-    expect(await tree.pass()).toMatchObject({ action: 'deferred', reason: expect.stringContaining('example.com/hold') });
+    expect(await tree.pass()).toMatchObject({
+      action: 'deferred',
+      reason: expect.stringContaining('example.com/hold'),
+    });
     await tree.edit(held, { metadata: { finalizers: null } });
     await tree.converge();
   });
@@ -232,7 +243,9 @@ describe.concurrent('custom resources', () => {
     const [v1] = crd.spec.versions;
     const pie = object('dead.example.com/v2', 'Pie', 'one');
     crd.spec.versions.push({ ...v1, name: 'v2', storage: false });
-    const tree = treeOf('alive').put(colour('red')).instances({ web: { image: 'app:1' } });
+    const tree = treeOf('alive')
+      .put(colour('red'))
+      .instances({ web: { image: 'app:1' } });
     tree.write('pies/manifests/crd.yaml', crd).write('pies/manifests/pie.yaml', pie);
     await tree.converge();
     const clientConfig = { url: `https://127.0.0.1:${portOf(dead.address())}` };
@@ -242,12 +255,18 @@ describe.concurrent('custom resources', () => {
       await tree.edit(crd, { spec: { conversion: { strategy: 'None', webhook: null } } });
       dead.close();
     });
-    await expect.poll(() => cluster.get('/apis/dead.example.com/v2/namespaces/pies/pies/one').catch(String)).toMatch(/conversion/);
+    await expect
+      .poll(() => cluster.get('/apis/dead.example.com/v2/namespaces/pies/pies/one').catch(String))
+      .toMatch(/conversion/);
 
     tree.put(colour('blue')).instances({ web: { image: 'app:2' } });
     expect((await tree.pass({ selectors: ['alive'] })).report.ok).toBe(true);
     const { report } = await tree.instances({ web: { image: 'app:3' } }).pass();
-    expect(actions(report)).toEqual({ 'alive.web': 'new-code', 'alive.manifests': 'unchanged', 'pies.manifests': 'failed' });
+    expect(actions(report)).toEqual({
+      'alive.web': 'new-code',
+      'alive.manifests': 'unchanged',
+      'pies.manifests': 'failed',
+    });
   });
 });
 
@@ -292,17 +311,37 @@ describe.concurrent('fields that others write', () => {
     expect(await tree.live(own)).toMatchObject({ metadata: { uid: metadata.uid }, spec: { type: 'ClusterIP' } });
   });
 
-  const cron = object('batch/v1', 'CronJob', 'report', { spec: { schedule: '0 3 * * *', jobTemplate: { spec: job('x').spec } } });
+  const cron = object('batch/v1', 'CronJob', 'report', {
+    spec: { schedule: '0 3 * * *', jobTemplate: { spec: job('x').spec } },
+  });
   const HOSTED = { web: { image: 'app:1', ports: { http: 8080 }, expose: { port: 80, host: 'a.example.com' } } };
   const setting = (path: string, value: unknown) => [{ op: 'add', path, value }];
   it.each([
     ['edit-data', [colour('red')], undefined, colour('red'), { data: { colour: 'blue' } }],
     ['drop-data', [colour('red')], undefined, colour('red'), { data: null }],
-    ['edit-image', [deployment()], undefined, deployment(), setting('/spec/template/spec/containers/0/image', 'app:hot')],
+    [
+      'edit-image',
+      [deployment()],
+      undefined,
+      deployment(),
+      setting('/spec/template/spec/containers/0/image', 'app:hot'),
+    ],
     ['edit-rules', [role('r')], undefined, role('r'), setting('/rules/0/verbs/-', 'delete')],
     ['suspend', [cron], undefined, cron, { spec: { suspend: true } }],
-    ['pause', [], { web: { image: 'app:1', schedule: '0 3 * * *' } }, { ...cron, metadata: { name: 'pause-web' } }, { spec: { suspend: true } }],
-    ['host', [], HOSTED, object('networking.k8s.io/v1', 'Ingress', 'host-web'), setting('/spec/rules/0/host', 'b.example.com')],
+    [
+      'pause',
+      [],
+      { web: { image: 'app:1', schedule: '0 3 * * *' } },
+      { ...cron, metadata: { name: 'pause-web' } },
+      { spec: { suspend: true } },
+    ],
+    [
+      'host',
+      [],
+      HOSTED,
+      object('networking.k8s.io/v1', 'Ingress', 'host-web'),
+      setting('/spec/rules/0/host', 'b.example.com'),
+    ],
   ])('shows a hand edit as drift, and repairs it: %s', async (name, manifests, instances, edited, patch) => {
     const tree = treeOf(name).put(...manifests);
     if (instances) tree.instances(instances);
@@ -319,11 +358,18 @@ describe.concurrent('fields that others write', () => {
 it('agrees with --repair-drift about a request that a webhook rewrites, after a restore', async () => {
   const tree = treeOf('restore').instances({ web: { image: 'app:1' } });
   const value = '250m';
-  await startWebhook(cluster, () => [{ op: 'add', path: '/spec/template/spec/containers/0/resources/requests/cpu', value }], ['deployments']);
+  await startWebhook(
+    cluster,
+    () => [{ op: 'add', path: '/spec/template/spec/containers/0/resources/requests/cpu', value }],
+    ['deployments'],
+  );
   await tree.converge();
   const { metadata, ...saved } = await tree.live(workload('Deployment', 'restore-web'));
   const { name, labels, annotations } = metadata;
   await cluster.api('DELETE', tree.path({ ...saved, metadata }));
-  await cluster.api('POST', '/apis/apps/v1/namespaces/restore/deployments', { ...saved, metadata: { name, labels, annotations } });
+  await cluster.api('POST', '/apis/apps/v1/namespaces/restore/deployments', {
+    ...saved,
+    metadata: { name, labels, annotations },
+  });
   await tree.converge({ repairDrift: true });
 });

@@ -8,14 +8,15 @@ import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { createAuthority, serverCertificate } from '../../tools/cluster/certificates.js';
 import type { Json } from '../support/api.js';
-import { binding, object, podSpec, role, useManifestTrees, workload } from '../support/manifest-trees.js';
+import { binding, object, podSpec, role, workload } from '../support/manifest-objects.js';
+import { useManifestTrees } from '../support/manifest-trees.js';
 import { portOf } from '../support/proxy.js';
 import { account, configMap, definition } from '../support/shop.js';
 
 const { cluster, treeOf } = useManifestTrees();
 const FINALIZER = 'example.com/clean-up';
 
-async function startOperator(name: string) {
+async function startOperator(name: string, changesWebhook: boolean) {
   const group = `${name}.example.com`;
   const ovens = `/apis/${group}/v1/namespaces/${name}/ovens`;
   const admitted: string[] = [];
@@ -30,14 +31,20 @@ async function startOperator(name: string) {
   };
 
   const authority = await createAuthority();
-  const server = https.createServer(await serverCertificate(authority, [`hook.${name}.svc`]), async (incoming, response) => {
-    const { apiVersion, kind, request } = (await json(incoming)) as Json;
-    if (!(await isRunning())) return void response.destroy();
-    admitted.push(`${request.operation} ${request.kind.kind}`);
-    response
-      .setHeader('content-type', 'application/json')
-      .end(JSON.stringify({ apiVersion, kind, response: { uid: request.uid, allowed: true } }));
-  });
+  const server = https.createServer(
+    await serverCertificate(authority, [`hook.${name}.svc`]),
+    async (incoming, response) => {
+      const { apiVersion, kind, request } = (await json(incoming)) as Json;
+      if (!(await isRunning())) return void response.destroy();
+      admitted.push(`${request.operation} ${request.kind.kind}`);
+      const pods = await cluster.get(`/api/v1/namespaces/${name}/pods`);
+      const knowsFans = pods.items.every(({ spec }) => spec.containers[0].env[0].value === '2');
+      const allowed = knowsFans || !request.object?.spec?.fan;
+      response
+        .setHeader('content-type', 'application/json')
+        .end(JSON.stringify({ apiVersion, kind, response: { uid: request.uid, allowed } }));
+    },
+  );
   await once(server.listen(0, '127.0.0.1'), 'listening');
 
   async function tend({ metadata, status }: Json) {
@@ -62,7 +69,10 @@ async function startOperator(name: string) {
   function manifests(version: number) {
     const plain = definition('Oven', group);
     const fields = { heat: { type: 'integer' }, ...(version > 1 && { fan: { type: 'boolean' } }) };
-    const properties = { spec: { type: 'object', properties: fields }, status: plain.spec.versions[0].schema.openAPIV3Schema };
+    const properties = {
+      spec: { type: 'object', properties: fields },
+      status: plain.spec.versions[0].schema.openAPIV3Schema,
+    };
     const schema = { openAPIV3Schema: { type: 'object', properties } };
     const versions = [{ ...plain.spec.versions[0], schema, subresources: { status: {} } }];
     const port = portOf(server.address());
@@ -95,7 +105,7 @@ async function startOperator(name: string) {
             ],
             admissionReviewVersions: ['v1'],
             sideEffects: 'None',
-            timeoutSeconds: 10 + version,
+            timeoutSeconds: changesWebhook ? 20 + version : 20,
           },
         ],
       }),
@@ -113,24 +123,31 @@ async function startOperator(name: string) {
   return { manifests, admitted, finalized, stop };
 }
 
-it.concurrent.for([1, 2, 3])('installs, upgrades and removes an operator, in the order of files %i', async (seed, { onTestFinished }) => {
-  const name = `bakery${seed}`;
-  const operator = await startOperator(name);
-  onTestFinished(operator.stop);
-  const tree = treeOf(name).write(`other${seed}/manifests/a.yaml`, configMap('stays'));
+it.concurrent.for([1, 2])(
+  'installs, upgrades and removes an operator, in the order of files %i',
+  async (seed, { onTestFinished }) => {
+    const name = `bakery${seed}`;
+    const operator = await startOperator(name, seed === 1);
+    onTestFinished(operator.stop);
+    // With as much again in the tree, its removal is under the kill threshold.
+    const items = Array.from({ length: 9 }, (_, index) => configMap(`stays-${index}`));
+    const tree = treeOf(name).write(`other${seed}/manifests/a.yaml`, { apiVersion: 'v1', kind: 'List', items });
 
-  for (const version of [1, 2]) {
-    const objects = operator.manifests(version);
-    const orders = fc.shuffledSubarray(objects, { minLength: objects.length });
-    await tree.put(...fc.sample(orders, { seed: 10 * seed + version, numRuns: 1 })[0]).converge();
-    const oven = objects.at(-1);
-    expect(await tree.live(oven)).toMatchObject({ spec: oven.spec, status: { observedGeneration: version } });
-  }
-  expect(operator.admitted).toEqual(expect.arrayContaining(['CREATE Oven', 'UPDATE Deployment']));
+    for (const version of [1, 2]) {
+      const objects = operator.manifests(version);
+      const orders = fc.shuffledSubarray(objects, { minLength: objects.length });
+      await tree.put(...fc.sample(orders, { seed: 10 * seed + version, numRuns: 1 })[0]).converge();
+      const oven = objects.at(-1);
+      expect(await tree.live(oven)).toMatchObject({ spec: oven.spec, status: { observedGeneration: version } });
+    }
+    expect(operator.admitted).toEqual(expect.arrayContaining(['CREATE Oven', 'UPDATE Deployment']));
 
-  await tree.remove(name).converge();
-  expect(operator.finalized).toEqual(['big']);
-  const left = await Promise.all(operator.manifests(2).map(tree.live));
-  // A CRD is never deleted.
-  expect(left.flatMap((each) => (each && !each.metadata.deletionTimestamp ? each.kind : []))).toEqual(['CustomResourceDefinition']);
-});
+    await tree.remove(name).converge();
+    expect(operator.finalized).toEqual(['big']);
+    const left = await Promise.all(operator.manifests(2).map(tree.live));
+    // A CRD is never deleted.
+    expect(left.flatMap((each) => (each && !each.metadata.deletionTimestamp ? each.kind : []))).toEqual([
+      'CustomResourceDefinition',
+    ]);
+  },
+);

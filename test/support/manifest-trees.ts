@@ -11,45 +11,9 @@ import type { Json } from './api.js';
 import { instanceIn } from './cli.js';
 import { useCluster } from './cluster.js';
 
-const RBAC = 'rbac.authorization.k8s.io';
 const CLUSTER_SCOPED = /^Cluster|Class$|Configuration$|^CustomResourceDefinition$|^Namespace$/;
 
-export const object = (apiVersion: string, kind: string, name: string, more: Json = {}) => ({
-  apiVersion,
-  kind,
-  ...more,
-  metadata: { name, ...more.metadata },
-});
-
-/** The tag decides what becomes of the pod: `missing` can't be pulled, and `busy` never gets ready. */
-export const podSpec = (tag: string | number = 1, container = {}, more = {}) => ({
-  containers: [{ name: 'main', image: `app:${tag}`, ...container }],
-  ...more,
-});
-
-export const workload = (kind: string, name: string, pod: object = podSpec(), more = {}) =>
-  object('apps/v1', kind, name, {
-    spec: {
-      selector: { matchLabels: { app: name } },
-      template: { metadata: { labels: { app: name } }, spec: pod },
-      ...more,
-    },
-  });
-
-export const job = (name: string, tag: string | number = 1, more = {}) =>
-  object('batch/v1', 'Job', name, {
-    spec: { template: { spec: podSpec(tag, {}, { restartPolicy: 'Never' }) }, ...more },
-  });
-
-export const role = (name: string) =>
-  object(`${RBAC}/v1`, 'Role', name, { rules: [{ apiGroups: [''], resources: ['pods'], verbs: ['get'] }] });
-
-export const binding = (name: string, roleName: string, account = 'default') =>
-  object(`${RBAC}/v1`, 'RoleBinding', name, {
-    roleRef: { apiGroup: RBAC, kind: 'Role', name: roleName },
-    subjects: [{ kind: 'ServiceAccount', name: account }],
-  });
-
+/** The image's tag decides what becomes of a pod. */
 function fateOf(pod: Json) {
   const tag = pod.spec.containers[0].image.split(':').at(-1);
   if (tag === 'missing') return MISSING_IMAGE;
@@ -109,7 +73,8 @@ export function useManifestTrees() {
         return `/${group}${scope}/${kind.toLowerCase().replace(/s$/, 'se')}s/${metadata.name}`;
       },
       live: (like: Json) => cluster.get(tree.path(like)),
-      edit: (like: Json, patch: unknown, subresource = '') => cluster.api('PATCH', tree.path(like) + subresource, patch),
+      edit: (like: Json, patch: unknown, subresource = '') =>
+        cluster.api('PATCH', tree.path(like) + subresource, patch),
     };
     return tree.write('aldente.yaml', {
       edition: 2,

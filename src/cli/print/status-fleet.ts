@@ -39,8 +39,8 @@ export function fleetAsText({
 }
 
 function cellsOf(row: FleetRow): string[] {
-  const { attention, state, running_instance_count: ready, desired_instances: desired, versions, notes } = row;
-  const remarks = row.remarks?.flatMap((text) => text.split('\n', 1)) ?? [];
+  const { attention, state, running_instance_count: ready, desired_instances: desired, versions } = row;
+  const notes = [...row.notes, ...(row.remarks ?? [])].flatMap((text) => text.split('\n', 1));
   const readiness = desired === null ? '-' : `${ready}/${desired}`;
   return [
     LOOKS[attention][0],
@@ -49,6 +49,6 @@ function cellsOf(row: FleetRow): string[] {
     readiness,
     versions.toReversed().join(' → ') || '-',
     String(row.revision?.revision ?? '-'),
-    [...notes, ...remarks].join('; '),
+    notes.join('; '),
   ];
 }

@@ -1,6 +1,6 @@
 import type { Pass } from '../../reconcile/pass.js';
 import type { Step } from '../../reconcile/plan/step.js';
-import { changeIn, goesBack } from '../../reconcile/plan/step.js';
+import { changeIn, goesBack, waitsForPods } from '../../reconcile/plan/step.js';
 import type { Cause } from '../../reconcile/plan/waits.js';
 import { CAUSES } from '../../reconcile/plan/waits.js';
 import { describeWayBack } from '../../reconcile/revisions/pins.js';
@@ -39,11 +39,13 @@ export function judgePass(pass: Pass): Awaited[] {
   ];
 }
 
-function judgeInstance({ step, next, health, pin }: InstanceView): Verdict {
+function judgeInstance(view: InstanceView): Verdict {
+  const { step, next, health, pin } = view;
   const isOvertaken = next.cause === 'older-commit';
   // What a later commit has pinned may well be older than this one.
   if (pin && (goesBack(step) || isOvertaken))
     return { state: 'failed', reason: `Rolled back ${describeWayBack(pin)} by ${pin.by}: ${pin.reason}` };
+  if (waitsInVain(view)) return { state: 'failed', reason: health.cause };
   // While a change is to come, the health is that of what it replaces.
   const verdict = judgeStep(step, next);
   if (verdict) return verdict;
@@ -53,13 +55,21 @@ function judgeInstance({ step, next, health, pin }: InstanceView): Verdict {
   return { state: 'done', reason: later.trim() || undefined };
 }
 
+/** Whether the rest of a change waits for a part that has been made, and has failed. */
+function waitsInVain({ step, health, objects }: InstanceView): boolean {
+  if (step.type !== 'withheld' || !waitsForPods(step) || health.state !== 'failed') return false;
+  return !objects?.some(({ state, health }) => state === 'differs' && health !== undefined && health !== 'healthy');
+}
+
 /** `undefined` if the cluster has what the checkout asks for, or what a later commit does. */
 function judgeStep(step: Step, next: NextStep): Verdict | undefined {
   const reason = describeNext(next);
   if (step.type === 'unchanged') return undefined;
   if (step.type === 'invalid' || next.refusal !== undefined) return { state: 'failed', reason };
-  if (step.type === 'change')
-    return { state: 'waiting', reason: `No pass has made this change yet: ${describeChangeIn(next)}.` };
+  if (step.type === 'change') {
+    const waits = next.cause === undefined ? '' : ` ${next.reason}`;
+    return { state: 'waiting', reason: `No pass has made this change yet: ${describeChangeIn(next)}.${waits}` };
+  }
   if (step.cause === 'older-commit' || (HOLDS.includes(step.cause) && !changeIn(step))) return undefined;
   if (LEFT_ALONE.includes(step.cause)) return { state: 'done', reason };
   return { state: CAUSES[step.cause].endedBy === 'person' ? 'failed' : 'waiting', reason };
