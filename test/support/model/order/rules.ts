@@ -29,6 +29,8 @@ export class Referee {
   /** The cluster just before the write at hand. */
   private earlier: Snapshot = new Map();
   private readonly migrated = new Set<string>();
+  /** The uids of the StatefulSets that have had all their pods ready. */
+  private readonly startedSets = new Set<string>();
   /** By uid, a workload as it was with each of its templates, newest first. */
   private readonly revisions = new Map<string, Json[]>();
 
@@ -150,6 +152,8 @@ export class Referee {
 
   private movesWithAllPods(write: Write): void {
     const { before, after, cluster } = write;
+    if (after?.kind === 'StatefulSet' && after.status.readyReplicas >= after.spec.replicas)
+      this.startedSets.add(after.metadata.uid);
     const isDelete = before && !before.metadata.deletionTimestamp && (!after || after.metadata.deletionTimestamp);
     if (!isDelete || !isWorkload(before)) return;
     const role = roleOf(before);
@@ -157,10 +161,19 @@ export class Referee {
     const own = podsIn(this.earlier).filter((pod) => isReady(pod) && ownerOf(pod, this.earlier) === before);
     const wanted = role === 'web' ? replicasOf(this.config) : Number(this.config.worker !== undefined);
     const left = podsIn(cluster).filter((pod) => isReady(pod) && roleOf(pod) === role);
-    expect(left.length, `the ready pods after ${keyOf(before)} went`).toBeGreaterThanOrEqual(
+    const replacing = workloadsIn(cluster).filter(
+      (each) => roleOf(each) === role && this.isReplacingPod(each, cluster),
+    );
+    expect(left.length + replacing.length, `the ready pods after ${keyOf(before)} went`).toBeGreaterThanOrEqual(
       Math.min(own.length, wanted),
     );
     if (own.length > 0 && wanted > 0) this.count('seen: the end of a move');
+  }
+
+  private isReplacingPod({ metadata: { uid }, spec }: Json, cluster: Snapshot): boolean {
+    const ready = podsIn(cluster).filter((pod) => isReady(pod) && pod.metadata.ownerReferences[0].uid === uid);
+    const hasNewTemplate = (this.revisions.get(uid)?.length ?? 0) > 1;
+    return this.startedSets.has(uid) && hasNewTemplate && ready.length === spec.replicas - 1;
   }
 
   private migratesFirst({ after }: Write): void {
