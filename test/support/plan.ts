@@ -149,11 +149,19 @@ export function typeOf({ apiVersion, kind }: Json): ResourceType {
 }
 
 /** An answer to every question. By default nothing owns a claim, no checkout is older, and no pod has been looked at. */
-export function evidenceOf({ claims = [], elsewhere = [], finding, verdictOn, ours, live }: Json = {}): Evidence {
+export function evidenceOf({
+  claims = [],
+  elsewhere = [],
+  stateElsewhere,
+  finding,
+  verdictOn,
+  ours,
+  live,
+}: Json = {}): Evidence {
   return new Evidence((question) => {
     const { about } = question;
     if (about === 'claims') return { about, names: claims };
-    if (about === 'elsewhere') return { about, namespaces: elsewhere };
+    if (about === 'elsewhere') return { about, namespaces: elsewhere, state: stateElsewhere };
     if (about === 'job') return finding && { about, finding };
     if (about === 'rollout') return verdictOn && { about, verdict: verdictOn(question) };
     if (about === 'health') return { about, verdict: healthVerdict(live?.at(question.object)) };

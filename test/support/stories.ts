@@ -19,6 +19,8 @@ export interface Turn {
   /** The claims that each custom resource owns, and the namespaces beyond reach in which the tree has workloads. */
   claims?: string[];
   elsewhere?: string[];
+  /** A namespace beyond reach that has the tree's holds or revisions. */
+  stateElsewhere?: string;
   /** Every step that is not `unchanged`, but for those about the inventory and namespaces. */
   verdicts?: Record<string, string>;
   /** The writes of those steps in order, such as `patch Deployment/shop-web`. A `#` stands for a hash. */
@@ -47,6 +49,7 @@ export function stories(title: string, rows: Record<string, Story>) {
         pods: turns.at(-1)?.pods,
         claims: turns.at(-1)?.claims,
         elsewhere: turns.at(-1)?.elsewhere,
+        stateElsewhere: turns.at(-1)?.stateElsewhere,
         writes: [],
       });
     });

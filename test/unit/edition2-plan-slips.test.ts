@@ -71,7 +71,32 @@ const retention = (policy: object) => ({
 });
 const widget = { apiVersion: 'example.com/v1', kind: 'Widget', metadata: { name: 'db' } };
 
+const UPLOADS = { mounts: { '/up': { claim: 'uploads' } } };
+const volume = (name: string) => ({ persistent_volumes: [{ name, container_path: '/data', size: '1Gi' }] });
+
 stories('volume claims', {
+  'that are mounted by name keep a renamed folder in their namespace': [
+    { ...OTHERS, ...web(UPLOADS) },
+    {
+      files: { shop: null, ...service('store', { web: UPLOADS }) },
+      verdicts: { 'shop.web': 'strands-data', 'store.web': 'strands-data' },
+      reasons: { 'store.web': /"namespace: shop"/ },
+    },
+    {
+      files: { 'store/service.yaml': { namespace: 'shop' } },
+      writes: ['create Deployment/store-web', 'create PodDisruptionBudget/store-web'],
+    },
+    { options: FORCE },
+  ],
+  'are not renamed by making the StatefulSet again': [
+    web(volume('data')),
+    {
+      files: web(volume('pgdata')),
+      options: { recreateStatefulSets: true },
+      verdicts: { 'shop.web': 'strands-data' },
+      writes: [],
+    },
+  ],
   'block the rename of a key, even with --force, until it keeps the workload': [
     { ...OTHERS, ...service('db', { main: DISK }) },
     {
@@ -229,6 +254,15 @@ stories('a change of the settings', {
       verdicts: { 'shop.web': 'outside-namespaces' },
     },
     { elsewhere: ['old'], options: FORCE, verdicts: { 'shop.web': 'create' } },
+  ],
+  'that gives it namespaces changes nothing while its state is outside them': [
+    web(),
+    {
+      files: { ...settings({ clusters: { test: { namespaces: ['shop'] } } }), ...NEWER },
+      stateElsewhere: 'aldente',
+      verdicts: { 'shop.web': 'lost-settings' },
+      writes: [],
+    },
   ],
   'that leaves a hold behind changes nothing, until the hold has moved': [
     web(),

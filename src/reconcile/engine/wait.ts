@@ -106,7 +106,7 @@ export class WaitingPasses extends Passes {
     );
     const whyLeft =
       this.options.selectors?.length && left && !hasFailure
-        ? `${left.step.id} was not deployed, as it waits for what this run leaves out`
+        ? `${left.step.id} was not deployed, as it waits for what this run leaves out. Name that too, or run a pass over the whole tree`
         : undefined;
     return reportPass(pass, {
       outcomes,
