@@ -83,7 +83,12 @@ export function openRevision(record: ServiceRecord, deploy: Deploy, stored = rec
       now - Date.parse(rollouts[key]?.since ?? '') < JUST_NOW_MS &&
       rollouts[key]?.rollsBack === rollout?.rollsBack &&
       (rollout?.objects ?? []).every(({ hash }) => rollouts[key]?.objects?.some((each) => each.hash === hash));
-    if (version && version.content === instances[key]?.content && (!startsPods || isNoted)) continue;
+    if (version && version.content === instances[key]?.content && (!startsPods || isNoted)) {
+      // A later part of the same version may delete an object whose rollout is still open.
+      const open = rollouts[key];
+      const left = startsPods ? undefined : open?.objects?.filter((object) => !replaces?.includes(keyOf(object)));
+      if (!open || !left || left.length === open.objects?.length) continue;
+    }
     news.push(change);
     refused = without(refused, key);
     if (version) instances[key] = version;

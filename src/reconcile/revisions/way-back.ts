@@ -1,7 +1,11 @@
+import { MANIFESTS } from '../../config/instance.js';
 import { UserError } from '../../errors.js';
 import { hasClaimTemplates, templateIn } from '../../format/bundle.js';
 import { objectKey } from '../../format/collisions.js';
+import { keyOf } from '../../kube/resources.js';
 import { at, listAt } from '../../values.js';
+import { refOf } from '../../wrappers/kinds.js';
+import { referenceKey, referencesOf } from '../../wrappers/references.js';
 import type { Content } from './content.js';
 import { type History, headOf, lastHealthyBefore, type Revision } from './history.js';
 import type { ServiceRecord } from './record.js';
@@ -39,8 +43,10 @@ export function routeBack(record: ServiceRecord, request: RollbackRequest): Rout
   const mayGo = selected.filter(
     (name) => request.names(idOf(name)) || !hasClaims(record.content(head.instances[name])),
   );
-  const target =
-    request.to === undefined ? defaultTarget(history, head, mayGo, selected) : numbered(history, request.to);
+  const target = withManifestsOfItsPods(
+    request.to === undefined ? defaultTarget(history, head, mayGo, selected) : numbered(history, request.to),
+    record,
+  );
 
   const left: string[] = [];
   const instances = selected.filter((name) => {
@@ -111,4 +117,20 @@ function addedSince(then: Content, now: Content | undefined): string[] {
   const had = new Set(then.members.map(objectKey));
   const added = now?.members.filter((member) => !had.has(objectKey(member))) ?? [];
   return added.map(({ kind, metadata }) => `The manifest ${kind} ${metadata.name} is newer, and stays.`);
+}
+
+/** Manifests can go out a revision before the pods do. Those pods go back with the manifests that have what they name. */
+function withManifestsOfItsPods(target: Revision, record: ServiceRecord): Revision {
+  const named = Object.values(target.instances).flatMap((version) => {
+    const content = record.content(version);
+    if (!content?.primary) return [];
+    return referencesOf(templateIn(content.primary)).map((reference) => referenceKey(reference, content.namespace));
+  });
+  const provided = ({ instances }: Revision): number =>
+    record.content(instances[MANIFESTS])?.members.filter((member) => named.includes(keyOf(refOf(member)))).length ?? 0;
+  const best = record.history.revisions
+    .filter(({ revision }) => revision < target.revision)
+    .reduceRight((found, earlier) => (provided(earlier) > provided(found) ? earlier : found), target);
+  const manifests = best.instances[MANIFESTS];
+  return manifests ? { ...target, instances: { ...target.instances, [MANIFESTS]: manifests } } : target;
 }

@@ -219,8 +219,10 @@ export function nextRouting(live: Routing, wanted: Routing, { pods: all, workloa
   const fitting = pods.filter((pod) => endpoints.serves(wanted, pod) && (coming.length === 0 || isLikeNew(pod)));
   const gained = fitting.filter(({ isReady }) => isReady);
   if (coming.length === 0) return { state: gained.length > 0 ? 'ready' : 'unserved' };
+  // The pods of a workload that has left the tree are about to go.
+  const staying = gained.filter((pod) => coming.some(({ owner }) => owner === pod.owner));
   const switched: NextRouting = strays(wanted)
-    ? { state: 'narrowed', selector: narrowed(wanted.selector, gained) }
+    ? { state: 'narrowed', selector: narrowed(wanted.selector, unlessEmpty(staying) ?? gained) }
     : { state: 'ready' };
   if (gained.length > 0 && coming.every(({ isSettled }) => isSettled)) return switched;
 
