@@ -107,6 +107,9 @@ export const APPLIED_HASH = 'aldente.dev/applied-hash';
 /** On a ConfigMap of the manifests whose data has changed: a digest of each key as it was before the first change. */
 export const APPLIED_FIRST = 'aldente.dev/applied-first';
 
+/** Beside that: a digest of each key as it is now. */
+export const APPLIED_DATA = 'aldente.dev/applied-data';
+
 /** Users set this annotation to `true` on what no pass may delete. */
 export const KEEP = 'aldente.dev/keep';
 

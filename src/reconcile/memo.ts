@@ -79,6 +79,7 @@ function planAndRecord(name: string, service: RenderedService | undefined, conte
       wantedBy: (ref) => askTree((tree) => tree.wantedBy(ref)),
       isKnown: (other) => askTree((tree) => tree.isKnown(other)),
       service: (other) => askTree((tree) => tree.service(other)),
+      routesFor: (address) => askTree((tree) => tree.routesFor(address)),
       namespace: (other) => askTree((tree) => tree.namespace(other)),
       definition: (kind) => askTree((tree) => tree.definition(kind)),
     },

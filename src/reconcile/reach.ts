@@ -2,7 +2,7 @@ import { hasClaimTemplates, hasPrimary } from '../format/bundle.js';
 import { identityOf } from '../format/identity.js';
 import { createsObject } from '../kube/write.js';
 import { SHARED_SERVICE } from '../secrets/file.js';
-import { refOf, rowOf } from '../wrappers/kinds.js';
+import { isRoute, refOf } from '../wrappers/kinds.js';
 import type { PlanInput } from './plan/context.js';
 import { sizedLike } from './plan/replicas.js';
 import type { Step } from './plan/step.js';
@@ -39,15 +39,14 @@ export function needsWholeTree(step: Step, { snapshot }: PlanInput): boolean {
     (change.bundle?.dependsOn?.length && !change.bundle.restores && change.action !== 'scale')
   )
     return true;
+  if (change.parts.some(({ ref }) => ref && isRoute(ref)) && !change.bundle?.restores) return true;
   if (change.action !== 'create' || change.move || !hasPrimary(change.bundle)) return false;
   const hasOthersService = change.bundle.members.some(
     (member) =>
       member.kind === 'Service' &&
       (identityOf(snapshot.get(refOf(member))?.labels ?? {})?.id ?? change.id) !== change.id,
   );
-  const { primary, members } = change.bundle;
+  const { primary } = change.bundle;
   const isElastic = sizedLike(Infinity, change.bundle) !== primary;
-  return (
-    hasClaimTemplates(primary) || hasOthersService || isElastic || members.some((member) => rowOf(member)?.isRoute)
-  );
+  return hasClaimTemplates(primary) || hasOthersService || isElastic;
 }

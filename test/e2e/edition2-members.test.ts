@@ -161,7 +161,11 @@ describe('what leaves the config leaves the cluster', () => {
         ({ metadata: { uid, labels, annotations }, spec, data }) => ({
           uid,
           labels,
-          annotations: { ...annotations, 'aldente.dev/applied-first': undefined },
+          annotations: {
+            ...annotations,
+            'aldente.dev/applied-first': undefined,
+            'aldente.dev/applied-data': undefined,
+          },
           spec,
           data,
         }),

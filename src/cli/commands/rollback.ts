@@ -41,7 +41,7 @@ export const rollback: Handler = async (invocation) => {
   const wasOvertaken =
     !flags.dryRun && report.instances.length > 0 && report.instances.every(({ action }) => action === 'unchanged');
   const changes = wasOvertaken
-    ? ['Another run has made the changes.']
+    ? ['The cluster has all of that already, so nothing was written.']
     : reportAsText(report, { fields: true, verbose: verbose > 0 });
   print(output === 'json' ? json(report) : [...changes, '', ...notes]);
   return report.ok ? 0 : 1;

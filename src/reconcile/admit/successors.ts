@@ -6,6 +6,7 @@ import type { Bundle } from '../../format/bundle.js';
 import { hasPrimary, templateIn } from '../../format/bundle.js';
 import { identityOf } from '../../format/identity.js';
 import { parseImage } from '../../format/image.js';
+import { STOPPED } from '../../format/label-keys.js';
 import { bundlesIn } from '../../format/render.js';
 import type { LiveObject } from '../../kube/live.js';
 import { describeRef } from '../../kube/resources.js';
@@ -52,7 +53,7 @@ export const awaitSuccessors: Guard = (steps, context) => {
     if (successors.length === 0) return step;
     const named = successors.slice(0, NAMED).map(({ id, state }) => `${id} (${state})`);
     const more = successors.length > NAMED ? ` and ${successors.length - NAMED} more` : '';
-    const reason = `It may have been renamed, so it stays until its successor is ready: ${named.join(', ')}${more}. If not, give --force.`;
+    const reason = `It may have been renamed, so it stays until its successor is ready: ${named.join(', ')}${more}. If it is no rename, give --force.`;
     const awaited = successors.map(({ id }) => id);
     if (!isOfManifests(step)) return withhold(step, 'successor', reason, awaited);
     const wait = { cause: 'successor', reason: `${serving.map(describeRef).join(', ')}: ${reason}`, awaited } as const;
@@ -61,9 +62,19 @@ export const awaitSuccessors: Guard = (steps, context) => {
 };
 
 function candidatesIn(steps: readonly Step[], context: AdmitContext): Candidate[] {
-  const found = [...unreadyInstances(context), ...unswitched(steps)];
-  const ids = new Set(found.map(({ id }) => id));
-  return [...found, ...unrouted(steps, context).filter(({ id }) => !ids.has(id))];
+  const unready = [...unreadyInstances(context), ...starting(context)];
+  const ids = new Set(unready.map(({ id }) => id));
+  const others = new Map([...unrouted(steps, context), ...unswitched(steps)].map((each) => [each.id, each]));
+  return [...unready, ...[...others.values()].filter(({ id }) => !ids.has(id))];
+}
+
+/** A stopped workload counts as available, also in the pass that starts it. */
+function starting({ services = [], snapshot }: AdmitContext): Candidate[] {
+  return bundlesIn(services).flatMap(({ id, primary }) => {
+    const live = primary && snapshot.get(refOf(primary));
+    if (!live || !(STOPPED in live.annotations) || STOPPED in (primary.metadata.annotations ?? {})) return [];
+    return { id, image: imageOf(templateIn(primary)), live, state: 'not started yet' };
+  });
 }
 
 /** Those whose pods may be ready, and whose Service or route has yet to lead to them. */

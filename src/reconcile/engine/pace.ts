@@ -5,6 +5,7 @@ import type { Attempt } from '../admit/attempts.js';
 import { STALE_TREE } from '../apply/applier.js';
 import type { Outcome } from '../apply/outcome.js';
 import { attemptOf, leftAlone } from '../apply/outcome.js';
+import { waitsIn } from '../plan/parts.js';
 import type { Change } from '../plan/step.js';
 import { changeIn, goesBack, isChange, marksBlockedDelete, partAhead, rankOf, stepKey } from '../plan/step.js';
 import { Backoff, backoffKey, GRACE_MS } from './backoff.js';
@@ -45,7 +46,9 @@ export class OnceEach implements Pace {
       .flatMap((change) => [change, partAhead(change) ?? []].flat());
     const keys = new Map(wanted.map((change) => [stepKey(change), backoffKey(change)]));
     const stands = ([key, { change, state }]: [string, Attempt]): boolean =>
-      state !== 'postponed' && keys.get(key) === backoffKey(change);
+      state !== 'postponed' &&
+      !(state === 'applied' && waitsIn(change).length > 0) &&
+      keys.get(key) === backoffKey(change);
     this.tried = new Map([...this.tried].filter(stands));
   }
 

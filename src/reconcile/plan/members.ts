@@ -3,7 +3,7 @@ import { differences } from '../../diff/compare.js';
 import type { Bundle, KubeObject } from '../../format/bundle.js';
 import { conventionFor, conventionOf } from '../../format/convention.js';
 import { identityLabels, identityOf, otherTreeOf } from '../../format/identity.js';
-import { ALDENTE_LABEL, APPLIED_FIRST, APPLIED_HASH, APPLIED_TO } from '../../format/label-keys.js';
+import { ALDENTE_LABEL, APPLIED_DATA, APPLIED_FIRST, APPLIED_HASH, APPLIED_TO } from '../../format/label-keys.js';
 import type { LiveObject } from '../../kube/live.js';
 import type { KindName, ObjectRef } from '../../kube/resources.js';
 import { describeRef, keyOf, RESOURCES } from '../../kube/resources.js';
@@ -29,7 +29,7 @@ import { combine, creation, deletion, NO_UPDATE } from '../../wrappers/update.js
 import type { KindListing } from '../read/snapshot.js';
 import type { PlanContext } from './context.js';
 import { itemOf, withOwnedFields } from './evidence.js';
-import { firstDataOf } from './first-data.js';
+import { dataDigests, firstDataOf } from './first-data.js';
 import type { Ownership } from './ownership.js';
 import { ownershipOf } from './ownership.js';
 import type { About, Drift, Step } from './step.js';
@@ -288,7 +288,12 @@ function stamped(member: WantedMember, bundle: Bundle, { target, evidence }: Mem
   if (patcher) return { ...member, object: asSent(object) };
   const sent = withAppliedHash(object, ref, identityLabels(target, bundle));
   const first = !bundle.primary && evidence && firstDataOf(sent, live, evidence);
-  return { ...member, object: first ? withAnnotations(sent, { [APPLIED_FIRST]: first }) : sent };
+  return {
+    ...member,
+    object: first
+      ? withAnnotations(sent, { [APPLIED_FIRST]: first, [APPLIED_DATA]: JSON.stringify(dataDigests(sent)) })
+      : sent,
+  };
 }
 
 /** This gives each member as it was rendered. It leaves out those whose kind the snapshot doesn't have. */

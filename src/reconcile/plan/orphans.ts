@@ -4,7 +4,7 @@ import { INSTANCE_TYPE } from '../../format/label-keys.js';
 import type { LiveObject } from '../../kube/live.js';
 import { wasCreatedHere } from '../../wrappers/annotations.js';
 import { describeKept, keepMarkOf } from '../../wrappers/keep.js';
-import { leadsTraffic } from '../../wrappers/kinds.js';
+import { isRoute, leadsTraffic } from '../../wrappers/kinds.js';
 import type { Update } from '../../wrappers/update.js';
 import { combine, deletion, NO_UPDATE, refToLive } from '../../wrappers/update.js';
 import type { WorkloadWrapper } from '../../wrappers/workload.js';
@@ -14,8 +14,10 @@ import { afterItsRun } from './cron-runs.js';
 import { noManifests } from './family.js';
 import { isUsedByPods, planRemovals } from './manifests/removal.js';
 import { isDeletable, isKept, isWantedElsewhere, labelledMembers, sameNameMembers } from './members.js';
-import { asOnePart, inParts } from './parts.js';
+import { asOnePart, inParts, jointWait } from './parts.js';
 import type { About, Change, Orphan, Step } from './step.js';
+import { withholdParts } from './step.js';
+import { handoverFrom } from './traffic/handover.js';
 import { planTraffic } from './traffic/traffic.js';
 
 // This file plans the deletes of instances that are in the cluster and no longer in the tree. `admit` decides whether
@@ -59,7 +61,11 @@ function planOrphan(id: string, context: InstanceContext): Step | undefined {
     objects,
     service,
   });
-  return { ...change, ...inParts(...afterItsRun(first, change.parts, context)) };
+  const routes = context.options.force ? [] : labelled.filter(isRoute);
+  const wait = jointWait(routes.flatMap((route) => handoverFrom(route, undefined, id, context).wait ?? []));
+  return wait
+    ? withholdParts(change, () => true, wait)
+    : { ...change, ...inParts(...afterItsRun(first, change.parts, context)) };
 }
 
 function planOrphanedManifests(

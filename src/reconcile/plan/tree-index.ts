@@ -6,7 +6,9 @@ import type { RenderedService } from '../../format/render.js';
 import { bundlesIn } from '../../format/render.js';
 import type { KindName, ObjectRef } from '../../kube/resources.js';
 import { groupKind, groupOf, RESOURCES, refTo } from '../../kube/resources.js';
-import { at } from '../../values.js';
+import { at, groupBy } from '../../values.js';
+import { rowOf } from '../../wrappers/kinds.js';
+import { addressesOf } from '../../wrappers/route.js';
 
 // This file says what the plan of one service needs to know about the other services' bundles.
 
@@ -18,6 +20,8 @@ export interface TreeIndex {
    */
   isKnown(service: string): boolean;
   service(name: string): RenderedService | undefined;
+  /** The routes that want this host and path, each with the id of its instance. */
+  routesFor(address: string): { readonly id: string; readonly object: KubeObject }[];
   /** This gives the Namespace of that name, if some service has it in its manifests. */
   namespace(name: string): KubeObject | undefined;
   /** This gives the CRD of that kind, if some service has it in its manifests. */
@@ -27,6 +31,7 @@ export interface TreeIndex {
 /** `whole` says that every service was read. The index is built when it is first asked, which an idle pass never does. */
 export function indexTree(services: readonly RenderedService[], whole: boolean): TreeIndex {
   let objects: Map<string, { id: string; object: KubeObject }> | undefined;
+  let routes: Map<string, { address: string; route: { id: string; object: KubeObject } }[]> | undefined;
   const all = (): NonNullable<typeof objects> => {
     objects ??= new Map(
       bundlesIn(services).flatMap((bundle) =>
@@ -53,6 +58,15 @@ export function indexTree(services: readonly RenderedService[], whole: boolean):
       return service ? hasNoErrors(service) : whole;
     },
     service: (name) => services.find((each) => each.name === name),
+    routesFor: (address) => {
+      routes ??= groupBy(
+        [...all().values()]
+          .filter(({ object }) => rowOf(object)?.isRoute)
+          .flatMap((route) => addressesOf(route.object).map((each) => ({ address: each, route }))),
+        (each) => each.address,
+      );
+      return routes.get(address)?.map(({ route }) => route) ?? [];
+    },
     namespace: (name) => find(refTo('Namespace', undefined, name))?.object,
     definition: ({ apiVersion, kind }) =>
       ofKind(RESOURCES.CustomResourceDefinition).find(

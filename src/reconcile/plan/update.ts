@@ -65,7 +65,10 @@ export function planUpdate(
     ...(isAdmitted && options.repairDrift && { [REWRITTEN]: withRewrites(current.live, found.map(inTemplate)) }),
   };
   const update = current.update(held ?? primary, { replicas, bounce, annotationChanges });
-  const wanted = held ? { ...asInterim(update), edits: current.update(primary, { replicas, bounce }).edits } : update;
+  const wanted =
+    held && update.writes.length > 0
+      ? { ...asInterim(update), edits: current.update(primary, { replicas, bounce }).edits }
+      : update;
   const isRewritten =
     !bounce &&
     repeatsRewrites(current.live, wanted) &&

@@ -52,8 +52,12 @@ export function fieldChangesOf(change: Change): FieldChange[] {
  */
 export function changedFieldNames(change: Change): string[] {
   return fieldChangesOf(change)
-    .filter(({ field }) => field !== '')
-    .map((each) => (each.field === 'image' ? describeChange(each) : each.field));
+    .filter(({ field }) => field !== '' || (change.bundle !== undefined && isOfManifests(change)))
+    .map((each) => {
+      if (each.field === '')
+        return `${each.kind} ${each.after === null ? `${each.before} deleted` : `${each.after} created`}`;
+      return each.field === 'image' ? describeChange(each) : each.field;
+    });
 }
 
 /** Where several objects of one kind can be meant, a change names its object. */
@@ -193,7 +197,7 @@ function ownReasonOf(step: Step): string | undefined {
   )
     return step.reason;
   if (fieldChangesOf(step).some(({ field }) => field.endsWith(CONFIG_DIGEST)))
-    return 'Its pods read a ConfigMap only at their start, and that has changed.';
+    return 'A ConfigMap has changed that its pods read at their start, or that its restart_with names.';
   const isExplained = fieldChangesOf(step).some(
     ({ kind, field }) => (kind === step.target?.type.kind && field !== 'replicas') || field.startsWith('file '),
   );

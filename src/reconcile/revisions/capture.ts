@@ -2,7 +2,7 @@ import type { Bundle, KubeObject, Labels } from '../../format/bundle.js';
 import { templatePath } from '../../format/bundle.js';
 import { conventionOf } from '../../format/convention.js';
 import { identityOf } from '../../format/identity.js';
-import { ALDENTE_LABEL, APPLIED_FIRST, APPLIED_HASH, APPLIED_TO } from '../../format/label-keys.js';
+import { ALDENTE_LABEL, APPLIED_DATA, APPLIED_FIRST, APPLIED_HASH, APPLIED_TO } from '../../format/label-keys.js';
 import type { LiveObject } from '../../kube/live.js';
 import type { ObjectRef } from '../../kube/resources.js';
 import { listAt, stringsAt, textAt, unlessEmpty, without } from '../../values.js';
@@ -94,7 +94,7 @@ function staleMembers(bundle: Bundle, context: PlanContext): LiveObject[] {
   );
 }
 
-const OUR_NOTES = [FIELDS, APPLIED_TO, APPLIED_HASH, APPLIED_FIRST];
+const OUR_NOTES = [FIELDS, APPLIED_TO, APPLIED_HASH, APPLIED_FIRST, APPLIED_DATA];
 
 function asRendered(live: LiveObject): KubeObject | undefined {
   const { type, name, namespace, owned } = live;

@@ -40,7 +40,7 @@ export function deployedBy(
     rollsBack: !bundle?.restores && (options.rollback === true || bundle?.rollout.onFailure === 'rollback'),
   };
   return {
-    change: { id, action, fields: fields.slice(0, MOST_FIELDS) },
+    change: { id, action: bundle && action === 'delete' ? 'related' : action, fields: fields.slice(0, MOST_FIELDS) },
     key: subject === 'resource' ? id : instanceOf(id),
     digest: shortDigest([today ? versionOf(today).content : bundle?.configSha, change.part?.role, action === 'delete']),
     after: (before) => (today?.primary && !isWhole ? before && afterPart(change, today, before) : today),

@@ -89,6 +89,8 @@ export function openRevision(record: ServiceRecord, deploy: Deploy, stored = rec
       const left = startsPods ? undefined : open?.objects?.filter((object) => !replaces?.includes(keyOf(object)));
       if (!open || !left || left.length === open.objects?.length) continue;
     }
+    // The run that opened this version's rollout may have been killed before it wrote the template.
+    const wasToRollBack = version?.content === instances[key]?.content && rollouts[key]?.rollsBack === true;
     news.push(change);
     refused = without(refused, key);
     if (version) instances[key] = version;
@@ -98,6 +100,7 @@ export function openRevision(record: ServiceRecord, deploy: Deploy, stored = rec
     if (rollout)
       rollouts[key] = {
         ...rollout,
+        rollsBack: rollout.rollsBack || wasToRollBack,
         objects: rollout.objects && [...others, ...rollout.objects],
         since: new Date(now).toISOString(),
       };

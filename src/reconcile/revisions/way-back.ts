@@ -2,9 +2,8 @@ import { MANIFESTS } from '../../config/instance.js';
 import { UserError } from '../../errors.js';
 import { hasClaimTemplates, templateIn } from '../../format/bundle.js';
 import { objectKey } from '../../format/collisions.js';
-import { keyOf } from '../../kube/resources.js';
+import { groupKind } from '../../kube/resources.js';
 import { at, listAt } from '../../values.js';
-import { refOf } from '../../wrappers/kinds.js';
 import { referenceKey, referencesOf } from '../../wrappers/references.js';
 import type { Content } from './content.js';
 import { type History, headOf, lastHealthyBefore, type Revision } from './history.js';
@@ -99,7 +98,7 @@ function defaultTarget(
   if (target) return target;
   throw new UserError(
     `${history.service} has no earlier healthy revision with other pods`,
-    `Choose one with --to. ${describeKept(history)}`,
+    `Choose one with --to, or revert the tree if an instance was added or renamed. ${describeKept(history)}`,
   );
 }
 
@@ -127,7 +126,11 @@ function withManifestsOfItsPods(target: Revision, record: ServiceRecord): Revisi
     return referencesOf(templateIn(content.primary)).map((reference) => referenceKey(reference, content.namespace));
   });
   const provided = ({ instances }: Revision): number =>
-    record.content(instances[MANIFESTS])?.members.filter((member) => named.includes(keyOf(refOf(member)))).length ?? 0;
+    record
+      .content(instances[MANIFESTS])
+      ?.members.filter((member) =>
+        named.includes(`${groupKind(member)}/${member.metadata.namespace}/${member.metadata.name}`),
+      ).length ?? 0;
   const best = record.history.revisions
     .filter(({ revision }) => revision < target.revision)
     .reduceRight((found, earlier) => (provided(earlier) > provided(found) ? earlier : found), target);

@@ -32,7 +32,7 @@ import { planTraffic } from '../traffic/traffic.js';
 import type { Wait } from '../waits.js';
 import { planObject } from './object.js';
 import { admits, definitionRef, isCustom, neededBy, phaseOf, roleIn } from './order.js';
-import { isUsedByPods, planRemovals } from './removal.js';
+import { isUsedByPods, planRemovals, stillNamed } from './removal.js';
 
 // A service's manifests are members with no primary. Each object is a part of their change.
 
@@ -66,14 +66,21 @@ export function planManifests(bundle: Bundle, context: InstanceContext): Step {
   const removals = deletes ? planRemovals(bundle, unwanted, written, context) : [];
   // A file that is missing may be a mistake, so the deletes go through the guards of an instance that is missing.
   const parts = inParts(...own.map((each) => ({ ...each, alone: each })), ...unusable.parts, ...removals);
-  const notes = { drift, warnings: planned.kept.map(describeKept), problems: unlessEmpty(unusable.problems) };
+  const notes = {
+    drift,
+    warnings: [...planned.kept.map(describeKept), ...stillNamed(bundle, planned.members, context)],
+    problems: unlessEmpty(unusable.problems),
+  };
   if (parts.parts.length + prerequisites.length === 0) return { type: 'unchanged', ...about, ...notes };
 
   const due = parts.parts.filter(({ wait }) => !wait);
   const shown = due.length > 0 ? due : parts.parts;
   return {
     type: 'change',
-    action: actionOf(shown, bundle, context),
+    action:
+      parts.parts.length > 0 && parts.parts.every(({ role }) => role === 'remove')
+        ? 'delete'
+        : actionOf(shown, bundle, context),
     ...about,
     ...notes,
     ...parts,
@@ -188,7 +195,6 @@ function actionOf(parts: readonly Part[], { id }: Bundle, context: PlanContext):
   const hasNewImage = ({ before, after }: Edit): boolean =>
     imagesOf(templateIn(after)).some((image) => !imagesOf(templateIn(before)).some((old) => isSameImage(old, image)));
   if (restarting.length > 0) return restarting.some(hasNewImage) ? 'new-code' : 'config-bounce';
-  if (parts.length > 0 && parts.every(({ role }) => role === 'remove')) return 'delete';
   const creates = parts.some(({ edits }) => edits.some(({ before }) => before === undefined));
   return creates && labelledMembers(id, context).length === 0 ? 'create' : 'related';
 }

@@ -1,10 +1,10 @@
 import { MANIFESTS } from '../../../config/loaded.js';
-import type { Bundle } from '../../../format/bundle.js';
+import type { Bundle, KubeObject } from '../../../format/bundle.js';
 import { templateIn } from '../../../format/bundle.js';
 import { identityOf } from '../../../format/identity.js';
 import type { LiveObject } from '../../../kube/live.js';
 import type { ObjectRef } from '../../../kube/resources.js';
-import { groupKind, keyOf } from '../../../kube/resources.js';
+import { describeRef, groupKind, keyOf } from '../../../kube/resources.js';
 import { healthOf } from '../../../wrappers/health.js';
 import { leadsTraffic } from '../../../wrappers/kinds.js';
 import { referenceKey, referencesOf } from '../../../wrappers/references.js';
@@ -13,7 +13,8 @@ import { isNamedBy } from '../config-files.js';
 import type { InstanceContext } from '../context.js';
 import { afterItsRun } from '../cron-runs.js';
 import { liveWorkloads } from '../family.js';
-import { labelledMembers } from '../members.js';
+import type { WantedMember } from '../members.js';
+import { isDeletable, labelledMembers } from '../members.js';
 import type { Part } from '../parts.js';
 import { part } from '../parts.js';
 import { whileOldPodsServe } from '../traffic/traffic.js';
@@ -25,15 +26,9 @@ import { phaseOf } from './order.js';
 /** Whether pods that stay name the object, or a revision of them that can come back does. */
 export function isUsedByPods(live: LiveObject, service: string, context: InstanceContext): boolean {
   if (!/^(ConfigMap|Secret|ServiceAccount)$/.test(groupKind(live.type))) return false;
-  const key = keyOf(live);
-  const isWanted = context.family
-    .flatMap(({ primary, members }) => (primary ? [primary] : members))
-    .some((object) =>
-      referencesOf(templateIn(object)).some((reference) => referenceKey(reference, object.metadata.namespace) === key),
-    );
   const staying = new Set(context.service?.instances.flatMap(({ id, instance }) => (instance === MANIFESTS ? [] : id)));
   return (
-    isWanted ||
+    namedBy(live, context) !== undefined ||
     liveWorkloads(service, context).some(
       (workload) =>
         staying.has(identityOf(workload.labels)?.id ?? '') &&
@@ -73,4 +68,27 @@ export function planRemovals(
     })),
     ...unwanted.toSorted((left, right) => phaseOf(right.type, true) - phaseOf(left.type, true)).flatMap(removing),
   ];
+}
+
+/** The wanted workload whose pods name the object. */
+function namedBy(live: LiveObject, { family }: InstanceContext): KubeObject | undefined {
+  return family
+    .flatMap(({ primary, members }) => (primary ? [primary] : members))
+    .find((object) =>
+      referencesOf(templateIn(object)).some(
+        (reference) => referenceKey(reference, object.metadata.namespace) === keyOf(live),
+      ),
+    );
+}
+
+/** A sentence for each object that has left the manifests, although the tree's pods go on naming it. */
+export function stillNamed(bundle: Bundle, wanted: readonly WantedMember[], context: InstanceContext): string[] {
+  return labelledMembers(bundle.id, context)
+    .filter((live) => !bundle.restores && isDeletable(live) && !wanted.some((member) => member.live === live))
+    .flatMap((live) => {
+      const user = namedBy(live, context);
+      return user && context.tree.wantedBy(live) === undefined
+        ? `${describeRef(live)} has left the manifests, and stays because ${user.kind} ${user.metadata.name} still names it.`
+        : [];
+    });
 }

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Bundle, KubeObject } from '../../../format/bundle.js';
+import type { Bundle } from '../../../format/bundle.js';
 import { templateIn } from '../../../format/bundle.js';
 import type { LiveObject } from '../../../kube/live.js';
 import { parseLive } from '../../../kube/live.js';
@@ -41,10 +41,17 @@ export function planRoute(
   routings: ReadonlyMap<string, Routing>,
   context: InstanceContext,
 ): RoutePlan {
-  const rivals = live ? [] : rivalsOf(object, bundle, context);
-  const before = (live ? [itemOf(live, context)] : rivals.map(({ item }) => item)).flatMap(backendsOf);
+  const own = live && itemOf(live, context);
+  const gained = addressesOf(object).filter((address) => !addressesOf(own).includes(address));
+  const rivals = gained.length > 0 ? rivalsFor(gained, bundle, context) : [];
+  const before = (rivals.length > 0 ? rivals.map(({ item }) => item) : [own]).flatMap(backendsOf);
   const added = backendsOf(object).filter((backend) => !before.some((old) => isDeepStrictEqual(old, backend)));
-  const rival = rivals.find((each) => groupKind(each.live.type) === groupKind(ref.type))?.live;
+  const rival = rivals.find(
+    (each) =>
+      groupKind(each.live.type) === groupKind(ref.type) &&
+      isDeletable(each.live) &&
+      context.tree.wantedBy(each.live) === undefined,
+  )?.live;
   const switches = before.length > 0 && added.length > 0;
   const plan = { switches, rival, replaces: rivals.length > 0 };
   if (!switches) return { ...plan, wait: undefined };
@@ -70,7 +77,7 @@ export function planRoute(
     const routing = routings.get(keyOf(service)) ?? liveRouting(service);
     const wanted = context.family
       .flatMap(({ members }) => members)
-      .find((member) => member.kind === 'Service' && keyOf(refOf(member)) === keyOf(service));
+      .find((member) => groupKind(member) === 'Service' && keyOf(refOf(member)) === keyOf(service));
     const { selector } = wanted ? routingOf(wanted) : routing;
     const coming = workloads.filter(
       (each) => each.ref.namespace === service.namespace && selects(selector, faceOf(templateIn(each.object)).labels),
@@ -98,17 +105,23 @@ function serviceRef({ namespace, name }: Backend): ObjectRef {
   return refTo('Service', namespace, name);
 }
 
-function rivalsOf(route: KubeObject, { id }: Bundle, context: InstanceContext): { live: LiveObject; item: unknown }[] {
+/** The routes of ours that have one of these addresses, and are to give it up. */
+function rivalsFor(
+  addresses: readonly string[],
+  { id }: Bundle,
+  context: InstanceContext,
+): { live: LiveObject; item: unknown }[] {
   const { snapshot, target, evidence, tree } = context;
-  const addresses = addressesOf(route);
   const types = recordedKinds(snapshot, target).flatMap((kind) => (rowOf(kind)?.isRoute && rowOf(kind)?.type) || []);
   return types.flatMap((type) =>
     (evidence.answerTo({ about: 'routes', type })?.items ?? []).flatMap((item) => {
-      if (!addressesOf(item).some((address) => addresses.includes(address))) return [];
+      const shared = addressesOf(item).filter((address) => addresses.includes(address));
+      if (shared.length === 0) return [];
       const live = parseLive(type, item);
       const owner = labelledOwner(live, target);
-      const hasLeft = owner && (owner.id === id || tree.isKnown(owner.service)) && tree.wantedBy(live) === undefined;
-      return hasLeft && isDeletable(live) ? { live, item } : [];
+      const givesUp = (address: string): boolean =>
+        !tree.routesFor(address).some(({ object }) => keyOf(refOf(object)) === keyOf(live));
+      return owner && (owner.id === id || tree.isKnown(owner.service)) && shared.some(givesUp) ? { live, item } : [];
     }),
   );
 }

@@ -136,8 +136,7 @@ export class Endpoints {
   constructor(private readonly faces: readonly PodFace[]) {}
 
   listens(port: ServicePort, pod: PodFace): boolean {
-    const declares = ({ ports }: PodFace): boolean =>
-      ports.some((each) => each.protocol === port.protocol && [each.name, each.port].includes(port.targetPort));
+    const declares = (face: PodFace): boolean => isDeclared(port, face);
     return (
       declares(pod) || (typeof port.targetPort === 'number' && (pod.ports.length === 0 || !this.faces.some(declares)))
     );
@@ -158,6 +157,10 @@ export class Endpoints {
       ports.some((port) => typeof port.targetPort === 'number' && !this.listens(port, pod))
     );
   }
+}
+
+function isDeclared({ protocol, targetPort }: ServicePort, { ports }: PodFace): boolean {
+  return ports.some((each) => each.protocol === protocol && [each.name, each.port].includes(targetPort));
 }
 
 function portsOf({ ports }: Routing): readonly ServicePort[] {
@@ -189,6 +192,11 @@ export function nextRouting(live: Routing, wanted: Routing, { pods: all, workloa
   if (served.length === 0 || !unlessEmpty(wanted.selector) || isInterrupted) return { state: 'harmless' };
 
   const pairs = successorsOf(live, wanted);
+  // A target that no pod declares is likely a typo, if the coming pods still declare the one that it replaces.
+  const isTypo = ([old, port]: [ServicePort, ServicePort]): boolean =>
+    coming.some(({ template }) => isDeclared(old, template)) &&
+    ![...pods, ...templates].some((face) => isDeclared(port, face));
+  if ([...pairs].some(isTypo)) return { state: 'unserved' };
   // A selector that also covers pods with other ports, and is meant to, stays as it is written.
   const strays = (routing: Routing, among = pods): boolean =>
     among.some(

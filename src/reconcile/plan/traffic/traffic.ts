@@ -1,8 +1,9 @@
-import type { Bundle } from '../../../format/bundle.js';
+import type { Bundle, KubeObject } from '../../../format/bundle.js';
 import type { LiveObject } from '../../../kube/live.js';
 import { describeRef, keyOf, refTo } from '../../../kube/resources.js';
-import { isRoute, leadsTraffic, rowOf } from '../../../wrappers/kinds.js';
+import { isRoute, leadsTraffic, refOf, rowOf } from '../../../wrappers/kinds.js';
 import { isApplied } from '../../../wrappers/members/applied.js';
+import type { Backend } from '../../../wrappers/route.js';
 import { backendsOf, leadsTo } from '../../../wrappers/route.js';
 import { combine, deletion, NO_UPDATE, pauseFor, refToLive } from '../../../wrappers/update.js';
 import type { InstanceContext } from '../context.js';
@@ -14,6 +15,7 @@ import { part } from '../parts.js';
 import type { Wait } from '../waits.js';
 import { GOES_ON } from '../waits.js';
 import { isDetour, planDetour } from './detour.js';
+import { handoverFrom } from './handover.js';
 import { planRoute } from './routes.js';
 import { routingOf } from './routing.js';
 import { stageOf } from './services.js';
@@ -38,6 +40,12 @@ export function planTraffic(
   let hasSwitched = false;
 
   for (const { ref, rendered, live, update } of changing.filter((member) => !isRoute(member.ref))) {
+    const stranded = live && whyRouteIsStranded(live, rendered, bundle, context);
+    if (stranded) {
+      routings.set(keyOf(ref), routingOf(live));
+      parts.push({ ...part('switch', update), ref, wait: stranded });
+      continue;
+    }
     const stage = stageOf(rendered, bundle, context);
     const due = stage?.wait ? stage.interim : update;
     const next = stage ? stage.switched : rendered;
@@ -57,7 +65,10 @@ export function planTraffic(
       parts.push({ ...part('switch', { writes: [], edits: update.edits }), ref });
       continue;
     }
-    const { wait, switches, replaces, rival } = planRoute(member, bundle, routings, context);
+    const { switches, replaces, rival, ...plan } = planRoute(member, bundle, routings, context);
+    const handover =
+      member.live && !bundle.restores ? handoverFrom(member.live, object, bundle.id, context) : undefined;
+    const wait = plan.wait ?? handover?.wait;
     const needs = backendsOf(object).map(({ namespace, name }) => keyOf(refTo('Service', namespace, name)));
     const writes = update.writes.map((write) => (write.verb === 'apply' && rival ? { ...write, rival } : write));
     // A Service that has just been written has no EndpointSlices yet.
@@ -65,7 +76,7 @@ export function planTraffic(
       switches &&
       parts.some((each) => !each.wait && each.ref && needs.includes(keyOf(each.ref)) && each.writes.length > 0);
     parts.push({
-      ...part('switch', combine(isFresh ? pauseFor(ref) : NO_UPDATE, { ...update, writes })),
+      ...part('switch', combine(isFresh || handover?.isDue ? pauseFor(ref) : NO_UPDATE, { ...update, writes })),
       ref,
       needs,
       wait,
@@ -85,12 +96,12 @@ export function planTraffic(
   const [routes, services] = [leaving.filter(isRoute), leaving.filter((live) => !isRoute(live))];
   // A route that outlives its Service answers with errors, even where another has the same host.
   const isServing = services.length > 0 && liveWorkloads(bundle.service, context).some(readyPodsOf);
-  const removals = [...routes, ...services].map((live) => {
+  for (const live of [...routes, ...services]) {
     const ref = refToLive(live);
     const update = combine(deletion(live), isServing && live === routes.at(-1) ? pauseFor(ref) : NO_UPDATE);
-    return { ...part('remove', update), ref, wait: whyStillNeeded(live, bundle, ordered, context) };
-  });
-  return [...ordered, ...removals];
+    ordered.push({ ...part('remove', update), ref, wait: whyStillNeeded(live, bundle, ordered, context) });
+  }
+  return ordered;
 }
 
 function whyStillNeeded(
@@ -102,8 +113,16 @@ function whyStillNeeded(
   const name = describeRef(live);
   const switching = parts.find(({ wait, ref }) => wait && ref && isRoute(ref));
   if (switching?.wait && switching.ref)
-    return { ...switching.wait, reason: `${name} is deleted once ${describeRef(switching.ref)} has switched.` };
-  if (isRoute(live)) return undefined;
+    return {
+      ...switching.wait,
+      reason: `${name} is deleted once ${describeRef(switching.ref)} has ${switching.role === 'remove' ? 'gone' : 'switched'}.`,
+    };
+  if (isRoute(live))
+    return bundle.restores || context.options.force
+      ? undefined
+      : handoverFrom(live, undefined, bundle.id, context).wait;
+  const stranded = whyRouteIsStranded(live, undefined, bundle, context);
+  if (stranded) return stranded;
   for (const other of context.family.filter(({ id }) => id !== bundle.id)) {
     const route = membersLike(other, (member) => rowOf(member)?.isRoute === true, context).find(
       ({ object, live: found }) => found && !isApplied(object, found) && leadsTo(itemOf(found, context), live),
@@ -116,6 +135,34 @@ function whyStillNeeded(
       };
   }
   return isDetour(live) || bundle.restores ? undefined : whileOldPodsServe(live, bundle, context);
+}
+
+/** A route among the manifests is not rendered from its Service, so an edit of that can leave it behind. */
+function whyRouteIsStranded(
+  live: LiveObject,
+  wanted: KubeObject | undefined,
+  { service }: Bundle,
+  context: InstanceContext,
+): Wait | undefined {
+  const has = (object: unknown, { port }: Backend): boolean =>
+    routingOf(object).ports.some((each) => [each.port, each.name].includes(port));
+  const route = context.family
+    .flatMap(({ members }) => members.filter((member) => rowOf(member)?.isRoute))
+    .find((each) =>
+      backendsOf(each).some(
+        (backend) =>
+          backend.name === live.name &&
+          backend.namespace === live.namespace &&
+          has(live, backend) &&
+          !has(wanted, backend),
+      ),
+    );
+  if (!route || context.options.force || !liveWorkloads(service, context).some(readyPodsOf)) return undefined;
+  const what = wanted ? 'would lose the port that' : 'has left the tree, but is what';
+  return {
+    cause: 'loses-traffic',
+    reason: `${describeRef(live)} ${what} ${describeRef(refOf(route))} leads to. Change that route too, or give --force.`,
+  };
 }
 
 /** What old pods may need is removed only when the workloads that run them have rolled out. */
