@@ -34,12 +34,12 @@ it('deploys examples/services into a restricted namespace, and then writes nothi
   expect(actions(await reconcile(options))).toEqual({
     'shop.manifests': 'create',
     'db.postgres': 'create',
-    'shop.nightly': 'create',
-    'shop.worker': 'create',
+    'shop.nightly': 'deferred',
+    'shop.worker': 'deferred',
     'shop.web': 'deferred',
   });
   await finishMigration();
-  expect(await reconcile(options)).toMatchObject({ ok: true, summary: { create: 1, unchanged: 4 } });
+  expect(await reconcile(options)).toMatchObject({ ok: true, summary: { create: 3, unchanged: 2 } });
   await expectIdle();
 
   await expect(

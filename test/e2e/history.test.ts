@@ -39,7 +39,7 @@ it('lists who deployed what and how it ended, and shows the diff of a revision',
     status: 2,
     stderr: expect.stringContaining('These are kept: 1'),
   });
-  expect((await world.cli(['status'])).stdout).toMatch(/✗ +shop\.web .* 4 +blocked: bad was rejected/);
+  expect((await world.cli(['status'])).stdout).toMatch(/✗ +shop\.web .* 4 +blocked: The version bad was rejected/);
   expect((await world.cli(['status', 'shop.web', '--document', 'bounce'])).json.rejected_config_sha).toMatch(/^config/);
 
   world.write({ shop: null });

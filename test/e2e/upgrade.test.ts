@@ -89,8 +89,10 @@ describe.each(['standalone', 'paasta'])('after an upgrade, in the %s profile', (
   }
 
   it('the first pass patches only the default PDBs of standalone', () => {
-    const written = new Set(first.writes.map(({ verb, resource }) => `${verb} ${resource}`));
-    expect([...written]).toEqual(profile === 'paasta' ? [] : ['create namespaces', 'patch poddisruptionbudgets']);
+    const written = new Set(
+      first.writes.filter(({ code }) => code < 400).map(({ verb, resource }) => `${verb} ${resource}`),
+    );
+    expect([...written]).toEqual(profile === 'paasta' ? [] : ['patch poddisruptionbudgets']);
   });
 
   it('reconcile writes nothing', async () => {

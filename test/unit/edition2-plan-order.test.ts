@@ -504,3 +504,64 @@ stories('depends_on', {
     { verdicts: { 'shop.manifests': 'create' } },
   ],
 });
+
+const hostedAt = (host: string) => ({ ...EXPOSED, expose: { port: 80, host } });
+const hosts =
+  (...expected: string[]) =>
+  (live: LiveObjects) => {
+    const routes = live.items.filter(({ kind }) => kind === 'Ingress');
+    expect(routes.map(({ metadata, spec }) => `${metadata.name} ${spec.rules[0].host}`).sort()).toEqual(expected);
+  };
+const ingressTo = (name: string) => ({
+  apiVersion: 'networking.k8s.io/v1',
+  kind: 'Ingress',
+  metadata: { name: 'extra' },
+  spec: { defaultBackend: { service: { name, port: { number: 80 } } } },
+});
+
+stories('a host', {
+  'stays with its route until the sibling that takes it is ready': [
+    web(hostedAt('a.test')),
+    { files: shop({ web: EXPOSED, edge: hostedAt('a.test') }), leaves: hosts('shop-web a.test') },
+    {
+      live: unready('shop-edge'),
+      writes: [],
+      reasons: { 'shop.web': /keeps a\.test\/ until shop\.edge has ready pods/ },
+    },
+    { live: ready('shop-edge'), leaves: hosts('shop-edge a.test', 'shop-web a.test') },
+    { leaves: hosts('shop-edge a.test') },
+  ],
+  'stays with its route until the service that takes it is ready': [
+    web(hostedAt('a.test')),
+    {
+      files: { ...web(hostedAt('b.test')), ...service('mail', { web: hostedAt('a.test') }) },
+      leaves: hosts('shop-web a.test'),
+    },
+    { live: unready('mail-web'), writes: [] },
+    { live: ready('mail-web'), leaves: hosts('mail-web a.test', 'shop-web b.test') },
+  ],
+  'keeps the Service that a route of the manifests still names': [
+    { ...web(EXPOSED), ...manifests(ingressTo('shop-web')) },
+    { files: web({ ...EXPOSED, expose: { port: 80, name: 'front' } }), writes: ['create Service/front'] },
+    { verdicts: { 'shop.web': 'loses-traffic' }, reasons: { 'shop.web': /Ingress shop\/extra leads to/ } },
+  ],
+  'keeps the port that such a route still names': [
+    { ...web(EXPOSED), ...manifests(ingressTo('shop-web')) },
+    { files: web({ ...EXPOSED, expose: { port: 81 } }), verdicts: { 'shop.web': 'loses-traffic' }, writes: [] },
+  ],
+  'is not sent to a port that no pod declares': [
+    onPort(8080),
+    { files: onPort(8080, { expose: { port: '80:8008' } }), verdicts: { 'shop.web': 'loses-traffic' }, writes: [] },
+  ],
+});
+
+const READS = web({ env_from: [{ config_map: 'a' }] });
+const blue = (name: string) => configMap(name, { data: { colour: 'blue' } });
+
+stories('a ConfigMap that pods read', {
+  'restarts them when it changes, and not when it leaves the manifests': [
+    { ...READS, ...manifests(configMap('a')) },
+    { files: manifests(blue('a')), verdicts: { 'shop.manifests': 'related', 'shop.web': 'config-bounce' } },
+    { files: manifests(blue('b')), writes: ['apply ConfigMap/b'] },
+  ],
+});

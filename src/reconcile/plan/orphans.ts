@@ -62,7 +62,11 @@ function planOrphan(id: string, context: InstanceContext): Step | undefined {
     service,
   });
   const routes = context.options.force ? [] : labelled.filter(isRoute);
-  const wait = jointWait(routes.flatMap((route) => handoverFrom(route, undefined, id, context).wait ?? []));
+  // The guard on successors sees to those in its own service, which it can follow within one pass.
+  const waits = routes.flatMap((route) => handoverFrom(route, undefined, id, context).wait ?? []);
+  const wait = jointWait(
+    waits.filter(({ awaited = [] }) => !awaited.some((other) => serviceOf(other) === serviceOf(id))),
+  );
   return wait
     ? withholdParts(change, () => true, wait)
     : { ...change, ...inParts(...afterItsRun(first, change.parts, context)) };

@@ -111,14 +111,10 @@ function judge(before: History, record: ServiceRecord, situation: Situation): Ju
         ...(limit === 'timeout' ? [`It did not roll out in ${describeSpan(Math.min(now, dueAt) - since)}.`] : []),
         ...verdict.cause,
       ];
-      // The pod's log is not ours to store.
-      const end = lines.findIndex((line) => /^(Events:|(The l|No l|L)og of )/.test(line));
-      const failure =
-        rollout.failure ??
-        lines
-          .slice(0, end < 0 ? 3 : Math.min(end, 3))
-          .map((line, index, all) => (index < all.length - 1 ? line.replace(/\.?$/, '.') : line))
-          .join(' ');
+      // The other lines may quote the pod's log, which is not ours to store.
+      const exit = lines.find((line) => /^Container \S+ exited with /.test(line));
+      const summary = lines.slice(0, limit === 'timeout' ? 2 : 1).join(' ');
+      const failure = rollout.failure ?? (exit ? `${summary.replace(/\.?$/, '.')} ${exit}` : summary);
       failures.push({
         name,
         rollout: { ...rollout, failure, isSteered: !verdict.mayRollBack || undefined },

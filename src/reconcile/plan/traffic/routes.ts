@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Bundle } from '../../../format/bundle.js';
 import { templateIn } from '../../../format/bundle.js';
+import { identityOf } from '../../../format/identity.js';
 import type { LiveObject } from '../../../kube/live.js';
 import { parseLive } from '../../../kube/live.js';
 import type { ObjectRef } from '../../../kube/resources.js';
@@ -63,9 +64,11 @@ export function planRoute(
       context.evidence.answerTo({ about: 'content', ref: service, version: found?.resourceVersion ?? '' })?.item,
     );
   };
-  const readyBehind = (routing: Routing, { namespace, port: id }: Backend): number => {
+  const readyBehind = (routing: Routing, backend: Backend): number => {
+    const { namespace, port: id } = backend;
+    const { service } = identityOf(context.snapshot.get(serviceRef(backend))?.labels ?? {}) ?? bundle;
     const port = routing.ports.find((each) => each.port === id || each.name === id);
-    const pods = port ? podsMatching([routing.selector], namespace, bundle.service, context) : [];
+    const pods = port ? podsMatching([routing.selector], namespace, service, context) : [];
     const ready = pods.filter(({ isReady, isGone }) => isReady && !isGone);
     const templates = workloads.map(({ object: each }) => faceOf(templateIn(each)));
     return port ? new Endpoints([...pods, ...templates]).behind(routing, port, ready).length : 0;
