@@ -12,7 +12,10 @@ tableInBothProfiles(
   {
     'stays while its successor is created': {
       verdicts: { ...WAITS, 'shop.e': 'create' },
-      reasons: { 'shop.d': /stays until its successor is ready: shop.e \(not created yet\)\. If it is no rename, give --force\.$/ },
+      reasons: {
+        'shop.d':
+          /stays until its successor is ready: shop.e \(not created yet\)\. If it is no rename, give --force\.$/,
+      },
     },
     'stays while its successor is not available': {
       next: (_, live) => unready('e')(live),
