@@ -8,7 +8,13 @@ import { CAUSES } from '../plan/waits.js';
 import type { Attempts, Guard } from './attempts.js';
 import { limitBounces } from './budget.js';
 import { blockRenamesOverClaims, keepClaims } from './claims.js';
-import { deleteInstancesFirst, keepIfInDoubt, keepIfOtherProfile, keepManifestsInUse } from './deletes.js';
+import {
+  deleteInstancesFirst,
+  keepIfInDoubt,
+  keepIfOtherProfile,
+  keepManifestsInUse,
+  keepWhatOthersName,
+} from './deletes.js';
 import { startableIn, withholdDependents } from './dependencies.js';
 import { respectHolds } from './holds.js';
 import { enforceKillThreshold } from './kill-threshold.js';
@@ -33,6 +39,7 @@ const FLEET_GUARDS: readonly Guard[] = [
   blockIfSettingsAreLost,
   blockIfStateIsMisplaced,
   blockIfNamespaceIsDropped,
+  keepWhatOthersName,
   keepIfInDoubt,
   keepIfOtherProfile,
   respectHolds,

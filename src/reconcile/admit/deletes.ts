@@ -2,14 +2,26 @@ import { MANIFESTS } from '../../config/instance.js';
 import { serviceOf } from '../../config/selector.js';
 import { hasNoErrors, isMisplacedInstances } from '../../config/service.js';
 import type { RenderedService } from '../../format/render.js';
+import type { ObjectRef } from '../../kube/resources.js';
+import { keyOf } from '../../kube/resources.js';
 import { groupBy } from '../../values.js';
 import { isRoute } from '../../wrappers/kinds.js';
+import { isNamedBy } from '../plan/config-files.js';
 import { mayBeUsedByPods } from '../plan/manifests/removal.js';
 import { whyOtherProfile } from '../plan/obstacles.js';
 import type { Part } from '../plan/parts.js';
-import { waitsIn } from '../plan/parts.js';
-import type { Change, ServiceConfig } from '../plan/step.js';
-import { isChange, isOfManifests, partAhead, stepKey, withhold, withholdParts } from '../plan/step.js';
+import { inParts, waitsIn } from '../plan/parts.js';
+import type { Change, ServiceConfig, Step } from '../plan/step.js';
+import {
+  aboutOf,
+  changeIn,
+  isChange,
+  isOfManifests,
+  partAhead,
+  stepKey,
+  withhold,
+  withholdParts,
+} from '../plan/step.js';
 import type { Wait } from '../plan/waits.js';
 import type { Guard } from './attempts.js';
 
@@ -119,4 +131,29 @@ export const keepIfOtherProfile: Guard = (steps, context) =>
   steps.map((step) => {
     const reason = isChange(step) && step.orphan && whyOtherProfile(step.orphan.copies, context);
     return reason ? withhold(step, 'other-profile', reason) : step;
+  });
+
+/** The pods of another service may name an object too, as they do when their workload has passed to a renamed folder. */
+export const keepWhatOthersName: Guard = (steps, { snapshot }) =>
+  steps.flatMap((step): Step | Step[] => {
+    if (!isChange(step) || !step.orphan || !isOfManifests(step)) return step;
+    const leaving = new Set(steps.flatMap((other) => (changeIn(other)?.orphan?.copies.length ? other.id : [])));
+    const isNamed = (ref: ObjectRef): boolean =>
+      mayBeUsedByPods(ref) &&
+      snapshot
+        .managedWorkloads()
+        .some(
+          ({ id, live, isTerminating }) =>
+            serviceOf(id) !== serviceOf(step.id) && !leaving.has(id) && !isTerminating && isNamedBy(live, ref),
+        );
+    const kept = step.orphan.objects.filter(isNamed);
+    if (kept.length === 0) return step;
+    const parts = inParts(
+      ...step.parts.filter(
+        ({ role, ref }) => !(role === 'remove' && ref && kept.some((live) => keyOf(live) === keyOf(ref))),
+      ),
+    );
+    const objects = step.orphan.objects.filter((live) => !kept.includes(live));
+    if (parts.parts.length > 0) return { ...step, ...parts, orphan: { ...step.orphan, objects } };
+    return step.bundle ? { type: 'unchanged', ...aboutOf(step) } : [];
   });

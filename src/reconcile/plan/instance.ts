@@ -1,5 +1,6 @@
 import type { Bundle, PrimaryBundle } from '../../format/bundle.js';
 import { hasPrimary } from '../../format/bundle.js';
+import { objectKey } from '../../format/collisions.js';
 import type { ObjectRef } from '../../kube/resources.js';
 import { RESOURCES } from '../../kube/resources.js';
 import { CronJobWrapper } from '../../wrappers/cron-job.js';
@@ -35,13 +36,23 @@ import { planUpdate } from './update.js';
 /** A change that would be another for the answer to one of these waits for that. */
 const DECISIVE: readonly Question['about'][] = ['content', 'pods', 'routes'];
 
-export function planInstance(bundle: Bundle, outer: InstanceContext): Step {
+export function planInstance(wanted: Bundle, outer: InstanceContext): Step {
+  const bundle = withoutWhatHasPassedOn(wanted, outer.family);
   const asked: Question[] = [];
   const family = [bundle, ...outer.family.filter(({ id }) => id !== bundle.id)];
   const context = { ...outer, family, evidence: outer.evidence.noting(asked) };
   const step = hasPrimary(bundle) ? planWorkload(bundle, context) : planManifests(bundle, context);
   const isUnread = asked.some((question) => DECISIVE.includes(question.about) && !outer.evidence.lookUp(question));
   return isUnread && changeIn(step) ? withhold(step, 'unanswered', 'Its objects and pods are still to be read.') : step;
+}
+
+/** A way back leaves alone what the tree has since given to another instance, or the two would take it from each other. */
+function withoutWhatHasPassedOn(bundle: Bundle, family: readonly Bundle[]): Bundle {
+  if (!bundle.restores) return bundle;
+  const others = family.filter(({ id, restores }) => id !== bundle.id && !restores);
+  const taken = new Set(others.flatMap(({ members }) => members.map(objectKey)));
+  const members = bundle.members.filter((member) => !taken.has(objectKey(member)));
+  return members.length < bundle.members.length ? { ...bundle, members } : bundle;
 }
 
 function planWorkload(bundle: PrimaryBundle, context: InstanceContext): Step {

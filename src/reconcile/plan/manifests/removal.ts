@@ -12,12 +12,14 @@ import { deletion, NO_UPDATE, refToLive } from '../../../wrappers/update.js';
 import { isNamedBy } from '../config-files.js';
 import type { InstanceContext } from '../context.js';
 import { afterItsRun } from '../cron-runs.js';
-import { liveWorkloads } from '../family.js';
+import { liveWorkloads, readyPodsOf } from '../family.js';
 import type { WantedMember } from '../members.js';
 import { isDeletable, labelledMembers } from '../members.js';
 import type { Part } from '../parts.js';
 import { part } from '../parts.js';
 import { whileOldPodsServe } from '../traffic/traffic.js';
+import type { Wait } from '../waits.js';
+import { GOES_ON } from '../waits.js';
 import { whileTerminating } from './object.js';
 import { phaseOf } from './order.js';
 
@@ -49,12 +51,36 @@ export function planRemovals(
   traffic: readonly Part[],
   context: InstanceContext,
 ): Part[] {
+  const whilePodsMayUse = (live: LiveObject): Wait | undefined => {
+    // It has left its namespace, and stays there for as long as an instance does.
+    const lingering = labelledMembers(bundle.id, context).find(
+      (each) =>
+        each.namespace === live.namespace &&
+        readyPodsOf(each) > 0 &&
+        !each.deletionTimestamp &&
+        isDeletable(each) &&
+        context.tree.wantedBy(each) === undefined &&
+        (!unwanted.some(({ uid }) => uid === each.uid) || whileItServes(each)),
+    );
+    const reason = lingering && `${describeRef(live)} is deleted once ${describeRef(lingering)} has gone. ${GOES_ON}`;
+    return reason ? { cause: 'new-pods', reason } : whileOldPodsServe(live, bundle, context);
+  };
+  const whileItServes = (live: LiveObject): Wait | undefined => {
+    const { wait, ref } = traffic.find((each) => each.role === 'switch' && each.wait?.cause === 'new-pods') ?? {};
+    if (wait && ref)
+      return { ...wait, reason: `${describeRef(live)} is deleted once ${describeRef(ref)} has switched.` };
+    return context.options.force ? undefined : whileOldPodsServe(live, bundle, context);
+  };
   const removing = (live: LiveObject): Part[] => {
     const ref = refToLive(live);
     if (leadsTraffic(live))
       return traffic.filter((each) => each.role === 'remove' && each.ref && keyOf(each.ref) === keyOf(live));
     // A policy or a quota that has left may be just what keeps the new pods from getting ready.
-    const wait = mayBeUsedByPods(live) ? whileOldPodsServe(live, bundle, context) : undefined;
+    const wait = mayBeUsedByPods(live)
+      ? whilePodsMayUse(live)
+      : readyPodsOf(live) > 0
+        ? whileItServes(live)
+        : undefined;
     return afterItsRun(live, [{ ...part('remove', deletion(live)), ref, wait }], context);
   };
   const terminating = labelledMembers(bundle.id, context).filter(

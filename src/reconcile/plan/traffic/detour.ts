@@ -9,6 +9,7 @@ import { withAppliedHash } from '../../../wrappers/members/applied.js';
 import { backendsOf, leadsTo, withBackendRenamed } from '../../../wrappers/route.js';
 import type { Update } from '../../../wrappers/update.js';
 import { asInterim, combine, pauseFor, refToLive, withSpec } from '../../../wrappers/update.js';
+import { shortDigest } from '../../revisions/content.js';
 import type { InstanceContext } from '../context.js';
 import { itemOf } from '../evidence.js';
 import { deletions, wantedMembers } from '../members.js';
@@ -62,7 +63,9 @@ export function planDetour(
   const pods = podsMatching([before.selector], live.namespace, bundle.service, context);
   if (!pods.some(({ isReady }) => isReady)) return undefined;
 
-  const ref = { ...refToLive(live), name: `${live.name.slice(0, 63 - SUFFIX.length)}${SUFFIX}` };
+  // A route may still be on the one that a killed run has left, so each form has a name of its own.
+  const ending = `-${shortDigest(after).slice(0, 6)}${SUFFIX}`;
+  const ref = { ...refToLive(live), name: `${live.name.slice(0, 63 - ending.length)}${ending}` };
   const ports = listAt(next, 'spec', 'ports').map((port) => without(recordAt(port), 'nodePort'));
   const annotations = Object.fromEntries(
     Object.entries(next.metadata.annotations ?? {}).filter(([key]) => key.includes('traefik')),

@@ -1,7 +1,17 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Labels } from '../../../format/bundle.js';
 import { hasCondition, hasEnded, parsePod } from '../../../kube/pods.js';
-import { at, groupBy, listAt, numberAt, stringsAt, textAt, unlessEmpty, without } from '../../../values.js';
+import {
+  at,
+  byCodePoint,
+  groupBy,
+  listAt,
+  numberAt,
+  stringsAt,
+  textAt,
+  unlessEmpty,
+  without,
+} from '../../../values.js';
 
 // Which selector and ports a Service may have at this moment, given the pods that there are and those to come.
 
@@ -28,6 +38,7 @@ export interface PodState extends PodFace {
   /** Its workload, such as `Deployment/web`. */
   readonly owner: string | undefined;
   readonly isReady: boolean;
+  readonly created?: string | undefined;
   /** It has ended or is being deleted, and so is no endpoint. */
   readonly isGone: boolean;
 }
@@ -105,6 +116,7 @@ export function podStateOf(item: unknown): PodState {
         ? `Deployment/${owner.name.replace(`-${labels['pod-template-hash']}`, '')}`
         : owner && `${owner.kind}/${owner.name}`,
     isReady: hasCondition(pod, 'Ready'),
+    created: pod.metadata.creationTimestamp ?? undefined,
     isGone: deletionTimestamp !== undefined || hasEnded(pod),
   };
 }
@@ -241,14 +253,35 @@ export function nextRouting(live: Routing, wanted: Routing, { pods: all, workloa
   const isEnough = gained.length >= served.length || gained.length === fitting.length;
   if (replacing.length > 0 && gained.length > 0 && isEnough) return switched;
   const isMisleading = strays(live) || coming.some(({ template }) => endpoints.misleads(live, template));
-  const selector = isMisleading ? narrowed(live.selector, served) : live.selector;
+  const selector = isMisleading
+    ? narrowed(
+        live.selector,
+        pods.filter((pod) => endpoints.serves(live, pod)),
+      )
+    : live.selector;
   return { state: 'kept', routing: { ...live, selector }, replacing };
 }
 
-/** Ties the selector to the template that most of these pods have. */
+/**
+ * Ties the selector to the template that will have the most ready pods. In an unfinished rollout, each pod of the
+ * newest template that gets ready still takes the place of an older one.
+ */
 function narrowed(selector: Labels, pods: readonly PodState[]): Labels {
   const revisionOf = ({ labels }: PodState): string => REVISION_LABELS.map((key) => labels[key]).join();
-  const [[pod] = []] = [...groupBy(pods, revisionOf).values()].sort((left, right) => right.length - left.length);
+  const oldestFirst = pods.toSorted(
+    (left, right) =>
+      byCodePoint(left.created ?? '', right.created ?? '') || Number(right.isReady) - Number(left.isReady),
+  );
+  const groups = [...groupBy(oldestFirst, revisionOf).values()];
+  const readyIn = (group: readonly PodState[]): number => group.filter(({ isReady }) => isReady).length;
+  const lasting = (group: PodState[]): number => {
+    const newer = groups.slice(groups.indexOf(group) + 1).flat();
+    return readyIn(group) - (newer.length - readyIn(newer));
+  };
+  const [[pod] = []] = groups
+    .filter(readyIn)
+    .toReversed()
+    .sort((left, right) => lasting(right) - lasting(left));
   const key = REVISION_LABELS.find((each) => pod?.labels[each] !== undefined);
   return key === undefined ? selector : { ...widened(selector), [key]: pod?.labels[key] ?? '' };
 }
