@@ -43,12 +43,13 @@ import {
 import { recordList } from '../reconcile/read/lists.js';
 import { readSelected } from '../reconcile/read/tree.js';
 import type { Pin } from '../reconcile/revisions/history.js';
+import { examineJob } from '../reconcile/rollout/examine-job.js';
 import { assertInReach } from '../status/reach.js';
 import { selectInstances, whyOutside } from '../status/select.js';
 import { asStarted } from '../status/wanted.js';
 import { describeSpan, numberAt, without } from '../values.js';
 import { NOT_REJECTED, setAnnotations } from '../wrappers/annotations.js';
-import { JobWrapper } from '../wrappers/job.js';
+import { isUnfinished, JobWrapper } from '../wrappers/job.js';
 import { refOf } from '../wrappers/kinds.js';
 import { keyOperations, sameObject } from '../wrappers/metadata.js';
 import type { WorkloadWrapper } from '../wrappers/workload.js';
@@ -286,7 +287,14 @@ export class ControlWriter {
       (item) => new JobWrapper(parseLive(RESOURCES.Job, item)),
     );
     const selection = new Selection(selectors);
-    return items.filter(({ state, live }) => state === 'Failed' && isOf(selection, live)).map(({ live }) => live);
+    const own = items.filter(({ live }) => isOf(selection, live));
+    // A sidecar may keep a Job from ever failing, although its main container has.
+    const hasFailed = await Promise.all(
+      own.map(async (job) =>
+        isUnfinished(job) ? Boolean((await examineJob(this.client, job.live)).exitCode) : job.state === 'Failed',
+      ),
+    );
+    return own.filter((_, index) => hasFailed[index]).map(({ live }) => live);
   }
 
   private async instanceOf(id: string): Promise<Extract<RenderedInstance, { status: 'ok' }>> {
