@@ -12,7 +12,7 @@ function project(name: string, options: object = {}): { test: object } {
 export default defineConfig({
   test: {
     // An end-to-end test spends much of its time waiting for the control plane.
-    maxWorkers: 3,
+    maxWorkers: 4,
     projects: [
       // This run is too short for V8's optimising compiler to pay for itself.
       project('unit', { env: IN_MEMORY, execArgv: ['--no-opt'], experimental: { fsModuleCache: true } }),

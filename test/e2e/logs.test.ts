@@ -58,7 +58,9 @@ it('merges the logs of the replicas by time, as text, past a pod that has not st
 
 it('follows a migration, new pods, a restart and a broken connection, and shows each line once', async () => {
   const start = await startLogServer(cluster);
-  world.tree.settings(EDITION_2).write('shop/kubernetes.yaml', { web: { before_deploy: 'migrate' }, worker: {} });
+  world.tree
+    .settings(EDITION_2)
+    .write('shop/kubernetes.yaml', { web: { before_deploy: 'migrate' }, worker: { image: 'worker:1' } });
   await world.reconcile({ selectors: ['shop.web'] });
   const [job] = await podsOnce(1);
   const migration = await start(job, 'left out');

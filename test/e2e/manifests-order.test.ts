@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import net from 'node:net';
 import { describe, expect, it } from 'vitest';
 import { actions } from '../support/cli.js';
+import { eventually } from '../support/eventually.js';
 import { binding, job, object, podSpec, role, workload } from '../support/manifest-objects.js';
 import { objectActions, useManifestTrees } from '../support/manifest-trees.js';
 import { portOf } from '../support/proxy.js';
@@ -54,7 +55,7 @@ describe.concurrent('the order of writing', () => {
     const own = account('default', { imagePullSecrets: [{ name: 'registry' }] });
     const tree = treeOf('account').put(colour('red'));
     await tree.converge();
-    await expect.poll(() => tree.live(own)).toBeDefined();
+    await eventually(async () => expect(await tree.live(own)).toBeDefined());
     await tree.put(colour('red'), own).converge();
     const { metadata, imagePullSecrets } = await tree.live(own);
     expect(imagePullSecrets).toEqual(own.imagePullSecrets);
@@ -142,7 +143,7 @@ describe.concurrent('pods', () => {
     const tree = treeOf('once');
     for (const tag of [1, 2]) {
       expect(objectActions(await tree.put(seed(tag)).converge())).toEqual({ 'Job/seed': 'create' });
-      await expect.poll(() => tree.live(seed(tag))).toBeUndefined();
+      await eventually(async () => expect(await tree.live(seed(tag))).toBeUndefined());
       expect(await tree.pass()).toMatchObject({ action: 'unchanged' });
     }
   });

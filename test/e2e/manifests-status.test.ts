@@ -3,6 +3,7 @@ import { status, wait } from '../../src/index.js';
 import { runWait } from '../../src/status/wait/wait.js';
 import type { Json } from '../support/api.js';
 import { cli } from '../support/cli.js';
+import { eventually } from '../support/eventually.js';
 import { job, object, podSpec, workload } from '../support/manifest-objects.js';
 import { useManifestTrees } from '../support/manifest-trees.js';
 import { configMap, definition } from '../support/shop.js';
@@ -85,7 +86,7 @@ describe.concurrent('status and wait', () => {
     const seed = job('seed', 1, { ttlSecondsAfterFinished: 0 });
     const tree = treeOf('seeded').put(seed);
     await tree.converge();
-    await expect.poll(() => tree.live(seed)).toBeUndefined();
+    await eventually(async () => expect(await tree.live(seed)).toBeUndefined());
     expect(await rowOf(tree)).toMatchObject({ state: 'Applied', attention: 'fine', objects: [{ state: 'applied' }] });
     expect(await firstLook(tree)).toMatchObject({ state: 'done' });
   });

@@ -89,7 +89,8 @@ it('leaves the old pods serving while the new ones are not ready, and --wait fin
   mend();
   const end = await world.cli(['reconcile', '--wait']);
   expect(end.status).toBe(0);
-  expect(await Promise.all(names.map(behind))).toEqual([['slow'], ['slow'], ['slow']]);
+  // The garbage collector deletes the pods of the workload that has moved.
+  await expect.poll(() => Promise.all(names.map(behind))).toEqual([['slow'], ['slow'], ['slow']]);
   expect((await world.read('services', 'shop-named')).spec.ports[0].targetPort).toBe('http');
   expect((await world.read('services', 'shop-label')).spec.selector).toEqual({ tier: 'a' });
   await world.expectIdle();

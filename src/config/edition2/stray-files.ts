@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
 import type { Problem } from '../../results.js';
 import type { Folder } from '../folder.js';
+import { currentVersion } from '../folder.js';
 import { MANIFESTS } from '../loaded.js';
 import { isBackupFolder, isMisspelt, isSetAside, standInError } from '../lookalikes.js';
 import type { Node } from '../node.js';
@@ -173,6 +174,8 @@ function filesIn(parent: Folder, prefix: string, depth: number): Found[] {
   return parent.names.flatMap((name) => {
     if (YAML_FILE.test(name) || JSON_FILE.test(name)) return { parent, name, path: `${prefix}${name}` };
     const inner = depth < DEEPEST && !name.startsWith('.') && collectProblems([], () => parent.folder(name));
+    // A link to a folder that it lies in holds nothing new.
+    if (inner && `${currentVersion(parent.realPath)}/`.startsWith(`${currentVersion(inner.realPath)}/`)) return [];
     return inner ? filesIn(inner, `${prefix}${name}/`, depth + 1) : [];
   });
 }
