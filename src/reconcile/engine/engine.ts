@@ -9,6 +9,7 @@ import type { Pass } from '../pass.js';
 import { activeRecordsIn, recordIn } from '../plan/deploy.js';
 import type { Change } from '../plan/step.js';
 import { isChange, stepKey } from '../plan/step.js';
+import { isDeploy } from '../revisions/deployed.js';
 import type { History } from '../revisions/history.js';
 import type { Listener } from './events.js';
 import { revisionEvents } from './events.js';
@@ -41,7 +42,7 @@ export class Engine {
     this.recorder = new Recorder(source, clock, emit, options);
     this.queue = new ChangeQueue({
       concurrency: options.concurrency,
-      mayStart: (change) => !pace.isContinuous || source.mayStart(change),
+      mayStart: (change) => !pace.isContinuous || (source.mayStart(change) && !this.wouldBeOvertaken(change)),
       apply: (change, release) => this.carryOut(change, release),
       onEnd: () => source.onEnd?.(),
     });
@@ -88,6 +89,14 @@ export class Engine {
     const settling = this.recorder.settle((service) => !busy.has(service));
     if (!pace.isContinuous) await settling;
     return this.tickOf(pass);
+  }
+
+  /** A change of an earlier plan that is still being made would bring the rejected version after the rollback. */
+  private wouldBeOvertaken({ progress, isOptional }: Change): boolean {
+    const service = isOptional ? undefined : progress?.history.service;
+    return (
+      service !== undefined && this.queue.inFlight.some((other) => isDeploy(other) && serviceOf(other.id) === service)
+    );
   }
 
   private tickOf(pass: Pass): Tick {
