@@ -20,9 +20,9 @@ import type { TreeSecrets } from '../secrets/wanted.js';
 import { RenderCache } from './render-cache.js';
 
 export interface FleetPlan {
-  /** These are the steps before any guard, less those in `unchanged`. */
+  /** The steps before any guard, less those in `unchanged`. */
   readonly planned: readonly Step[];
-  /** These are the steps of each service that is unchanged. No guard would alter them, or judge by them. */
+  /** The steps of each service that is unchanged. No guard would alter them, or judge by them. */
   readonly unchanged: readonly (readonly Step[])[];
   readonly input: PlanInput;
 }
@@ -33,7 +33,7 @@ const CONFIG_MAP_KEYS = `${groupKind(RESOURCES.ConfigMap)}/`;
 export class Fleet {
   zooKeeper: ZooKeeperPause = {};
   private readonly renderings = new RenderCache();
-  /** This is what the facts of the last rendering came from, besides the ConfigMaps. */
+  /** What the facts of the last rendering came from, besides the ConfigMaps. */
   private factInputs: readonly unknown[] | undefined;
   private readonly memo = new PlanMemo();
   private secrets: { readonly from: TreeSecrets; readonly reads: Reads; readonly steps: readonly Step[] } | undefined;
@@ -52,7 +52,7 @@ export class Fleet {
     return this.renderings.signaturesOf(service);
   }
 
-  /** This says whether a change that was planned a moment ago still agrees with the holds, overrides and signatures. */
+  /** Whether a change that was planned a moment ago still agrees with the holds, overrides and signatures. */
   stillAllows(change: Change): boolean {
     const { id, bundle } = change;
     const controls = new Controls(this.snapshot, this.sources.run, Date.now(), this.zooKeeper);

@@ -6,7 +6,7 @@ import { keyOf } from '../../kube/resources.js';
 import { createsObject } from '../../kube/write.js';
 import { count, groupBy } from '../../values.js';
 import { DELETE_BLOCKED, setAnnotations } from '../../wrappers/annotations.js';
-import { leadsTraffic, refOf, rowOf } from '../../wrappers/kinds.js';
+import { isRoute, leadsTraffic, refOf } from '../../wrappers/kinds.js';
 import { combine } from '../../wrappers/update.js';
 import { isDeletable, labelledMembers, sameNameMembers } from '../plan/members.js';
 import { ownedInstances, ownedManifests } from '../plan/orphans.js';
@@ -135,7 +135,6 @@ function judgeExposures(changes: readonly Change[], context: AdmitContext): [Cha
   ];
   const going = live.filter((each) => tree.wantedBy(each) === undefined && isDeletable(each));
 
-  const isRoute = ({ type }: LiveObject): boolean => rowOf(type)?.isRoute === true;
   const shares = [false, true].flatMap((routes) => {
     const [part = 0, all = 0] = [going, live].map(
       (objects) => objects.filter((each) => isRoute(each) === routes).length,

@@ -100,7 +100,7 @@ export class WaitingPasses extends Passes {
     const held = this.options.selectors?.length ? outcomes.find((outcome) => actionOf(outcome) === 'held') : undefined;
     const whyHeld =
       held && `${held.step.id} is held, so it was not deployed. "aldente release ${held.step.id}" ends the hold`;
-    const hasFailure = outcomes.some((outcome) => ['failed', 'blocked'].includes(actionOf(outcome)));
+    const hasFailure = outcomes.some(isFailure);
     const left = outcomes.find(
       ({ step }) => step.type === 'withheld' && step.cause === 'dependency' && step.subject === 'instance',
     );
@@ -255,12 +255,16 @@ export class WaitingPasses extends Passes {
 
   private hasFailed(id: string): boolean {
     const known = this.outcomeOf(stepKey({ subject: 'instance', id }));
-    return known !== undefined && ['failed', 'blocked'].includes(actionOf(known));
+    return known !== undefined && isFailure(known);
   }
 
   private hasPendingWork(): boolean {
     return this.writesLeft > 0 && isPending(this.lastTick(), (id) => this.hasFailed(id));
   }
+}
+
+function isFailure(outcome: Outcome): boolean {
+  return ['failed', 'blocked'].includes(actionOf(outcome));
 }
 
 /** What to report if a turn has found a rollout failed or rolled back, whichever run did that. */

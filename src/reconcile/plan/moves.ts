@@ -9,10 +9,11 @@ import { CronJobWrapper } from '../../wrappers/cron-job.js';
 import { keepMarkOf } from '../../wrappers/keep.js';
 import { isRoute, leadsTraffic, refOf, shapeOf } from '../../wrappers/kinds.js';
 import { patchMember } from '../../wrappers/members/patcher.js';
+import { differInHeadlessness } from '../../wrappers/members/service.js';
 import { asCreated } from '../../wrappers/owned-fields.js';
 import { claimsIn } from '../../wrappers/references.js';
 import type { Update } from '../../wrappers/update.js';
-import { combine, creation, NO_UPDATE, pauseFor, refToLive, specOf } from '../../wrappers/update.js';
+import { combine, creation, NO_UPDATE, pauseFor, refToLive } from '../../wrappers/update.js';
 import type { WorkloadWrapper } from '../../wrappers/workload.js';
 import type { ConfigFiles } from './config-files.js';
 import type { InstanceContext, PlanContext } from './context.js';
@@ -58,7 +59,7 @@ export function memberUseOf(
       sharesPods &&
       (live
         ? // Clients of the old pods would lose the Service's address.
-          ref.type === RESOURCES.Service && (live.spec.clusterIP === 'None') !== (specOf(object).clusterIP === 'None')
+          ref.type === RESOURCES.Service && differInHeadlessness(live, object)
         : isPending && ref.type === RESOURCES.PodDisruptionBudget),
     isInUse: ({ namespace }) =>
       namespace !== bundle.namespace && running.some(({ ref }) => ref.namespace === namespace),

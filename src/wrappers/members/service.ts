@@ -24,9 +24,8 @@ export const SERVICE: Patcher = {
     );
   },
   update(wanted, live) {
-    const { clusterIP, selector } = specOf(wanted);
-    // A cluster IP can be neither added nor taken away.
-    if ((live.spec.clusterIP === 'None') !== (clusterIP === 'None')) {
+    const { selector } = specOf(wanted);
+    if (differInHeadlessness(live, wanted)) {
       return replacement(live, wanted, creation(refToLive(live), wanted));
     }
     if (conventionOf(wanted).listsFields)
@@ -101,4 +100,9 @@ function mergeOwnedPorts(wanted: KubeObject, live: LiveObject): unknown[] | unde
   return all.every((port) => positionOf(port) >= 0)
     ? all.sort((left, right) => positionOf(left) - positionOf(right))
     : all;
+}
+
+/** A cluster IP can be neither added nor taken away, so the Service must then be made again. */
+export function differInHeadlessness(live: unknown, wanted: KubeObject): boolean {
+  return (at(live, 'spec', 'clusterIP') === 'None') !== (at(wanted, 'spec', 'clusterIP') === 'None');
 }

@@ -6,6 +6,7 @@ import { groupKind } from '../../../kube/resources.js';
 import type { Fields } from '../../../values.js';
 import { at } from '../../../values.js';
 import { shapeOf } from '../../../wrappers/kinds.js';
+import { differInHeadlessness } from '../../../wrappers/members/service.js';
 
 // The fields that the API server refuses to change, and what is done about each.
 
@@ -71,9 +72,7 @@ export interface ImmutableChange {
 /** `applied` has the fields that we set, and `item` is the live object. */
 export function immutableChange(applied: unknown, item: unknown, wanted: KubeObject): ImmutableChange | undefined {
   const kind = groupKind(wanted);
-  const isHeadless = (service: unknown): boolean => at(service, 'spec', 'clusterIP') === 'None';
-  if (kind === 'Service' && isHeadless(item) !== isHeadless(wanted))
-    return { field: 'spec.clusterIP', wayOut: undefined };
+  if (kind === 'Service' && differInHeadlessness(item, wanted)) return { field: 'spec.clusterIP', wayOut: undefined };
   // A Secret of the manifests has no data of ours.
   const isSealed = kind === 'ConfigMap' && at(item, 'immutable') === true;
   const rules: readonly Rule[] = isSealed ? [{ fields: ['data', 'binaryData', 'immutable'] }] : (RULES[kind] ?? []);
