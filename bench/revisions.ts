@@ -7,6 +7,7 @@ import type { Sample } from './stand.js';
 import { BASELINE, Stand } from './stand.js';
 
 const RUNS = 3;
+const CREATES = 5;
 const QUICK_RUNS = 7;
 
 function ratios(name: string, sides: readonly (readonly Sample[] | undefined)[]): void {
@@ -17,7 +18,7 @@ function ratios(name: string, sides: readonly (readonly Sample[] | undefined)[])
 export async function createWithRevisions(): Promise<void> {
   const create = (program?: string) => (): Promise<Sample> =>
     Stand.with(1000, (stand) => stand.node(...stand.aldenteArgs(['reconcile'], program)));
-  const samples = await inTurns(RUNS, {
+  const samples = await inTurns(CREATES, {
     'Create 1,000, with revisions': create(),
     ...(BASELINE && { 'Create 1,000: the baseline': create(BASELINE) }),
   });

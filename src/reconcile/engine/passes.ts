@@ -40,6 +40,7 @@ export class Passes implements Source {
   private stayBegan = 0;
   private appliers = new Map<AbortSignal | undefined, Applier>();
   private secrets: SecretWriter | undefined;
+  private current = new Set<string>();
   private readonly hooks = new Map<string, ApplyHooks>();
 
   constructor(
@@ -82,8 +83,12 @@ export class Passes implements Source {
     return !this.stay || this.stay.includes(change);
   }
 
+  /** Once for each service is enough to begin no revision in vain. The applier looks again before each change. */
   async isCurrent(change: Change, { sources }: Plan): Promise<boolean> {
-    return !isDeploy(change) || goesBack(change) || areFilesCurrent(sources, serviceOf(change.id));
+    const service = serviceOf(change.id);
+    if (!isDeploy(change) || goesBack(change) || this.current.has(service)) return true;
+    if (areFilesCurrent(sources, service)) this.current.add(service);
+    return this.current.has(service);
   }
 
   apply(change: Change, plan: Plan, hooks: ApplyHooks): Promise<Outcome> {
@@ -146,7 +151,7 @@ export class Passes implements Source {
 
   protected async planWith(more: Partial<ReadOptions>, signal: AbortSignal | undefined): Promise<Pass> {
     const pass = await untilAborted(this.planner({ ...this.options, ...more, dryRun: false }, this.evidence), signal);
-    [this.appliers, this.secrets] = [new Map(), undefined];
+    [this.appliers, this.secrets, this.current] = [new Map(), undefined, new Set()];
     return pass;
   }
 

@@ -2,7 +2,7 @@ import { instanceOf, serviceOf } from '../../config/selector.js';
 import type { Bundle } from '../../format/bundle.js';
 import { without } from '../../values.js';
 import type { Content } from './content.js';
-import { isSameImage, mainImageOf, restartedFor, shortDigest, tagIn, withScalingOf } from './content.js';
+import { contentOf, isSameImage, mainImageOf, restartedFor, shortDigest, tagIn, withScalingOf } from './content.js';
 import type { Pin } from './history.js';
 import { begin, DEFAULT_ROLLOUT_TIMEOUT_MS, end, type History, headOf, type Revision } from './history.js';
 import type { ServiceRecord } from './record.js';
@@ -101,7 +101,7 @@ export function hasRollout(content: Content | undefined): boolean {
 
 /** Scaling and the values of secrets are left out, since they go out while a rollback holds. */
 export function filesDigest(bundles: Situation['bundles']): string {
-  return shortDigest(Object.fromEntries(Array.from(bundles, ([name, { ownConfig }]) => [name, ownConfig])));
+  return shortDigest(Object.fromEntries(Array.from(bundles, ([name, bundle]) => [name, contentOf(bundle).ownConfig])));
 }
 
 /** Whether the tree has moved on from what was rejected. The pin stays until that has gone out. */

@@ -209,7 +209,7 @@ function pack(
     const text = JSON.stringify(Object.fromEntries(versions.map(({ content }) => [content, known[content]])));
     // A window that is no larger than the text is much quicker to set up.
     const window = Math.min(Math.max(Math.ceil(Math.log2(text.length + 32)), 10), 24);
-    const params = { [constants.BROTLI_PARAM_QUALITY]: 4, [constants.BROTLI_PARAM_LGWIN]: window };
+    const params = { [constants.BROTLI_PARAM_QUALITY]: 2, [constants.BROTLI_PARAM_LGWIN]: window };
     return brotliCompressSync(text, { params }).toString('base64');
   };
   const needed = [revisions.findLast(({ outcome }) => outcome === 'healthy'), headOf(history)].flatMap(
