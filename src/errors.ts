@@ -1,3 +1,5 @@
+import { describeSpan } from './values.js';
+
 /** This is a failure that users should read as it is: what went wrong, then what to do about it. */
 export class UserError extends Error {
   constructor(
@@ -15,4 +17,10 @@ export function messageOf(error: unknown): string {
 /** This gives the `ENOENT`-style code of a system error. */
 export function codeOf(error: unknown): string | undefined {
   return error instanceof Error && 'code' in error && typeof error.code === 'string' ? error.code : undefined;
+}
+
+export function whyFetchFailed(error: unknown, timeoutMs: number): string {
+  if (error instanceof Error && error.name === 'TimeoutError') return `no answer in ${describeSpan(timeoutMs)}`;
+  const cause = (error instanceof Error && error.cause) || error;
+  return codeOf(cause) ?? messageOf(cause);
 }

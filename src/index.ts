@@ -7,8 +7,11 @@ import { compareTrees } from './offline/compare-trees.js';
 import { listWithResources, renderInstances } from './offline/render.js';
 import { changeImages } from './offline/set-image/set-image.js';
 import { validateTree } from './offline/validate.js';
+import { runApprove } from './ops/approve.js';
 import { runRollback } from './ops/rollback.js';
 import type {
+  ApproveOptions,
+  CheckOptions,
   CompareOptions,
   DiffOptions,
   HistoryOptions,
@@ -25,6 +28,8 @@ import { runDiff } from './reconcile/diff.js';
 import { clusterScopeOf } from './reconcile/read/scope.js';
 import { runReconcile } from './reconcile/reconcile.js';
 import type {
+  ApprovalReport,
+  ChecksReport,
   ClustersReport,
   HistoryReport,
   ImageReport,
@@ -36,6 +41,7 @@ import type {
   Validation,
   WaitReport,
 } from './results.js';
+import { runChecks } from './status/check.js';
 import { readHistory } from './status/history/history.js';
 import { readFleet } from './status/status.js';
 import { runWait } from './status/wait/wait.js';
@@ -86,6 +92,16 @@ export function validate(options: ValidateOptions = {}): Promise<Validation> {
 /** Takes a service back to an earlier revision, and keeps it there. */
 export function rollback(options: RollbackOptions): Promise<RollbackReport> {
   return runRollback({ ...options, scope: clusterScopeOf(options) });
+}
+
+/** Ends the present step of a canary, or the watch after a rollout. The next pass goes on. */
+export function approve(options: ApproveOptions): Promise<ApprovalReport> {
+  return withClient({ ...options, scope: clusterScopeOf(options) }, (client) => runApprove(client, options));
+}
+
+/** Runs the checks now, against the running pods. Writes nothing. */
+export function check(options: CheckOptions = {}): Promise<ChecksReport> {
+  return withClient({ ...options, scope: clusterScopeOf(options) }, (client) => runChecks(client, options));
 }
 
 /** This runs one pass. */

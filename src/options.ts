@@ -148,6 +148,16 @@ export interface RollbackOptions extends TreeOptions, ConnectionOptions {
   readonly signal?: AbortSignal | undefined;
 }
 
+export interface ApproveOptions extends TreeOptions, ConnectionOptions {
+  /** `service`, `service.instance` or a glob. */
+  readonly selector: string;
+  /** Ends all of the canary's steps, and not only the present one. */
+  readonly all?: boolean | undefined;
+  readonly by?: string | undefined;
+}
+
+export interface CheckOptions extends SelectOptions, ConnectionOptions {}
+
 export interface HistoryOptions extends SelectOptions, ConnectionOptions {
   /** Only the revisions that began within this time. */
   readonly sinceMs?: number | undefined;

@@ -62,7 +62,7 @@ export interface FieldChange {
 
 /** One step of a change that takes several. */
 export interface StepReport {
-  readonly step: 'add' | 'migrate' | 'roll' | 'scale' | 'switch' | 'remove';
+  readonly step: 'add' | 'migrate' | 'try' | 'roll' | 'scale' | 'switch' | 'check' | 'remove';
   readonly objects: readonly ObjectName[];
   /** What it waits for, such as `new-pods`. The instance's `reason` says more, and what ends the wait. */
   readonly waitsFor?: string | undefined;
@@ -72,6 +72,38 @@ export interface StepReport {
 export interface ObjectReport extends ObjectName {
   readonly action: Action | 'update' | 'replace';
   readonly reason?: string | undefined;
+}
+
+export interface CheckReport {
+  readonly name: string;
+  /** `old-fails` is a failure that the old version has too. `refused` is a query that Prometheus won't answer. */
+  readonly verdict: 'pass' | 'fail' | 'unknown' | 'old-fails' | 'refused';
+  /** Absent unless the answer was one finite number. */
+  readonly value?: number | undefined;
+  readonly min?: number | undefined;
+  readonly max?: number | undefined;
+  /** Why there is no value, or what the old version's was. */
+  readonly reason?: string | undefined;
+  /** As it was sent. */
+  readonly query: string;
+  /** The values of this step so far, oldest first, and at most 20. */
+  readonly values?: (number | null)[] | undefined;
+}
+
+/** How far a version with a `canary`, `checks` or `after_deploy` has come. */
+export interface TrialReport {
+  readonly stage: 'canary' | 'rollout' | 'checks';
+  /** The canary's steps as they are written, and the present one, counted from 1. */
+  readonly steps?: (number | string)[] | undefined;
+  readonly step?: number | undefined;
+  /** The canary's ready pods, and the share of the traffic that they really get, from 0 to 1. */
+  readonly pods?: number | undefined;
+  readonly share?: number | undefined;
+  /** When the watch ends. Absent before it has begun, and in a `manual` step. */
+  readonly endsAt?: string | undefined;
+  readonly needsApproval?: boolean | undefined;
+  readonly checks: CheckReport[];
+  readonly afterDeploy?: 'running' | 'passed' | 'failed' | undefined;
 }
 
 export interface InstanceReport {
@@ -88,6 +120,7 @@ export interface InstanceReport {
   readonly rollout?: 'complete' | 'failed' | 'rolled-back' | undefined;
   /** The revision that this run recorded for the change, or whose rollout it judged. */
   readonly revision?: number | undefined;
+  readonly trial?: TrialReport | undefined;
   readonly restartsPods: boolean;
   /** This says how many restart. */
   readonly pods: number;
@@ -113,6 +146,15 @@ export interface BudgetReport {
   readonly holders: readonly string[];
 }
 
+export interface RolloutCounts {
+  readonly open: number;
+  readonly failed: number;
+  /** These count instances. */
+  readonly canaries: number;
+  readonly awaitingApproval: number;
+  readonly checksBlocked: number;
+}
+
 export interface Report {
   /** No instance failed or is blocked, and the pass ran to its end. */
   readonly ok: boolean;
@@ -123,7 +165,7 @@ export interface Report {
   readonly stopped?: string | undefined;
   readonly budget?: BudgetReport | undefined;
   /** How many services have a revision that is still rolling out, or whose rollout has failed and is not mended. */
-  readonly rollouts?: { readonly open: number; readonly failed: number } | undefined;
+  readonly rollouts?: RolloutCounts | undefined;
   /** This counts the instances by action. */
   readonly summary: Readonly<Partial<Record<Action, number>>>;
   readonly restarts: { readonly instances: number; readonly pods: number };
@@ -244,6 +286,35 @@ export interface RevisionReport extends RevisionSummary {
   readonly changes: readonly { readonly id: string; readonly action: string; readonly fields: readonly string[] }[];
   /** The main image of each instance, by its id. */
   readonly images: Readonly<Record<string, string>>;
+  /** Where each instance's canary and checks stand, or last stood, by its id. */
+  readonly trials?: Readonly<Record<string, TrialReport>> | undefined;
+  readonly approvals?: readonly Approval[] | undefined;
+}
+
+export interface Approval {
+  readonly id: string;
+  /** Such as `step 2`, `steps 1 to 3` or `the checks`. */
+  readonly what: string;
+  readonly by: string;
+  readonly time: string;
+}
+
+export interface ApprovalReport {
+  readonly cluster: string;
+  readonly approvals: readonly Approval[];
+}
+
+export interface ChecksReport {
+  /** Every check has passed. */
+  readonly ok: boolean;
+  readonly cluster: string;
+  /** An instance is there twice while it has a canary. */
+  readonly instances: readonly {
+    readonly id: string;
+    readonly isCanary: boolean;
+    readonly checks: readonly CheckReport[];
+    readonly error?: string | undefined;
+  }[];
 }
 
 export interface HistoryReport {
@@ -285,6 +356,7 @@ export interface InstanceSummary {
   readonly health: Health;
   /** The latest revision that changed the instance. */
   readonly revision?: RevisionSummary | undefined;
+  readonly trial?: TrialReport | undefined;
 }
 
 export interface Awaited extends Partial<InstanceSummary> {

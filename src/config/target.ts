@@ -29,6 +29,12 @@ export interface Target {
   readonly stateNamespace: string;
   /** How many revisions of a service are kept. */
   readonly history: number;
+  readonly prometheus?: PrometheusSetting | undefined;
+}
+
+export interface PrometheusSetting {
+  readonly url: string;
+  readonly token_env?: string | undefined;
 }
 
 /** This is what all instances of a run share. */
@@ -71,6 +77,7 @@ export function runOf({
   namespaces,
   stateNamespace,
   history,
+  prometheus,
   settings,
   soaConfigsSha,
   authenticating,
@@ -86,6 +93,7 @@ export function runOf({
     namespaces,
     stateNamespace,
     history,
+    prometheus,
     settings,
     soaConfigsSha,
     authenticating,
@@ -129,5 +137,6 @@ export function targetOf({ keys, edition2, profile, source }: Settings, options:
     namespaces,
     stateNamespace,
     history: edition2?.history ?? fallback.history,
+    prometheus: edition2?.clusters.get(cluster)?.prometheus ?? edition2?.prometheus,
   };
 }

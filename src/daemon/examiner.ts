@@ -77,7 +77,9 @@ export class Examiner {
   private intervalOf(question: Question): number {
     const answer = this.reader.evidence.lookUp(question);
     if (answer?.about === 'content' && answer.item !== undefined) return Infinity;
+    if (answer?.about === 'metric' && /^(measured|unclear)$/.test(answer.measurement.state)) return Infinity;
     const hasFailed =
+      answer?.about === 'metric' ||
       (answer && 'verdict' in answer && answer.verdict.state === 'failed') ||
       (question.about === 'job' && new JobWrapper(question.job).state === 'Failed');
     return hasFailed ? AGAIN_MS.failed : AGAIN_MS.underWay;

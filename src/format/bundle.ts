@@ -34,6 +34,8 @@ export interface Bundle {
   readonly origins?: readonly { readonly file: string; readonly line: number; readonly column: number }[];
   /** This is a Job that must succeed before new code goes out. */
   readonly beforeDeploy?: KubeObject | undefined;
+  /** A Job that must succeed once the new pods are ready. */
+  readonly afterDeploy?: KubeObject | undefined;
   readonly needs: Needs;
   /** The ids of the instances and manifests that must be deployed and healthy before a create or new code goes out. */
   readonly dependsOn?: readonly string[] | undefined;
@@ -47,6 +49,8 @@ export interface Bundle {
   readonly rollout: RolloutPolicy;
   /** It comes from a revision and not from the tree. No guard that paces changes delays a way back. */
   readonly restores?: { readonly revision: number; readonly isByHand: boolean } | undefined;
+  /** How far this version has come. The service's record says that, and not the tree. */
+  readonly trial?: Trial | undefined;
 }
 
 export interface PrimaryBundle extends Bundle {
@@ -82,13 +86,41 @@ export interface RolloutPolicy {
   readonly keepsReplicas: boolean;
   readonly onFailure?: 'rollback' | 'stay' | undefined;
   readonly timeoutMs?: number | undefined;
+  readonly canary?: readonly CanaryStep[] | undefined;
+  /** How long each step of a canary, and then the whole rollout, is watched. Without it nothing is. */
+  readonly observeMs?: number | undefined;
+  readonly checks?: readonly Check[] | undefined;
 }
+
+/** A number of pods, a share such as `10%`, or `manual`. */
+export type CanaryStep = number | string;
+
+export interface Check {
+  readonly name: string;
+  readonly query: string;
+  readonly min?: number | undefined;
+  readonly max?: number | undefined;
+}
+
+/** What a new version must show beyond ready pods. */
+export interface Criteria {
+  readonly observeMs?: number | undefined;
+  readonly checks: Check[];
+  readonly afterDeploy: boolean;
+}
+
+export type Trial =
+  /** `step` counts from 0. `isNoted` says that the record has it as begun. */
+  | { readonly stage: 'canary'; readonly criteria: Criteria; readonly step: number; readonly isNoted: boolean }
+  | { readonly stage: 'rollout'; readonly criteria?: Criteria | undefined; readonly keepsCanary: boolean }
+  /** `run` tells the Job from those of other rollouts. */
+  | { readonly stage: 'after-deploy'; readonly criteria: Criteria; readonly run: string };
 
 /** This is the policy of a primary that has no replicas of its own. */
 export const NO_ROLLOUT: RolloutPolicy = { stopsFirst: false, replicas: undefined, keepsReplicas: false };
 
 /** This gives all that `render` prints for an instance. */
-export function objectsOf({ primary, members, needs, beforeDeploy }: Bundle): KubeObject[] {
+export function objectsOf({ primary, members, needs, beforeDeploy, afterDeploy }: Bundle): KubeObject[] {
   const isService = ({ kind }: KubeObject): boolean => kind === 'Service';
   const account = needs.serviceAccount ? [needs.serviceAccount] : [];
   if (!primary) return [...members];
@@ -97,7 +129,7 @@ export function objectsOf({ primary, members, needs, beforeDeploy }: Bundle): Ku
     ...members.filter((member) => !isService(member)),
     ...account,
     ...members.filter(isService),
-    ...(beforeDeploy ? [beforeDeploy] : []),
+    ...[beforeDeploy, afterDeploy].filter((job) => job !== undefined),
   ];
 }
 

@@ -98,6 +98,12 @@ export const ALDENTE_LABEL = {
   version: 'aldente.dev/version',
 } as const;
 
+/** On a canary's pods, on its Deployment, and on the Services that split the traffic for it. */
+export const CANARY = 'aldente.dev/canary';
+
+/** On the Job of `after_deploy`. Its value stands for one rollout. */
+export const AFTER_DEPLOY = 'aldente.dev/after-deploy';
+
 /** This annotation gives a member's own kind, namespace and name. A copy of the object therefore names the original. */
 export const APPLIED_TO = 'aldente.dev/applied-to';
 

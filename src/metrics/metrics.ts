@@ -53,6 +53,12 @@ export class Metrics {
     'rollouts_failed',
     'Services with a rollout that has failed or was rolled back, and is not mended.',
   );
+  private readonly canaries = this.gauge('canaries', 'Instances that have a canary under way.');
+  private readonly unapproved = this.gauge('canaries_awaiting_approval', 'Canaries that are in a manual step.');
+  private readonly checksBlocked = this.gauge(
+    'checks_blocked',
+    'Instances whose checks give no verdict, and need a person.',
+  );
   private readonly budgetUsed = this.gauge('bounce_budget_used', 'Instances that hold a slot of the bounce budget.');
   private readonly budgetLimit = this.gauge('bounce_budget_limit', 'Slots in the bounce budget, or 0 with none.');
   private readonly deploys = this.counter('deploys_total', 'Changes written, by kind.', 'change');
@@ -102,6 +108,9 @@ export class Metrics {
     this.drifted.set(drifted);
     this.open.set(rollouts?.open ?? 0);
     this.failed.set(rollouts?.failed ?? 0);
+    this.canaries.set(rollouts?.canaries ?? 0);
+    this.unapproved.set(rollouts?.awaitingApproval ?? 0);
+    this.checksBlocked.set(rollouts?.checksBlocked ?? 0);
     this.budgetUsed.set(budget?.holders.length ?? 0);
     this.budgetLimit.set(budget?.limit ?? 0);
   }

@@ -1,6 +1,6 @@
 import { unescape as percentDecode } from 'node:querystring';
-import { codeOf, messageOf, UserError } from '../errors.js';
-import { describeSpan, httpUrl } from '../values.js';
+import { UserError, whyFetchFailed } from '../errors.js';
+import { httpUrl } from '../values.js';
 import { CONTENT_TYPE } from './metrics.js';
 
 const TIMEOUT_MS = 5000;
@@ -24,7 +24,7 @@ export async function push(address: string, group: Readonly<Record<string, strin
     redirect: 'manual',
     signal: AbortSignal.timeout(TIMEOUT_MS),
   }).catch((error: unknown) => {
-    throw failure(causeOf(error));
+    throw failure(whyFetchFailed(error, TIMEOUT_MS));
   });
   await response.body?.cancel();
   if (!response.ok) throw failure(`it answered ${response.status}`);
@@ -38,10 +38,4 @@ function parseAddress(address: string): URL {
     'Could not push the metrics: --pushgateway is not an http or https URL',
     'Write it like http://pushgateway:9091, and percent-encode a password.',
   );
-}
-
-function causeOf(error: unknown): string {
-  if (error instanceof Error && error.name === 'TimeoutError') return `no answer in ${describeSpan(TIMEOUT_MS)}`;
-  const cause = (error instanceof Error && error.cause) || error;
-  return codeOf(cause) ?? messageOf(cause);
 }

@@ -11,6 +11,7 @@ import { definitionOf } from '../reconcile/plan/resources.js';
 import type { Snapshot } from '../reconcile/read/snapshot.js';
 import { entryOf } from '../reconcile/read/snapshot.js';
 import type { Sources } from '../reconcile/read/sources.js';
+import { numberAt } from '../values.js';
 import { refOf, rowOf } from '../wrappers/kinds.js';
 import { asCreated, withFieldList } from '../wrappers/owned-fields.js';
 import { signatureOf } from '../wrappers/secret.js';
@@ -30,7 +31,9 @@ export function assumeDeployed(tree: Sources, bundles: readonly Bundle[], snapsh
   for (const name of new Set(namespaces)) for (const object of namespaceObjects(name, run)) put(object);
 
   for (const bundle of bundles) {
-    if (bundle.primary) put(asCreated(bundle.primary));
+    // Only an old version that serves is worth a canary.
+    const status = { availableReplicas: numberAt(bundle.primary, 'spec', 'replicas') };
+    if (bundle.primary) put(Object.assign({ status }, asCreated(bundle.primary)));
     if (bundle.needs.serviceAccount) put(withFieldList(bundle.needs.serviceAccount));
     for (const { object, ref, patcher } of wantedMembers(bundle, { snapshot, target: run })) {
       const stored = JSON.parse(JSON.stringify(object));

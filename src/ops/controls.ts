@@ -29,8 +29,6 @@ import { labelSelector } from '../kube/selector.js';
 import { Conflict, deleteWrite, perform } from '../kube/write.js';
 import { listInstances } from '../offline/render.js';
 import type { TreeOptions } from '../options.js';
-import { activeRecordsIn } from '../reconcile/plan/deploy.js';
-import { ClusterReader } from '../reconcile/read/cluster.js';
 import {
   Controls,
   controlsRef,
@@ -40,9 +38,8 @@ import {
   overridesRef,
   PAUSE_KEY,
 } from '../reconcile/read/controls.js';
-import { recordList } from '../reconcile/read/lists.js';
 import { readSelected } from '../reconcile/read/tree.js';
-import type { Pin } from '../reconcile/revisions/history.js';
+import type { History, Pin } from '../reconcile/revisions/history.js';
 import { examineJob } from '../reconcile/rollout/examine-job.js';
 import { assertInReach } from '../status/reach.js';
 import { selectInstances, whyOutside } from '../status/select.js';
@@ -54,6 +51,7 @@ import { refOf } from '../wrappers/kinds.js';
 import { keyOperations, sameObject } from '../wrappers/metadata.js';
 import type { WorkloadWrapper } from '../wrappers/workload.js';
 import { listWorkloads } from '../wrappers/wrap.js';
+import { editRecords } from './records.js';
 import { findResources } from './resources.js';
 
 const ATTEMPTS = 10;
@@ -123,29 +121,15 @@ export class ControlWriter {
 
   /** Takes the pins of rollbacks out of the records, and gives them by their instances' ids. */
   private async unpin(selection: Selection): Promise<Map<string, Pin>> {
-    const removed = new Map<string, Pin>();
-    for (let attempt = 1; ; attempt++) {
-      const reader = new ClusterReader(this.client, this.target);
-      await (selection.services
-        ? reader.readRecords(selection.services)
-        : reader.list(recordList(this.target, 'active')));
-      try {
-        for (const record of activeRecordsIn({ snapshot: reader.snapshot, target: this.target })) {
-          const { service, pins } = record.history;
-          const ended = Object.entries(pins).filter(([name]) =>
-            selection.includes({ id: `${service}.${name}`, service }),
-          );
-          if (ended.length === 0) continue;
-          const history = { ...record.history, pins: without(pins, ...ended.map(([name]) => name)) };
-          await perform(this.client, record.store(history, this.target).write, this.options);
-          for (const [name, pin] of ended) removed.set(`${service}.${name}`, pin);
-        }
-        return removed;
-      } catch (error) {
-        if (!(error instanceof Conflict)) throw error;
-        if (attempt === ATTEMPTS) throw new UserError(error.message, 'Try again.');
-      }
-    }
+    const unpin = (history: History): { history: History; notes: [string, Pin][] } => {
+      const { service, pins } = history;
+      const ended = Object.entries(pins).filter(([name]) => selection.includes({ id: `${service}.${name}`, service }));
+      return {
+        history: { ...history, pins: without(pins, ...ended.map(([name]) => name)) },
+        notes: ended.map(([name, pin]) => [`${service}.${name}`, pin]),
+      };
+    };
+    return new Map(await editRecords(this.client, this.target, selection, unpin, this.options));
   }
 
   /** Ends holds, forgets rejected configs and deletes failed Jobs. Gives the instances that had any of those. */

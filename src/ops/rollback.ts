@@ -19,7 +19,9 @@ import { revisionEvents } from '../reconcile/engine/events.js';
 import type { Planner } from '../reconcile/engine/passes.js';
 import { inputFrom } from '../reconcile/input.js';
 import { answerQuestions, planningOf } from '../reconcile/pass.js';
+import { liveCanary } from '../reconcile/plan/canary/deployment.js';
 import { bundlesByName, recordIn } from '../reconcile/plan/deploy.js';
+import { noManifests } from '../reconcile/plan/family.js';
 import { whoDeploys } from '../reconcile/read/checkout.js';
 import { ClusterReader } from '../reconcile/read/cluster.js';
 import { EvidenceReader } from '../reconcile/read/evidence.js';
@@ -207,6 +209,9 @@ async function readPinned(
     return [...aimsOf(stored.history, stored, NO_TREE).values()];
   });
   await Promise.all(pinned.map(({ bundle }) => reader.readInstance(bundle)));
+  // A route among the manifests may lead to a canary.
+  const withCanaries = new Set(pinned.flatMap(({ bundle }) => (liveCanary(bundle.id, input) ? bundle.service : [])));
+  await Promise.all(Array.from(withCanaries, (name) => reader.readInstance(noManifests(name))));
   return { sources: alone, input, reader };
 }
 

@@ -41,6 +41,8 @@ export async function planAfresh(
   const { subject, bundle, secret, target } = step;
   const reader = new ClusterReader(client, input.target, input.options);
   const context = { ...input, snapshot: reader.snapshot };
+  // Whoever got in the way may have ended the canary, which only the record can tell.
+  if (bundle?.trial?.stage === 'canary') return undefined;
   if (subject === 'instance' && bundle) {
     const service = input.tree.service(bundle.service);
     await Promise.all([bundle, ...(service ? kinOf(bundle, service) : [])].map((each) => reader.readInstance(each)));

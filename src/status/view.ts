@@ -75,6 +75,7 @@ export function viewsOf({ input, admission: { steps } }: Pass): Map<string, Inst
       next: { ...nextStepOf(step), refusal: refusalOf(step, stored) },
       health: objects ? healthOfManifests(step, objects) : healthOf(step, workload),
       revision: revisionOf(id, history, stored.latest),
+      trial: step.standing?.trial,
     };
   };
   return new Map(
@@ -85,7 +86,7 @@ export function viewsOf({ input, admission: { steps } }: Pass): Map<string, Inst
 }
 
 export function summaryOf(view: InstanceView | undefined): Partial<InstanceSummary> {
-  return view ? { next: view.next, health: view.health, revision: view.revision } : {};
+  return view ? { next: view.next, health: view.health, revision: view.revision, trial: view.trial } : {};
 }
 
 export function nextStepOf(step: Step): NextStep {

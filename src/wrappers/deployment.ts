@@ -10,7 +10,7 @@ import type { RolloutControl } from './workload.js';
 import { WorkloadWrapper } from './workload.js';
 
 export const REVISION = 'deployment.kubernetes.io/revision';
-const TEMPLATE_HASH = 'pod-template-hash';
+export const TEMPLATE_HASH = 'pod-template-hash';
 /** A pod with no probe is ready for a moment before it crashes, so a rollout that has just ended may yet fail. */
 const PROBATION_MS = 10 * 60_000;
 

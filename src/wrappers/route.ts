@@ -1,4 +1,5 @@
 import type { KubeObject } from '../format/bundle.js';
+import { truncateWithHash } from '../format/names.js';
 import type { ObjectRef } from '../kube/resources.js';
 import { at, isRecord, listAt, numberAt, textAt, unlessEmpty } from '../values.js';
 
@@ -50,4 +51,16 @@ export function addressesOf(route: unknown): string[] {
     ];
     return hosts.flatMap((host) => (unlessEmpty(paths) ?? ['/']).map((path) => `${host}${path ?? '/'}`));
   });
+}
+
+export type Side = 'stable' | 'canary';
+
+/** One of the two Services over which a route splits its traffic during a canary. */
+export function splitName(service: string, side: Side): string {
+  const ending = `-aldente-${side}`;
+  return `${truncateWithHash(service, 63 - ending.length)}${ending}`;
+}
+
+export function leadsToSplit(route: unknown): boolean {
+  return backendsOf(route).some(({ name }) => name.endsWith('-aldente-stable'));
 }

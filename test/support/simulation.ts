@@ -12,6 +12,7 @@ import { Evidence } from '../../src/reconcile/plan/evidence.js';
 import { entryOf } from '../../src/reconcile/read/snapshot.js';
 import { readSources } from '../../src/reconcile/read/sources.js';
 import { reportPass } from '../../src/reconcile/report/pass-report.js';
+import { approve } from '../../src/reconcile/revisions/approve.js';
 import { goBack } from '../../src/reconcile/revisions/pins.js';
 import type { ServiceRecord } from '../../src/reconcile/revisions/record.js';
 import { routeBack } from '../../src/reconcile/revisions/way-back.js';
@@ -121,6 +122,15 @@ export class Simulation {
     );
     this.store(record.store(history, input.target).write);
     return route;
+  }
+
+  /** Stores what `aldente approve` stores. */
+  async approve(all = false): Promise<Json[]> {
+    const { input } = await this.plan({});
+    const record = recordIn(input, 'shop');
+    const { history, approvals } = approve(record.history, { includes: () => true, all, by: 'ada', now: this.now });
+    this.store(record.store(history, input.target).write);
+    return approvals;
   }
 
   /** One run of the engine. It gives the report with `writes`, or `undefined` if the run was killed. */

@@ -114,3 +114,19 @@ tests:
         exp_samples:
           - { labels: '{alertname="AldenteRolloutsStuck", cluster="quiet"}', value: 1 }
           - { labels: '{alertname="AldenteRolloutsStuck", cluster="quiet-cron"}', value: 1 }
+
+  - name: checks give no verdict, and a canary that waits for its approval is no stuck rollout
+    interval: 1m
+    input_series:
+      - { series: 'aldente_last_pass_timestamp_seconds{cluster="a"}', values: 0+60x120 }
+      - { series: 'aldente_checks_blocked{cluster="a"}', values: 1x20 0x100 }
+      - { series: 'aldente_rollouts_open{cluster="a"}', values: 1x120 }
+      - { series: 'aldente_canaries{cluster="a"}', values: 1x120 }
+      - { series: 'aldente_deploys_total{cluster="a"}', values: 7x120 }
+    promql_expr_test:
+      - { expr: *firing, eval_time: 4m, exp_samples: [] }
+      - expr: *firing
+        eval_time: 7m
+        exp_samples:
+          - { labels: '{alertname="AldenteChecksBlocked"}', value: 1 }
+      - { expr: *firing, eval_time: 2h, exp_samples: [] }

@@ -65,6 +65,7 @@ groups:
       - alert: AldenteRolloutsStuck
         expr: |
           max by (job, cluster, instance_type, command, shard) (aldente_rollouts_open{command!="apply"}) > 0
+          unless max by (job, cluster, instance_type, command, shard) (aldente_canaries) > 0
           unless sum by (job, cluster, instance_type, command, shard) (increase(aldente_deploys_total{command=""}[5m])) > 0
           unless sum by (job, cluster, instance_type, command, shard) (max_over_time(aldente_deploys_total{command!=""}[5m])) > 0
         for: 1h
@@ -79,6 +80,14 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "Some secrets cannot be synced, so the instances that use them wait."
+
+      - alert: AldenteChecksBlocked
+        expr: |
+          max by (job, cluster, instance_type, command, shard) (aldente_checks_blocked{command!="apply"}) > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "Deploys whose checks give no verdict, and that wait for a person: {{ $value }}."
 
       - alert: AldenteResourcesFailing
         expr: |

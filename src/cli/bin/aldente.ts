@@ -1,5 +1,6 @@
 import { addCompletion } from '../completion.js';
 import { defineAll, withExamples } from '../define.js';
+import { approve, check } from '../specs/canary.js';
 import { addControlCommands } from '../specs/controls.js';
 import { apply, daemon, diff, init, list, reconcile, render, setImage, validate } from '../specs/deploy.js';
 import { history } from '../specs/history.js';
@@ -19,6 +20,8 @@ const COMMANDS = {
   wait,
   history,
   rollback,
+  approve,
+  check,
   render,
   validate,
   list,

@@ -46,6 +46,7 @@ const WAITS: Readonly<Record<string, string>> = {
   successor: 'once the new pods are ready',
   'old-pods': 'once the old pods have gone',
   'job-running': 'once the run has ended',
+  canary: 'once the canary has passed',
   budget: 'once the bounce budget has room',
 };
 

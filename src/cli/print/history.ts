@@ -1,5 +1,6 @@
 import { instanceOf } from '../../config/selector.js';
 import { tagIn } from '../../reconcile/revisions/content.js';
+import { describeTrial } from '../../reconcile/revisions/trial-text.js';
 import type { HistoryReport, RevisionReport } from '../../results.js';
 import { shortCommit, withTags } from '../../status/history/revisions.js';
 import { ageOf } from '../../status/time.js';
@@ -31,9 +32,9 @@ export function historyAsText(
   const shown = verbose ? revisions : revisions.slice(0, ROWS_SHOWN);
   const heads = ['SERVICE', 'REV', 'WHEN', 'OUTCOME', 'BY', 'COMMIT', 'CHANGES'];
   const [head = '', ...rows] = aligned([heads, ...shown.map((revision) => cellsOf(revision, now))]);
-  const lines = shown.flatMap(({ outcome, reason, cause }, index) => [
-    (outcome === 'failed' || outcome === 'rolled-back' ? colors.red : colors.reset)(rows[index]),
-    ...indented([...new Set([reason, cause])].flatMap((text) => (text ? printableLines(text) : []))),
+  const lines = shown.flatMap((revision, index) => [
+    (revision.outcome === 'failed' || revision.outcome === 'rolled-back' ? colors.red : colors.reset)(rows[index]),
+    ...indented(notesOf(revision, now, verbose || diff !== undefined).flatMap(printableLines)),
   ]);
   const notes = [
     shown.some(({ dirty }) => dirty) && '+ The tree had uncommitted changes.',
@@ -45,6 +46,24 @@ export function historyAsText(
     ...lines,
     ...(notes.length > 0 ? ['', ...notes] : []),
     ...(diff ? ['', ...diffLines(diff)] : []),
+  ];
+}
+
+/** The last readings of a revision that has gone well are of little interest. */
+function notesOf(
+  { outcome, reason, cause, trials = {}, approvals = [] }: RevisionReport,
+  now: number,
+  verbose: boolean,
+): string[] {
+  const isOpen = outcome === 'rolling-out';
+  const shown = outcome === 'healthy' && !verbose ? [] : Object.entries(trials);
+  return [
+    ...[...new Set([reason, cause])].flatMap((text) => text || []),
+    ...shown.map(
+      ([id, trial]) =>
+        `${id}${isOpen ? '' : ', at the end'}: ${describeTrial(isOpen ? trial : { ...trial, needsApproval: false }, isOpen ? now : undefined)}`,
+    ),
+    ...approvals.map(({ id, what, by }) => `${id}: ${by} approved ${what}.`),
   ];
 }
 

@@ -1,4 +1,6 @@
 import type { RolloutProgress } from '../../reconcile/engine/events.js';
+import { describeTrial } from '../../reconcile/revisions/trial-text.js';
+import type { TrialReport } from '../../results.js';
 import { interactive, log } from '../log.js';
 import { showStatus } from './terminal.js';
 
@@ -29,9 +31,18 @@ export class ProgressBar {
 export function rolloutProgress(): (rollouts: readonly RolloutProgress[]) => void {
   const said = new Map<string, string>();
   const warned = new Map<string, string | undefined>();
+  const trialLine = (id: string, trial: TrialReport): string => {
+    const line = `${id}: ${describeTrial(trial, Date.now())}`;
+    // The time left is news at every look, so a log gets the line only with a new reading.
+    const news = describeTrial(trial);
+    if (!interactive && said.get(id) !== news) log.info({ instance: id, trial }, line);
+    said.set(id, news);
+    return line;
+  };
   return (rollouts) => {
     const lines = rollouts.map((rollout) => {
-      const { id, pods, why } = rollout;
+      const { id, pods, why, trial } = rollout;
+      if (trial) return trialLine(id, trial);
       const line = pods
         ? `${id}: ${pods.updated}/${pods.wanted} updated, ${pods.available} available${pods.old > 0 ? `, ${pods.old} old` : ''}`
         : `${id}: not healthy yet`;

@@ -1,5 +1,5 @@
 import type { Problem } from '../../results.js';
-import { LABEL_NAME } from '../../values.js';
+import { httpUrl, LABEL_NAME } from '../../values.js';
 import { keyProblem } from '../key-problem.js';
 import type { MappingNode, Path } from '../node.js';
 import { nearest } from '../node.js';
@@ -37,6 +37,13 @@ const treeWideKeys = (kit: Kit) => ({
     ),
   defaults: t.pairs(t.anything).optional().describe('Any instance keys. Every instance starts from these.'),
   ingress: kit.struct(ingressKeys(kit)).optional().describe('How the `host` of an `expose` is served.'),
+  prometheus: kit
+    .struct({
+      url: t.string.describe('Its address, such as `http://prometheus.monitoring:9090`.'),
+      token_env: t.string.optional().describe('The environment variable that has a bearer token for it.'),
+    })
+    .optional()
+    .describe('The Prometheus that answers `checks`.'),
 });
 
 export const edition2SettingKeys = defineKeys((kit) => ({
@@ -46,7 +53,9 @@ export const edition2SettingKeys = defineKeys((kit) => ({
   ),
   clusters: clusters(kit.struct({ ...clusterKeys(), ...treeWideKeys(kit) }))
     .refine((all) => all.size > 0, 'a mapping with at least one cluster')
-    .describe('Each cluster by name. Its `namespace`, `defaults` and `ingress` go over those of the tree.'),
+    .describe(
+      'Each cluster by name. Its `namespace`, `defaults`, `ingress` and `prometheus` go over those of the tree.',
+    ),
   cluster: t.string.optional().describe('The cluster to use if the command line names none, and there are several.'),
   ...treeWideKeys(kit),
   state_namespace: dnsLabel
@@ -103,7 +112,7 @@ function problemsOf(keys: Edition2Settings, source: MappingNode): Problem[] {
         'Use at most 63 letters, digits, -, _ and ., and put the name of its context in "context".',
       ),
     ),
-    ...['defaults', 'ingress']
+    ...['defaults', 'ingress', 'prometheus']
       .filter((name) => keys.clusters.has(name))
       .flatMap((name) =>
         report('error', ['clusters', name], 'this is a setting, and not a cluster', 'Mend its indentation.'),
@@ -113,7 +122,16 @@ function problemsOf(keys: Edition2Settings, source: MappingNode): Problem[] {
       if (layer?.kind !== 'mapping') return [];
       return [...swallowedKeys(layer), ...ineffectiveNulls(layer, [nearest(source, ['defaults'])]).filter(isError)];
     }),
-    ...levels.flatMap(([path, { namespace, defaults, ingress }]) => [
+    ...levels.flatMap(([path, { namespace, defaults, ingress, prometheus }]) => [
+      ...(prometheus && !isPlainUrl(prometheus.url)
+        ? report(
+            'error',
+            [...path, 'prometheus', 'url'],
+            'this is not a plain http or https URL',
+            'Write it like http://prometheus:9090, with no login or query. A token goes in the variable that token_env names.',
+          )
+        : []),
+      ...notVariableName(source, [...path, 'prometheus', 'token_env'], prometheus?.token_env),
       ...(defaults?.has('depends_on')
         ? report(
             'error',
@@ -140,4 +158,16 @@ function problemsOf(keys: Edition2Settings, source: MappingNode): Problem[] {
         : []),
     ]),
   ];
+}
+
+function isPlainUrl(text: string): boolean {
+  const url = httpUrl(text);
+  return url !== undefined && `${url.username}${url.password}${url.search}${url.hash}` === '';
+}
+
+/** What is written may be the secret itself, so the message doesn't repeat it. */
+function notVariableName(source: MappingNode, path: Path, name: string | undefined): Problem[] {
+  if (name === undefined || /^[A-Za-z_]\w*$/.test(name)) return [];
+  const fix = 'Write only its name, with no $, and keep the value out of the tree.';
+  return [keyProblem('error', { source }, path, 'this is not the name of an environment variable', fix)];
 }

@@ -7,12 +7,14 @@ import { defineKeys } from '../../config/schema/kit.js';
 import type { StrictResult } from '../../config/schema/strict.js';
 import { parseStrictly } from '../../config/schema/strict.js';
 import { bounceKeys } from './features/bounce.js';
+import { canaryKeys } from './features/canary.js';
+import { checkKeys } from './features/checks.js';
 import { eachContainerKeys, extraContainerKeys } from './features/containers.js';
 import { dependencyKeys } from './features/dependencies.js';
 import { disruptionBudgetKeys } from './features/disruption-budget.js';
 import { exposeKeys } from './features/expose.js';
 import { identityKeys } from './features/identity.js';
-import { beforeDeployKeys } from './features/jobs.js';
+import { hookKeys } from './features/jobs.js';
 import { patchKeys } from './features/kubernetes-fields.js';
 import { nodeKeys } from './features/placement.js';
 import { rolloutKeys } from './features/rollout.js';
@@ -31,11 +33,13 @@ export const edition2Keys = defineKeys((kit) => ({
   ...replicaKeys(kit),
   ...bounceKeys(kit),
   ...rolloutKeys(),
+  ...canaryKeys(),
+  ...checkKeys(kit),
   ...dependencyKeys(),
   ...disruptionBudgetKeys(kit),
   ...claimKeys(kit),
   ...scheduleKeys(),
-  ...beforeDeployKeys(kit),
+  ...hookKeys(kit),
   ...serviceAccountKeys(kit),
   ...nodeKeys(kit),
   ...patchKeys(),

@@ -13,12 +13,14 @@ import { checkWorkload } from './checks/check-workload.js';
 import type { Draft } from './draft.js';
 import { recordOf, withIdentity } from './draft.js';
 import { renderBounce } from './features/bounce.js';
+import { adviseOnCanary, canaryOf } from './features/canary.js';
+import { checksOf } from './features/checks.js';
 import { renderContainers } from './features/containers.js';
 import { dependenciesOf, restartTriggersOf } from './features/dependencies.js';
 import { renderDisruptionBudget } from './features/disruption-budget.js';
 import { adviseOnReadiness, headlessServiceOf, renderExposures } from './features/expose.js';
 import { kindOf, namespaceFor, renderIdentity, selectorOf, workloadName } from './features/identity.js';
-import { beforeDeployJob, unselected } from './features/jobs.js';
+import { afterDeployJob, beforeDeployJob, unselected } from './features/jobs.js';
 import { patchPod, patchWorkload } from './features/kubernetes-fields.js';
 import { withScratchVolumes } from './features/mounts.js';
 import { renderPlacement } from './features/placement.js';
@@ -91,6 +93,7 @@ function render(
   const scaling = renderScaling(keys, draft, template);
   renderExposures(keys, draft, template, (selector) => maySelectPods(selector, draft));
   const beforeDeploy = beforeDeployJob(keys, draft, template, () => selectorsIn(config));
+  const afterDeploy = afterDeployJob(keys, draft, template, () => selectorsIn(config));
   const workload = {
     ...patched,
     metadata: {
@@ -101,9 +104,11 @@ function render(
   };
   checkWorkload(workload, draft);
   checkSharedSelector(draft, advise);
+  const tests = { canary: canaryOf(keys, draft, workload), checks: checksOf(keys, draft), afterDeploy };
   if (advise && !scope.problems.some(isError)) {
     adviseOnReadiness(keys, draft, template);
     adviseOnRollout(keys, draft);
+    adviseOnCanary(keys, draft);
     adviseOnRestricted(keys, draft, template);
   }
 
@@ -116,6 +121,7 @@ function render(
     primary: withIdentity(workload, config, configSha),
     members: draft.members,
     beforeDeploy,
+    afterDeploy,
     needs: { serviceAccount: draft.serviceAccount, secrets: [...new Set(draft.secrets.map(secretId))] },
     dependsOn: dependenciesOf(keys, config, scope),
     restartWith: restartTriggersOf(keys, draft),
@@ -123,7 +129,7 @@ function render(
     get ownConfig(): string {
       return ownConfigOf(config, draft.members);
     },
-    rollout: { ...scaling, ...judgingOf(keys), stopsFirst: keys.bounce_method === 'downthenup' },
+    rollout: { ...scaling, ...judgingOf(keys, tests, draft), stopsFirst: keys.bounce_method === 'downthenup' },
   };
   return { bundle, secrets: draft.secrets };
 }

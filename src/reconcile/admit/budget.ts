@@ -1,4 +1,3 @@
-import { MANIFESTS } from '../../config/loaded.js';
 import type { BudgetReport } from '../../results.js';
 import { keepsPods } from '../../wrappers/kinds.js';
 import type { WorkloadWrapper } from '../../wrappers/workload.js';
@@ -52,18 +51,21 @@ export function limitBounces(
       (change) => change.action === 'new-code' || goesBack(change) || stateOf(change, context) !== undefined,
     ),
   ].filter(({ restarts }) => restarts > 0);
-  const ofManifests = activeRecordsIn(context).flatMap(({ history: { service, rollouts } }) =>
-    rollouts[MANIFESTS]?.objects?.some(({ type }) => keepsPods(type)) ? { id: `${service}.${MANIFESTS}` } : [],
+  // No workload's own status tells of manifests, of a canary or of checks.
+  const onRecord = activeRecordsIn(context).flatMap(({ history: { service, rollouts } }) =>
+    Object.entries(rollouts).flatMap(([name, { objects, criteria }]) =>
+      criteria || objects?.some(({ type }) => keepsPods(type)) ? { id: `${service}.${name}` } : [],
+    ),
   );
   const holders = new Set(
-    [...rolling, ...ofManifests, ...starting].map(({ id }) => id).filter((id) => !holdOn(id, context)),
+    [...rolling, ...onRecord, ...starting].map(({ id }) => id).filter((id) => !holdOn(id, context)),
   );
 
   // A bounce may replace a rollout that is under way, since it may be the fix. One that only scales up has no such claim.
   const scaling = new Set(
     rolling.filter((workload) => workload.isServingOneRevision && !wasRolledBack(workload)).map(({ id }) => id),
   );
-  for (const { id } of starting) scaling.delete(id);
+  for (const { id } of [...starting, ...onRecord]) scaling.delete(id);
   const hasSlot = (id: string): boolean =>
     holders.has(id) ? !scaling.has(id) || holders.size <= limit : holders.size < limit;
 

@@ -8,7 +8,7 @@ import { count, groupBy } from '../../values.js';
 import { DELETE_BLOCKED, setAnnotations } from '../../wrappers/annotations.js';
 import { isRoute, leadsTraffic, refOf } from '../../wrappers/kinds.js';
 import { combine } from '../../wrappers/update.js';
-import { isDeletable, labelledMembers, sameNameMembers } from '../plan/members.js';
+import { isDeletable, isOfOneDeploy, labelledMembers, sameNameMembers } from '../plan/members.js';
 import { ownedInstances, ownedManifests } from '../plan/orphans.js';
 import { allOrNothing, asOnePart } from '../plan/parts.js';
 import { ownedResources } from '../plan/resources.js';
@@ -131,7 +131,12 @@ function judgeExposures(changes: readonly Change[], context: AdmitContext): [Cha
     .filter(hasPrimary)
     .flatMap(({ id, primary }) => [...sameNameMembers(refOf(primary), id, context), ...labelledMembers(id, context)]);
   const live = [
-    ...new Map([...recent, ...ofInstances.filter(leadsTraffic)].map((each) => [keyOf(each), each])).values(),
+    ...new Map(
+      [...recent, ...ofInstances.filter((each) => leadsTraffic(each) && !isOfOneDeploy(each))].map((each) => [
+        keyOf(each),
+        each,
+      ]),
+    ).values(),
   ];
   const going = live.filter((each) => tree.wantedBy(each) === undefined && isDeletable(each));
 

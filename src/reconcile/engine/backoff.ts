@@ -23,7 +23,9 @@ export function backoffKey({ action, bundle, secret, writes, parts, progress, ta
   // Guards may put some parts off, so those that wait count too.
   const isPiecemeal = parts.some(({ ref }) => ref !== undefined) && (!bundle?.primary || action === 'delete');
   const details =
-    isPiecemeal || (bundle && (action === 'scale' || action === 'related')) ? combine(...parts).writes : [];
+    isPiecemeal || (bundle && (action === 'scale' || action === 'related' || bundle.trial?.stage === 'canary'))
+      ? combine(...parts).writes
+      : [];
   return `${action === 'delete' && !isPiecemeal} ${bundle?.configSha} ${secret?.signature} ${JSON.stringify(details)}`;
 }
 

@@ -1,5 +1,6 @@
 import type { Run } from '../../config/target.js';
 import type { Write } from '../../kube/write.js';
+import type { TrialReport } from '../../results.js';
 import type { Outcome } from '../apply/outcome.js';
 import type { Pass } from '../pass.js';
 import type { Change } from '../plan/step.js';
@@ -16,6 +17,7 @@ export interface RolloutProgress {
   };
   /** What holds it up, and what ends that. There is nothing to say while pods are only starting. */
   readonly why?: string | undefined;
+  readonly trial?: TrialReport | undefined;
 }
 
 /** All that the engine tells. Output, logs, metrics and Kubernetes' Events are made from this and nothing else. */

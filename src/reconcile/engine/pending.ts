@@ -28,7 +28,8 @@ export function isPending(
           (outcome.step.type !== 'withheld' || canEnd(id, outcome.step, asking)),
       ));
   const canEnd = (id: string, { cause, awaited = [] }: Wait, asking: readonly string[]): boolean => {
-    if (CAUSES[cause].endedBy !== 'health') return CAUSES[cause].endedBy === 'time';
+    if (CAUSES[cause].endedBy !== 'health')
+      return CAUSES[cause].endedBy === 'time' || CAUSES[cause].isExpected === true;
     // The slots of failed rollouts never come free, and any other is enough.
     if (cause === 'budget') return awaited.filter(hasFailed).length < (pass.admission.budget?.limit ?? 0);
     return awaited.every((other) => isOnItsWay(other, [...asking, id]));

@@ -99,7 +99,8 @@ export class Recorder {
     const batch = this.batchOf(change) ?? this.startBatch(change, pass);
     const { revision, warnings = [], wait, failure } = await batch.opening;
     const entry = batch.entries.get(entryKey(change));
-    const reliesOnRecord = entry?.deployed.rollout?.rollsBack && (change.action !== 'create' || change.move);
+    const { rollsBack, canary } = entry?.deployed.rollout ?? {};
+    const reliesOnRecord = canary ?? (rollsBack && (change.action !== 'create' || change.move));
     if (!wait && !(failure && reliesOnRecord))
       return { revision, warnings: [...warnings, ...(failure ? [failure] : [])] };
     const obstacle: Outcome = wait
@@ -108,7 +109,7 @@ export class Recorder {
           type: 'failed',
           step: change,
           refused: true,
-          reason: `It could not be rolled back, so it was not deployed. ${failure}`,
+          reason: `${canary ? 'Its canary could not be followed' : 'It could not be rolled back'}, so it was not deployed. ${failure}`,
         };
     if (entry) entry.ending = { outcome: obstacle, isWritten: false };
     return { obstacle };
@@ -174,7 +175,8 @@ export class Recorder {
   private openBatch(service: string, entries: readonly Entry[], pass: Pass): Promise<Opening> {
     return this.retrying(service, pass, async (record) => {
       const { history: before } = record;
-      if (record.isFromLaterVersion) return {};
+      if (record.isFromLaterVersion)
+        return entries.some(({ deployed }) => deployed.rollout?.canary) ? { failure: record.warning } : {};
       const wait = await this.overtakenBy(before, entries, pass);
       if (wait) return { wait };
       const head = headOf(before);
@@ -224,6 +226,8 @@ export class Recorder {
       if (Object.entries(pins).some(isNew))
         return { cause: 'not-admitted', reason: `${service} has just been rolled back. The next pass decides.` };
     }
+    if (entries.some((entry) => isBehindCanary(entry, history)))
+      return { cause: 'not-admitted', reason: `Another run has just taken the canary of ${service} further.` };
     if (!commit || this.options.allowOlderCommit || entries.every(({ change }) => goesBack(change))) return undefined;
     const ours = input.evidence.answerTo({ about: 'commit', commit })
       ? undefined
@@ -326,6 +330,11 @@ export class Recorder {
       record = ServiceRecord.of(service, item === undefined ? undefined : parseLive(ref.type, item));
     }
   }
+}
+
+function isBehindCanary({ change, deployed: { key, rollout } }: Entry, history: History): boolean {
+  const open = headOf(history)?.instances[key]?.sha === change.bundle?.configSha ? history.rollouts[key] : undefined;
+  return open !== undefined && rollout?.canary !== undefined && (open.canary?.step ?? Infinity) > rollout.canary.step;
 }
 
 function entryKey(change: Change): string {

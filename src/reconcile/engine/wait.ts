@@ -16,9 +16,18 @@ import type { Pass } from '../pass.js';
 import { recordIn } from '../plan/deploy.js';
 import { membersLike } from '../plan/family.js';
 import type { Change } from '../plan/step.js';
-import { appliedForHealth, changeIn, goesBack, stepKey, waitsForPods, writesWorkload } from '../plan/step.js';
+import {
+  appliedForHealth,
+  changeIn,
+  goesBack,
+  isInCanary,
+  stepKey,
+  waitsForPods,
+  writesWorkload,
+} from '../plan/step.js';
 import { reportPass } from '../report/pass-report.js';
 import { actionOf } from '../report/report.js';
+import { DEFAULT_ROLLOUT_TIMEOUT_MS } from '../revisions/history.js';
 import { RolloutWatcher } from '../rollout/watcher.js';
 import type { Deadline } from './deadline.js';
 import type { Listener } from './events.js';
@@ -69,6 +78,9 @@ export class WaitingPasses extends Passes {
       if (this.hasPendingWork()) throw error;
       this.emit({ type: 'warning', message: `The history was not updated. ${messageOf(error)}` });
       return undefined;
+    } finally {
+      // Pods that are under watch may yet fail.
+      this.evidence.forgetAllBut((_, answer) => !(answer.about === 'rollout' && answer.verdict.state === 'complete'));
     }
   }
 
@@ -143,20 +155,30 @@ export class WaitingPasses extends Passes {
     return false;
   }
 
-  /** When the first of the watched rollouts runs out of time. */
+  /** When the first of the watched rollouts runs out of time, or has a checkpoint. */
   private nextDueTime(): number {
     const { histories } = this.lastTick();
     const times = this.watcher.ids.flatMap((id) => {
       const rollout = histories.get(serviceOf(id))?.rollouts[instanceOf(id)];
       return rollout && rollout.failure === undefined ? Date.parse(rollout.since) + rollout.timeoutMs : [];
     });
-    for (const time of times) this.deadline.allowFor(time);
-    return times.reduce((first, time) => Math.min(first, time), Infinity);
+    const steps = this.lastTick().outcomes.map(({ step }) => step);
+    const ofTrials = steps.flatMap(({ standing, bundle }) => {
+      if (standing?.trial) return standing.dueAt ?? [];
+      // A canary that this turn has begun has no standing yet.
+      return bundle?.trial ? this.clock.now() + (bundle.rollout.timeoutMs ?? DEFAULT_ROLLOUT_TIMEOUT_MS) : [];
+    });
+    for (const time of [...times, ...ofTrials]) this.deadline.allowFor(time);
+    const checkpoints = ofTrials.length > 0 ? steps.map(({ progress }) => progress?.lookAgainAt ?? Infinity) : [];
+    return [...times, ...checkpoints].reduce((first, time) => Math.min(first, time), Infinity);
   }
 
   private async look(timedOut?: string): Promise<readonly Outcome[]> {
     const { ended, rolling } = await this.watcher.look(timedOut);
-    this.emit({ type: 'rollouts', rollouts: rolling });
+    const trials = this.lastTick().outcomes.flatMap(({ step: { id, standing } }) =>
+      standing?.cause ? { id, trial: standing.trial } : [],
+    );
+    this.emit({ type: 'rollouts', rollouts: [...rolling, ...trials] });
     for (const outcome of ended) {
       this.outcomes.set(stepKey(outcome.step), outcome);
       this.emit({ type: 'outcome', outcome });
@@ -186,18 +208,19 @@ export class WaitingPasses extends Passes {
       }
       const wrote = outcome.type === 'applied' && writesWorkload(outcome.step);
       if (wrote) this.writesLeft--;
-      const isSequel = known !== undefined && isHalfWay(known) && !(wrote && step.bundle);
+      const hasNoVerdict = step.type === 'withheld' && step.cause === 'no-verdict';
+      const isSequel = known !== undefined && isHalfWay(known) && !(wrote && step.bundle) && !hasNoVerdict;
       if (isSequel) {
         const earlier =
           this.sequels.get(stepKey(step))?.filter((each) => each.type !== 'left' && each.step !== step) ?? [];
         this.sequels.set(stepKey(step), [...earlier, outcome]);
       }
       const isReplaced =
-        !isSequel && (!known || actionOf(known) === 'deferred' || (wrote && step.bundle !== undefined));
+        !isSequel && (!known || actionOf(known) === 'deferred' || hasNoVerdict || (wrote && step.bundle !== undefined));
       if (isReplaced) {
         this.outcomes.set(stepKey(step), {
           ...outcome,
-          rollout: outcome.rollout ?? (wrote ? undefined : known?.rollout),
+          rollout: outcome.rollout ?? (wrote || hasNoVerdict ? undefined : known?.rollout),
         });
         this.sequels.delete(stepKey(step));
       }
@@ -209,7 +232,7 @@ export class WaitingPasses extends Passes {
         (isReplaced || outcome.type === 'applied')
       )
         this.watchManifests(this.outcomes.get(stepKey(step)) ?? outcome, outcome, isFirst, pass);
-      if (!isReplaced) continue;
+      if (!isReplaced || isInCanary(step) || hasNoVerdict) continue;
       const { subject, bundle, target, part } = step;
       if (subject !== 'instance' || !hasPrimary(bundle) || !target || part || target.type === RESOURCES.CronJob)
         continue;

@@ -29,7 +29,7 @@ const PASSED = 'aldente.dev/before-deploy-passed';
 const VERSIONS_REMEMBERED = 100;
 
 /** A Job, with what its pod says of it. */
-export interface Run {
+export interface JobRun {
   readonly job: JobWrapper;
   readonly version: string;
   /** By its main container, so an injected sidecar that never exits makes no difference. */
@@ -39,7 +39,7 @@ export interface Run {
 }
 
 export interface BeforeDeploy {
-  readonly runs: readonly Run[];
+  readonly runs: readonly JobRun[];
   /** These are the versions that the instance's workloads remember. */
   readonly recorded: readonly string[];
   /** These are the annotations to set with a new pod template. */
@@ -52,7 +52,7 @@ export function findJobs(
   context: PlanContext,
 ): BeforeDeploy {
   const runs = labelledMembers(id, context).flatMap((live) =>
-    ALDENTE_LABEL.version in live.labels ? runOf(live, context) : [],
+    ALDENTE_LABEL.version in live.labels ? jobRunOf(live, context) : [],
   );
   const recorded = workloads.flatMap(passedVersions);
   // The code that runs when the key is added needs no migration, also if it comes back later.
@@ -78,7 +78,7 @@ function imageMark(template: unknown): string {
   return `image-${hash('sha256', JSON.stringify(parseImage(imageOf(template) ?? ''))).slice(0, 10)}`;
 }
 
-function runOf(live: LiveObject, { evidence }: PlanContext): Run {
+export function jobRunOf(live: LiveObject, { evidence }: PlanContext): JobRun {
   const job = new JobWrapper(live);
   const finding = (): JobFinding | undefined => evidence.answerTo({ about: 'job', job: live })?.finding;
   const hasEnded = job.state === 'Complete' || job.state === 'Failed';
@@ -106,7 +106,7 @@ export function hasPassed(wanted: KubeObject, { runs, recorded }: BeforeDeploy):
   );
 }
 
-function hasNotStarted({ job, state, finding }: Run): boolean {
+function hasNotStarted({ job, state, finding }: JobRun): boolean {
   return state === 'unfinished' && !job.isTerminating && finding()?.hasStarted === false;
 }
 
@@ -139,7 +139,7 @@ export function hasUnpassedVersion(
  * the sidecar of one that has passed would run for ever.
  */
 export function abandonedJobs({ beforeDeploy }: Bundle, { runs, recorded }: BeforeDeploy): LiveObject[] {
-  const lingers = ({ job, state, version }: Run): boolean =>
+  const lingers = ({ job, state, version }: JobRun): boolean =>
     beforeDeploy !== undefined && state === 'passed' && job.state !== 'Complete' && recorded.includes(version);
   return runs
     .filter((run) => lingers(run) || (run.version !== versionOf(beforeDeploy?.metadata.labels) && hasNotStarted(run)))

@@ -9,6 +9,7 @@ import { isJudged } from '../../wrappers/health.js';
 import { refOf } from '../../wrappers/kinds.js';
 import { withConfigRestarts } from './config-restarts.js';
 import type { InstanceContext } from './context.js';
+import { recordIn } from './deploy.js';
 import { membersLike } from './family.js';
 import { planInstance } from './instance.js';
 import { isCustom } from './manifests/order.js';
@@ -108,6 +109,8 @@ function whyNotReady(
       : waiting('has a change pending, and is not in this run');
   const awaited = isInRun ? [id] : [];
   if (bundle.primary) {
+    if (recordIn(context, service.name).history.rollouts[bundle.instance]?.criteria)
+      return waiting('has yet to pass its checks', awaited);
     const workload = snapshot.workload(refOf(bundle.primary));
     if (!workload || workload.isRolledOut) return undefined;
     return waiting(

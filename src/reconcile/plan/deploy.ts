@@ -1,27 +1,34 @@
 import { instanceOf, serviceOf } from '../../config/selector.js';
 import { hasNoErrors } from '../../config/service.js';
 import type { Bundle } from '../../format/bundle.js';
+import { hasPrimary } from '../../format/bundle.js';
 import { ALDENTE_LABEL, PAASTA_LABEL } from '../../format/label-keys.js';
 import type { RenderedService } from '../../format/render.js';
 import { bundlesIn } from '../../format/render.js';
 import { byCodePoint, stringsAt } from '../../values.js';
 import { wasCreatedHere } from '../../wrappers/annotations.js';
 import { StatefulSetWrapper } from '../../wrappers/stateful-set.js';
+import { NO_UPDATE } from '../../wrappers/update.js';
 import type { WorkloadWrapper } from '../../wrappers/workload.js';
 import type { Advance, Aim } from '../revisions/advance.js';
 import { advance } from '../revisions/advance.js';
+import { runningWorkload } from '../revisions/capture.js';
 import { isSameImage, mainImageOf, tagIn } from '../revisions/content.js';
 import type { Pin } from '../revisions/history.js';
 import { isActive } from '../revisions/history.js';
 import { causeOf, describeWayBack } from '../revisions/pins.js';
 import { isRecordOf, recordRef, ServiceRecord, serviceOfRecord } from '../revisions/record.js';
 import type { Situation } from '../revisions/situation.js';
+import { trialOf } from '../revisions/trial.js';
+import { afterDeployRun } from './after-deploy.js';
+import { liveCanary, serviceLeadingTo } from './canary/deployment.js';
 import type { FamilyContext, PlanContext, ServiceContext } from './context.js';
+import { podsOfWorkload } from './family.js';
 import { planInstance } from './instance.js';
 import { withoutHook } from './migrations.js';
-import { allOrNothing, asOnePart } from './parts.js';
-import type { Change, Step } from './step.js';
-import { changeIn, isChange, stepKey, withhold } from './step.js';
+import { allOrNothing, asOnePart, part } from './parts.js';
+import type { Change, Standing, Step } from './step.js';
+import { changeIn, isChange, stepKey, withhold, withMoreParts } from './step.js';
 
 // Where a service's revisions meet its plan: `advance()` says what to aim for, and the steps get what follows from that.
 
@@ -88,6 +95,12 @@ export function advanceService(
         )
         .at(-1),
     liveShas: (instance) => workloadsOf(instance).flatMap(({ configSha }) => configSha ?? []),
+    canaryOf: (instance) => liveCanary(`${name}.${instance}`, context),
+    serviceOf: (instance) => serviceLeadingTo(`${name}.${instance}`, context),
+    afterDeployOf: (instance, run) => afterDeployRun(`${name}.${instance}`, run, context),
+    podsOf: (workload) => podsOfWorkload(workload, context),
+    // A run that only reads may be far from Prometheus, and may be a stranger's pull request. It shows what is on record.
+    measure: (question) => (options.dryRun ? undefined : evidence.answerTo(question)?.measurement),
     signatureOf: context.signatureOf,
     verdictOn: (question) => evidence.answerTo(question)?.verdict,
     isOlderThan: (commit) => {
@@ -96,6 +109,34 @@ export function advanceService(
     },
   };
   return { ...advance(record, situation), record };
+}
+
+/** Gives each bundle that is tried the stage that its version has come to. */
+export function withTrials(
+  service: RenderedService,
+  deploy: ServiceDeploy | undefined,
+  context: PlanContext,
+): RenderedService {
+  const isTried = (bundle: Bundle): boolean =>
+    Boolean(
+      bundle.rollout.observeMs ??
+        bundle.afterDeploy ??
+        deploy?.history.rollouts[bundle.instance]?.keepsCanary ??
+        deploy?.history.rollouts[bundle.instance]?.canary,
+    );
+  if (!bundlesIn([service]).some(isTried)) return service;
+  const record = recordIn(context, service.name);
+  const instances = service.instances.map((each) => {
+    if (each.status !== 'ok' || !hasPrimary(each.bundle) || !isTried(each.bundle)) return each;
+    const trial = trialOf(
+      each.bundle,
+      runningWorkload(each.bundle, context),
+      deploy?.history ?? record.history,
+      record,
+    );
+    return trial ? { ...each, bundle: { ...each.bundle, trial } } : each;
+  });
+  return { ...service, instances };
 }
 
 /** The change that takes a pinned instance back, while its pods or objects are still those that were rejected. */
@@ -177,6 +218,19 @@ export function unlessRejected(step: Step, deploy: ServiceDeploy | undefined): S
   return withhold(withoutHook(step), aim.pin.isByHand ? 'rolled-back' : 'rejected', describePin(step.id, aim.pin));
 }
 
+/** Only the record knows what a canary or a watch waits for. */
+function withStanding(step: Step, standing: Standing | undefined): Step {
+  const known = { ...step, standing };
+  const isWaiting = step.type === 'withheld' ? step.cause === 'canary' : step.type === 'unchanged';
+  if (standing?.cause && isWaiting) return withhold(known, standing.cause, standing.reason ?? '');
+  if (standing?.cause !== 'checks' || !isChange(known) || known.action !== 'related') return known;
+  return withMoreParts(
+    known,
+    [],
+    [{ ...part('check', NO_UPDATE), wait: { cause: standing.cause, reason: standing.reason ?? '' } }],
+  );
+}
+
 export function recordStepId(service: string): string {
   return `revisions/${service}`;
 }
@@ -202,7 +256,7 @@ export function withDeploy(
   const judged = asking.map((step, index): Step => {
     if (step.part) return step;
     const warnings = record.warning && index === 0 ? [...(step.warnings ?? []), record.warning] : step.warnings;
-    const known = { ...step, warnings, standing: standings.get(instanceOf(step.id)) };
+    const known = withStanding({ ...step, warnings }, standings.get(instanceOf(step.id)));
     return hasNews && isChange(known) ? { ...known, after: [...(known.after ?? []), stepKey(about)] } : known;
   });
   if (!hasNews) return isActive(history) ? [...judged, { type: 'unchanged', ...about }] : judged;

@@ -36,7 +36,20 @@ export interface HealthQuestion {
   readonly limit: RolloutQuestion['limit'];
 }
 
+/** What does Prometheus say to this query, as of that time? */
+export interface MetricQuestion {
+  readonly about: 'metric';
+  readonly query: string;
+  readonly time: number;
+}
+
+export type Measurement =
+  | { readonly state: 'measured'; readonly value: number }
+  /** `unclear` is an answer that is not one number. */
+  | { readonly state: 'unclear' | 'unreachable' | 'refused'; readonly why: string };
+
 export type Question =
+  | MetricQuestion
   | RolloutQuestion
   | HealthQuestion
   /** All of an object, where a list had less. An answer holds for as long as the `version` does. */
@@ -78,6 +91,7 @@ export type Verdict =
   | { readonly state: 'failed'; readonly cause: readonly string[]; readonly mayRollBack: boolean };
 
 export type Answer =
+  | { readonly about: 'metric'; readonly measurement: Measurement }
   | { readonly about: 'rollout'; readonly verdict: Verdict }
   | { readonly about: 'health'; readonly verdict: Verdict }
   /** There is no `item` if it has gone, and no `pods` if the account may not list them. */
@@ -131,6 +145,8 @@ export function questionKey(question: Question): string {
 
 function subjectOf(question: Question): string {
   switch (question.about) {
+    case 'metric':
+      return `${question.time} ${question.query}`;
     case 'rollout':
       return `${question.workload.live.uid} ${question.workload.live.generation} ${question.limit}`;
     case 'health':

@@ -5,14 +5,16 @@ import type { RenderedService } from '../../format/render.js';
 import { bundlesIn } from '../../format/render.js';
 import type { LiveObject } from '../../kube/live.js';
 import type { ObjectRef } from '../../kube/resources.js';
-import { at, numberAt, textAt } from '../../values.js';
+import { at, numberAt, stringsAt, textAt } from '../../values.js';
 import { DeploymentWrapper } from '../../wrappers/deployment.js';
 import { healthOf } from '../../wrappers/health.js';
 import { keepsPods, refOf } from '../../wrappers/kinds.js';
 import { isApplied } from '../../wrappers/members/applied.js';
+import type { WorkloadWrapper } from '../../wrappers/workload.js';
 import type { InstanceContext, PlanContext } from './context.js';
 import type { WantedMember } from './members.js';
 import { wantedMembers } from './members.js';
+import type { PodState } from './traffic/routing.js';
 import { faceOf, routingOf, selects } from './traffic/routing.js';
 
 // The instances and manifests of a service are planned one by one, but what is safe for one depends on the others.
@@ -98,7 +100,12 @@ export function kinOf(bundle: Bundle, service: RenderedService): Bundle[] {
   return [...bundlesIn([service]), ...(hasBrokenManifests ? [noManifests(service.name)] : [])].filter(
     (other) =>
       other.id !== bundle.id &&
-      (!bundle.primary || !other.primary || other.beforeDeploy || leadsTo(other, bundle) || leadsTo(bundle, other)),
+      (!bundle.primary ||
+        !other.primary ||
+        other.beforeDeploy ||
+        other.rollout.canary ||
+        leadsTo(other, bundle) ||
+        leadsTo(bundle, other)),
   );
 }
 
@@ -114,4 +121,13 @@ export function noManifests(service: string): Bundle {
     ownConfig: '',
     rollout: NO_ROLLOUT,
   };
+}
+
+/** Its own pods that are not on their way out, once they have been read. An account that may not list pods sees none. */
+export function podsOfWorkload({ ref, live }: WorkloadWrapper, { evidence }: PlanContext): PodState[] | undefined {
+  const selector = stringsAt(live.spec, 'selector', 'matchLabels');
+  const answer = evidence.answerTo({ about: 'pods', namespace: ref.namespace, selector });
+  return (
+    answer && (answer.pods ?? []).filter(({ owner, isGone }) => owner === `${ref.type.kind}/${ref.name}` && !isGone)
+  );
 }

@@ -9,7 +9,9 @@ import { leadsTraffic, refOf, rowOf } from '../../wrappers/kinds.js';
 import { instanceTypeAnnotation } from '../../wrappers/pod-template.js';
 import type { Update } from '../../wrappers/update.js';
 import { combine, NO_UPDATE } from '../../wrappers/update.js';
+import { withAfterDeploy } from './after-deploy.js';
 import { abandonedJobs, afterJob, findJobs, hasUnpassedVersion, spentJobs } from './before-deploy.js';
+import { withCanary } from './canary/canary.js';
 import { planConfigFiles, withFileEdits } from './config-files.js';
 import type { InstanceContext } from './context.js';
 import { findCopies } from './copies.js';
@@ -41,7 +43,9 @@ export function planInstance(wanted: Bundle, outer: InstanceContext): Step {
   const asked: Question[] = [];
   const family = [bundle, ...outer.family.filter(({ id }) => id !== bundle.id)];
   const context = { ...outer, family, evidence: outer.evidence.noting(asked) };
-  const step = hasPrimary(bundle) ? planWorkload(bundle, context) : planManifests(bundle, context);
+  const step = hasPrimary(bundle)
+    ? withAfterDeploy(withCanary(planWorkload(bundle, context), bundle, context), bundle, context)
+    : planManifests(bundle, context);
   const isUnread = asked.some((question) => DECISIVE.includes(question.about) && !outer.evidence.lookUp(question));
   return isUnread && changeIn(step) ? withhold(step, 'unanswered', 'Its objects and pods are still to be read.') : step;
 }

@@ -3,7 +3,15 @@ import { differences } from '../../diff/compare.js';
 import type { Bundle, KubeObject } from '../../format/bundle.js';
 import { conventionFor, conventionOf } from '../../format/convention.js';
 import { identityLabels, identityOf, otherTreeOf } from '../../format/identity.js';
-import { ALDENTE_LABEL, APPLIED_DATA, APPLIED_FIRST, APPLIED_HASH, APPLIED_TO } from '../../format/label-keys.js';
+import {
+  AFTER_DEPLOY,
+  ALDENTE_LABEL,
+  APPLIED_DATA,
+  APPLIED_FIRST,
+  APPLIED_HASH,
+  APPLIED_TO,
+  CANARY,
+} from '../../format/label-keys.js';
 import type { LiveObject } from '../../kube/live.js';
 import type { KindName, ObjectRef } from '../../kube/resources.js';
 import { describeRef, keyOf, RESOURCES } from '../../kube/resources.js';
@@ -17,13 +25,14 @@ import {
   withAnnotations,
 } from '../../wrappers/annotations.js';
 import { keepMarkOf } from '../../wrappers/keep.js';
-import { KINDS, refOf, rowOf, shapeOf } from '../../wrappers/kinds.js';
+import { isRoute, KINDS, refOf, rowOf, shapeOf } from '../../wrappers/kinds.js';
 import { isApplied, serverSideApply, withAppliedHash } from '../../wrappers/members/applied.js';
 import { claimFields, handEdits } from '../../wrappers/members/field-ownership.js';
 import { isHandMade, isSameNameMember, isShared, labelledOwner } from '../../wrappers/members/ownership.js';
 import type { Patcher } from '../../wrappers/members/patcher.js';
 import { withFieldList } from '../../wrappers/owned-fields.js';
 import { repeatsRewrites } from '../../wrappers/rewrites.js';
+import { leadsToSplit } from '../../wrappers/route.js';
 import type { Edit, Update } from '../../wrappers/update.js';
 import { combine, creation, deletion, NO_UPDATE } from '../../wrappers/update.js';
 import type { KindListing } from '../read/snapshot.js';
@@ -90,7 +99,7 @@ function patcherOf(member: KubeObject, { primary }: Bundle): Patcher | undefined
 /** This gives the members that are written by server-side apply. */
 export function appliedMembers(bundle: Bundle): KubeObject[] {
   const applied = bundle.members.filter((member) => !patcherOf(member, bundle));
-  return bundle.beforeDeploy ? [...applied, bundle.beforeDeploy] : applied;
+  return [...applied, ...[bundle.beforeDeploy, bundle.afterDeploy].filter((job) => job !== undefined)];
 }
 
 /** This gives the HPA, PDB and Service that have a workload's name, and belong to it by the rules of edition 1. */
@@ -112,6 +121,11 @@ export function sameNameMembers(
 /** This gives the members that have our own labels, wherever they are. */
 export function labelledMembers(id: string, { snapshot, target }: PlanContext): LiveObject[] {
   return snapshot.membersOf(id).filter((live) => labelledOwner(live, target)?.id === id);
+}
+
+/** A hook's Job and a canary's objects come and go by rules of their own. */
+export function isOfOneDeploy({ labels }: LiveObject): boolean {
+  return ALDENTE_LABEL.version in labels || AFTER_DEPLOY in labels || CANARY in labels;
 }
 
 export function isDeletable(live: LiveObject): boolean {
@@ -259,7 +273,7 @@ function updateMember(
     : item
       ? handEdits(object, live, item)
       : [];
-  if (found.length === 0) return annotationChanges;
+  if (found.length === 0 || (isRoute(ref) && leadsToSplit(item ?? itemOf(live, context)))) return annotationChanges;
   if (repairDrift) return combine(annotationChanges, { ...update, edits: [edit ?? editOf(ref, found)] });
   drift.push({ kind: ref.type.kind, differences: found });
   return annotationChanges;
@@ -315,8 +329,7 @@ export function locateMembers(bundle: Bundle, context: MemberContext): WantedMem
 }
 
 function liveMembers({ id, primary }: Bundle, context: PlanContext): LiveObject[] {
-  // The Jobs of `before_deploy` are cleaned up by rules of their own.
-  const labelled = labelledMembers(id, context).filter(({ labels }) => !(ALDENTE_LABEL.version in labels));
+  const labelled = labelledMembers(id, context).filter((live) => !isOfOneDeploy(live));
   return primary ? [...sameNameMembers(refOf(primary), id, context), ...labelled] : labelled;
 }
 

@@ -3,17 +3,13 @@ import { parseImage } from '../../format/image.js';
 import { ALDENTE_LABEL } from '../../format/label-keys.js';
 import type { RenderedInstance } from '../../format/render.js';
 import { hasBeforeDeploy } from '../../format/render.js';
-import type { LiveObject } from '../../kube/live.js';
-import type { ObjectRef } from '../../kube/resources.js';
-import { describeRef } from '../../kube/resources.js';
 import { imageOf } from '../../wrappers/pod-template.js';
-import { imagesOf } from '../../wrappers/references.js';
 import { isSameImage } from '../revisions/content.js';
 import { findJobs, hasPassed } from './before-deploy.js';
 import type { InstanceContext } from './context.js';
-import { liveTemplate } from './family.js';
+import { holdNewImages, waitForSibling } from './new-images.js';
 import type { Step, Withheld } from './step.js';
-import { changeIn, isChange, withhold, withholdParts } from './step.js';
+import { changeIn, isChange, withhold } from './step.js';
 import type { Wait } from './waits.js';
 
 // The instances of a service often share an image, and its migration is for all of them.
@@ -25,9 +21,7 @@ export function awaitMigrations(steps: readonly Step[], context: InstanceContext
   );
   if (!owners?.length) return [...steps];
 
-  const waitFor = (id: string, workload: unknown, running: readonly LiveObject[]): Wait | undefined => {
-    const known = running.flatMap((live) => imagesOf(liveTemplate(live)));
-    const images = imagesOf(templateIn(workload)).filter((image) => !known.some((old) => isSameImage(old, image)));
+  const waitFor = (id: string, images: readonly string[]): Wait | undefined => {
     const owner = owners.find(
       (each) =>
         each.id !== id &&
@@ -35,29 +29,13 @@ export function awaitMigrations(steps: readonly Step[], context: InstanceContext
         // A dry run shows what happens once each Job has succeeded.
         !(context.options.dryRun && steps.some((step) => step.id === each.id && isChange(step))),
     );
-    if (!owner) return undefined;
-    const reason = `It has the image of ${owner.id}, whose before_deploy must succeed first.`;
-    return context.selection.includes(owner)
-      ? { cause: 'dependency', reason, awaited: [owner.id] }
-      : { cause: 'unselected', reason: `${reason} Name that instance too, or the whole service.` };
+    return (
+      owner &&
+      waitForSibling(owner, `It has the image of ${owner.id}, whose before_deploy must succeed first.`, context)
+    );
   };
 
-  return oneJobAtATime(steps).map((step) => {
-    if (!isChange(step) || !step.bundle || step.bundle.restores || step.action === 'scale') return step;
-    const { id, bundle, target } = step;
-    const liveAt = (ref: ObjectRef | undefined): LiveObject[] => [(ref && context.snapshot.get(ref)) ?? []].flat();
-    if (bundle.primary) {
-      const copies = context.snapshot.copiesOf(id).map(({ live }) => live);
-      const wait = step.action === 'related' ? undefined : waitFor(id, bundle.primary, [...liveAt(target), ...copies]);
-      return wait ? withhold(step, wait.cause, wait.reason, wait.awaited) : step;
-    }
-    return step.parts.reduce((change, { ref, role, edits }) => {
-      const wait = role === 'template' && ref && waitFor(id, edits[0]?.after, liveAt(ref));
-      return wait
-        ? withholdParts(change, (each) => each.ref === ref, { ...wait, reason: `${describeRef(ref)}: ${wait.reason}` })
-        : change;
-    }, step);
-  });
+  return holdNewImages(oneJobAtATime(steps), waitFor, context);
 }
 
 function isUnmigrated(image: string, owner: RenderedInstance, context: InstanceContext): boolean {

@@ -1,7 +1,6 @@
 import type { PrimaryBundle } from '../../format/bundle.js';
 import { hasClaimTemplates, templateIn } from '../../format/bundle.js';
 import { conventionFor } from '../../format/convention.js';
-import { ALDENTE_LABEL } from '../../format/label-keys.js';
 import type { LiveObject } from '../../kube/live.js';
 import { RESOURCES } from '../../kube/resources.js';
 import { CREATED_IN, createdInValue, withAnnotations } from '../../wrappers/annotations.js';
@@ -21,7 +20,15 @@ import type { Copies } from './copies.js';
 import { markLookalikes } from './copies.js';
 import { isInMidRun } from './cron-runs.js';
 import type { MemberUse } from './members.js';
-import { deletions, isDeletable, labelledMembers, NOT_IN_USE, planMembers, sameNameMembers } from './members.js';
+import {
+  deletions,
+  isDeletable,
+  isOfOneDeploy,
+  labelledMembers,
+  NOT_IN_USE,
+  planMembers,
+  sameNameMembers,
+} from './members.js';
 import type { Part } from './parts.js';
 import { asOnePart, inParts, jointWait, part, updateOf, waitsIn } from './parts.js';
 import { missingFromNamespace } from './prerequisites.js';
@@ -232,7 +239,7 @@ export function planPredecessorDelete(
 
 function membersOf({ id, ref }: WorkloadWrapper, context: PlanContext): LiveObject[] {
   const labelled = labelledMembers(id, context).filter(
-    (live) => live.namespace === ref.namespace && isDeletable(live) && !(ALDENTE_LABEL.version in live.labels),
+    (live) => live.namespace === ref.namespace && isDeletable(live) && !isOfOneDeploy(live),
   );
   return [...sameNameMembers(ref, id, context), ...labelled];
 }

@@ -1,6 +1,6 @@
 import { MANIFESTS } from '../../config/instance.js';
 import { instanceOf, serviceOf } from '../../config/selector.js';
-import { INSTANCE_TYPE } from '../../format/label-keys.js';
+import { CANARY, INSTANCE_TYPE } from '../../format/label-keys.js';
 import type { LiveObject } from '../../kube/live.js';
 import { wasCreatedHere } from '../../wrappers/annotations.js';
 import { describeKept, keepMarkOf } from '../../wrappers/keep.js';
@@ -8,13 +8,14 @@ import { isRoute, leadsTraffic } from '../../wrappers/kinds.js';
 import type { Update } from '../../wrappers/update.js';
 import { combine, deletion, NO_UPDATE, refToLive } from '../../wrappers/update.js';
 import type { WorkloadWrapper } from '../../wrappers/workload.js';
+import { removeCanary } from './canary/leave.js';
 import type { InstanceContext, PlanContext } from './context.js';
 import { describeLookalike, leftoverMembers, markLookalikes, originalOf } from './copies.js';
 import { afterItsRun } from './cron-runs.js';
 import { noManifests } from './family.js';
 import { isUsedByPods, planRemovals } from './manifests/removal.js';
 import { isDeletable, isKept, isWantedElsewhere, labelledMembers, sameNameMembers } from './members.js';
-import { asOnePart, inParts, jointWait } from './parts.js';
+import { allOrNothing, asOnePart, inParts, jointWait, waitsIn } from './parts.js';
 import type { About, Change, Orphan, Step } from './step.js';
 import { withholdParts } from './step.js';
 import { handoverFrom } from './traffic/handover.js';
@@ -38,13 +39,14 @@ function planOrphan(id: string, context: InstanceContext): Step | undefined {
   if (copies.some(({ live }) => isWantedElsewhere(live, id, context))) return undefined;
   const marked = copies.find(({ live }) => keepMarkOf(live));
   if (marked) return keptStep({ subject: 'instance', id, target: marked.ref }, [marked.live]);
-  const labelled = deletableMembers(id, context).filter((live) => !isWantedElsewhere(live, id, context));
+  const members = deletableMembers(id, context).filter((live) => !isWantedElsewhere(live, id, context));
+  const labelled = members.filter(({ labels }) => !(CANARY in labels));
   const leftovers = leftoverMembers(id, context);
   const warnings = keptMembersOf(id, context).map(describeKept);
   if (instanceOf(id) === MANIFESTS && copies.length + leftovers.length === 0)
     return planOrphanedManifests(id, labelled, warnings, context);
   const objects = copies.map(({ live }) => live);
-  const [first] = [...objects, ...labelled, ...leftovers];
+  const [first] = [...objects, ...members, ...leftovers];
   if (!first) return undefined;
   const update = combine(
     markLookalikes(id, context),
@@ -56,17 +58,18 @@ function planOrphan(id: string, context: InstanceContext): Step | undefined {
       ]),
     ),
   );
-  const change = orphanDelete({ subject: 'instance', id, target: refToLive(first), warnings }, update, {
-    copies,
-    objects,
-    service,
-  });
+  const about = { subject: 'instance', id, target: refToLive(first), warnings } as const;
+  const deleting = orphanDelete(about, update, { copies, objects, service });
+  // A route among the manifests may stay, and must not be left with the canary's Services.
+  const canary = allOrNothing(members.length > labelled.length ? removeCanary(id, context) : []);
+  const change = { ...deleting, ...inParts(...canary, ...deleting.parts) };
   const routes = context.options.force ? [] : labelled.filter(isRoute);
   // The guard on successors sees to those in its own service, which it can follow within one pass.
   const waits = routes.flatMap((route) => handoverFrom(route, undefined, id, context).wait ?? []);
-  const wait = jointWait(
-    waits.filter(({ awaited = [] }) => !awaited.some((other) => serviceOf(other) === serviceOf(id))),
-  );
+  const wait = jointWait([
+    ...waitsIn(change),
+    ...waits.filter(({ awaited = [] }) => !awaited.some((other) => serviceOf(other) === serviceOf(id))),
+  ]);
   return wait
     ? withholdParts(change, () => true, wait)
     : { ...change, ...inParts(...afterItsRun(first, change.parts, context)) };

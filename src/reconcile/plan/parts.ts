@@ -11,12 +11,14 @@ import { CAUSES } from './waits.js';
  * - `add` writes what is harmless by itself, and what pods need before they start.
  * - `hook` starts the Job of `before_deploy`.
  * - `bridge` writes a Service or a route that must be in place before the pods change.
+ * - `try` writes or deletes a canary, and the weights that lead to it.
  * - `template` writes a workload.
  * - `scale` writes the replicas, the HPA and the PDB.
  * - `switch` writes what leads to the pods, such as a Service or a route.
+ * - `check` starts the Job of `after_deploy`.
  * - `remove` deletes.
  */
-export type Role = 'mark' | 'add' | 'hook' | 'bridge' | 'template' | 'scale' | 'switch' | 'remove';
+export type Role = 'mark' | 'add' | 'hook' | 'bridge' | 'try' | 'template' | 'scale' | 'switch' | 'check' | 'remove';
 
 export interface Part extends Update {
   readonly role: Role;

@@ -7,6 +7,7 @@ import type { RenderedInstance, RenderedService } from '../../format/render.js';
 import type { LiveObject } from '../../kube/live.js';
 import { keyOf } from '../../kube/resources.js';
 import { signatureRefOf } from '../../wrappers/secret.js';
+import { awaitCanaries } from './canary/siblings.js';
 import { withConfigRestarts } from './config-restarts.js';
 import type { FamilyContext, PlanInput, ServiceContext } from './context.js';
 import { prunes } from './context.js';
@@ -20,6 +21,7 @@ import {
   unlessRejected,
   wayBack,
   withDeploy,
+  withTrials,
 } from './deploy.js';
 import type { Question } from './evidence.js';
 import { holdOn } from './hold.js';
@@ -72,14 +74,18 @@ function planServices(input: PlanInput, planOne: ServicePlanner): Step[] {
 export function planService(name: string, rendered: RenderedService | undefined, outer: ServiceContext): Step[] {
   const asked: Question[] = [];
   const noting = { ...outer, evidence: outer.evidence.noting(asked) };
-  const service = rendered && withConfigRestarts(rendered, noting);
-  const deploy = advanceService(name, service, noting);
+  const configured = rendered && withConfigRestarts(rendered, noting);
+  const deploy = advanceService(name, configured, noting);
+  const service = configured && withTrials(configured, deploy, noting);
   const family = bundlesByName(service);
   for (const [instance, { bundle, isOver }] of deploy?.aims ?? []) if (!isOver) family.set(instance, bundle);
   const context = { ...noting, service, family: [...family.values()] };
 
   const planned = service
-    ? awaitDependencies(awaitMigrations(planInstances(service, context, deploy), context), context)
+    ? awaitDependencies(
+        awaitCanaries(awaitMigrations(planInstances(service, context, deploy), context), context),
+        context,
+      )
     : [];
   const steps = [...planned, ...(prunes(context) ? planOrphans(name, context) : [])];
   const [first, ...others] = [...withDeploy(steps, name, deploy, context), ...planNamespaces(planned, context)];

@@ -10,13 +10,14 @@ import type { ObjectRef } from '../../kube/resources.js';
 import { describeRef, keyOf } from '../../kube/resources.js';
 import type { Write } from '../../kube/write.js';
 import { changesCluster } from '../../kube/write.js';
-import type { ChangeAction, Problem } from '../../results.js';
+import type { ChangeAction, Problem, TrialReport } from '../../results.js';
 import type { WantedSecret } from '../../secrets/wanted.js';
 import { textAt } from '../../values.js';
 import type { Application } from '../../wrappers/application.js';
 import { isJudged } from '../../wrappers/health.js';
 import { rowOf } from '../../wrappers/kinds.js';
 import type { Update } from '../../wrappers/update.js';
+import { combine } from '../../wrappers/update.js';
 import type { History } from '../revisions/history.js';
 import type { AppliedRef, Question } from './evidence.js';
 import type { Part, Parts } from './parts.js';
@@ -47,6 +48,9 @@ export interface Standing {
   readonly mayRecover?: boolean | undefined;
   /** When its time is up. */
   readonly dueAt?: number | undefined;
+  /** What a canary or a watch waits for, and how far it has come. */
+  readonly cause?: Cause | undefined;
+  readonly trial?: TrialReport | undefined;
 }
 
 export interface About {
@@ -271,7 +275,7 @@ export function keysWritten(writes: readonly Write[]): string[] {
 
 /** Whether all that is left of the step waits for its own rollout. */
 export function waitsForPods({ cause, change }: Withheld): boolean {
-  return (cause === 'new-pods' || cause === 'old-pods' || cause === 'successor') && change?.bundle !== undefined;
+  return ['new-pods', 'old-pods', 'successor', 'canary'].includes(cause) && change?.bundle !== undefined;
 }
 
 /** The objects of the manifests that the change applies, and that have a health to wait for. */
@@ -282,4 +286,29 @@ export function appliedForHealth(change: Change): AppliedRef[] {
     const { type, namespace, name } = write.ref;
     return { type, namespace, name, hash: textAt(write.body, 'metadata', 'annotations', APPLIED_HASH) ?? '' };
   });
+}
+
+/** Whether the step's pod template goes to a canary, and not yet to the workload. */
+export function isInCanary({ bundle }: Step): boolean {
+  return bundle?.trial?.stage === 'canary';
+}
+
+/** Adds parts at either end of what the step does, or would do. */
+export function withMoreParts(step: Step, first: readonly Part[], last: readonly Part[] = []): Step {
+  if (inParts(...first, ...last).parts.length === 0 || step.type === 'invalid') return step;
+  if (step.type === 'unchanged')
+    return {
+      ...step,
+      type: 'change',
+      action: 'related',
+      prerequisites: [],
+      restarts: 0,
+      ...inParts(...first, ...last),
+    };
+  const longer = (change: Change): Change => ({
+    ...change,
+    ...inParts(...first, ...change.parts, ...last),
+    edits: [...change.edits, ...combine(...first, ...last).edits],
+  });
+  return isChange(step) ? longer(step) : { ...step, change: step.change && longer(step.change) };
 }

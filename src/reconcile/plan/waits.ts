@@ -12,6 +12,8 @@ interface CauseRow {
   readonly endedBy: EndedBy;
   /** The parts that can go alone do so. */
   readonly letsPartsPass?: boolean;
+  /** The config has asked for the person, so `--wait` stays for them. */
+  readonly isExpected?: boolean;
 }
 
 const skipped = { action: 'skipped', endedBy: 'person' } as const;
@@ -36,6 +38,9 @@ const ROWS = {
   'old-pods': deferred('health'),
   'job-running': deferred('health'),
   'before-deploy': inPart(deferred('health')),
+  canary: inPart(deferred('health')),
+  checks: inPart(deferred('health')),
+  approval: inPart({ ...deferred('person'), isExpected: true }),
   terminating: deferred('time'),
   'not-listed': deferred('time'),
   unanswered: deferred('time'),
@@ -55,6 +60,7 @@ const ROWS = {
   rejected: inPart(blocked),
   'older-commit': blocked,
   'before-deploy-failed': inPart(blocked),
+  'no-verdict': inPart(blocked),
   'lost-settings': blocked,
   immutable: inPart(blocked),
   'strands-data': blocked,

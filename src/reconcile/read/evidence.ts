@@ -25,6 +25,7 @@ import { Inspector } from '../rollout/inspect.js';
 import { inspectObject } from '../rollout/inspect-object.js';
 import type { Checkout } from './checkout.js';
 import { controlsRef, hasRunOut } from './controls.js';
+import { measure } from './prometheus.js';
 
 /** Reads the answers to the planner's questions, and keeps them until they are asked for again. */
 export class EvidenceReader {
@@ -90,6 +91,8 @@ export class EvidenceReader {
       case 'rollout':
       case 'health':
         return { about: question.about, verdict: await this.judge(question) };
+      case 'metric':
+        return { about: 'metric', measurement: await measure(target.prometheus, question) };
       case 'content':
         return { about: 'content', item: await unlessRefused(client.get(question.ref)) };
       case 'pods': {

@@ -7,7 +7,7 @@ import type { Write } from '../../kube/write.js';
 import { numberAt, textAt } from '../../values.js';
 import { DEFAULT_CONCURRENCY } from '../apply/queue.js';
 import type { Change } from '../plan/step.js';
-import { goesBack } from '../plan/step.js';
+import { goesBack, isInCanary } from '../plan/step.js';
 import { changedFieldNames, reasonOf } from '../report/report.js';
 
 const REASONS: Partial<Record<Change['action'], readonly [reason: string, opening: string]>> = {
@@ -41,6 +41,11 @@ export class EventRecorder {
       ref.type !== change.target?.type
     )
       return;
+    if (isInCanary(change)) {
+      if (ref.name !== change.target.name)
+        this.record(ref, stored, { type: 'Normal', reason: 'Canary', message: reasonOf(change) ?? '' });
+      return;
+    }
     if (goesBack(change)) {
       const cause = change.standing?.state === 'rolled-back' ? change.standing.reason?.split('\n')[0] : undefined;
       this.record(ref, stored, {
@@ -51,11 +56,10 @@ export class EventRecorder {
       return;
     }
     const reason = reasonOf(change);
-    const fields = changedFieldNames(change);
     const why =
       change.action === 'create'
         ? (reason ?? 'It is in the config, and was not in the cluster.')
-        : (reason ?? fields.join(', '));
+        : (reason ?? changedFieldNames(change).join(', '));
     this.record(ref, stored, {
       type: 'Normal',
       reason: words[0],

@@ -12,7 +12,8 @@ import { changeIn } from '../plan/step.js';
 import type { Snapshot } from '../read/snapshot.js';
 import type { Sources } from '../read/sources.js';
 import { fileWarnings, unmatched } from '../read/tree.js';
-import { countRollouts, type History } from '../revisions/history.js';
+import { countRollouts } from '../revisions/counts.js';
+import type { History } from '../revisions/history.js';
 import { actionOf, report, reportWrites } from './report.js';
 
 /** This says how a pass went, or in a dry run how it would go. */

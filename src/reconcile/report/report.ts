@@ -103,6 +103,7 @@ export function reportOutcome(outcome: Outcome): InstanceReport {
     object: target && objectNameOf(target),
     rollout,
     revision: outcome.revision,
+    trial: standing?.trial,
     restartsPods: restarts > 0,
     pods: restarts,
     changes: change ? fieldChangesOf(change) : [],

@@ -1,11 +1,10 @@
 import type { Bundle } from '../../format/bundle.js';
 import { NO_ROLLOUT } from '../../format/bundle.js';
-import { describeSpan, without } from '../../values.js';
-import type { AppliedRef, Verdict } from '../plan/evidence.js';
-import { jointVerdict } from '../plan/evidence.js';
+import type { TrialReport } from '../../results.js';
+import { without } from '../../values.js';
 import type { Standing } from '../plan/step.js';
 import type { Content } from './content.js';
-import { contentOf, isSameImage } from './content.js';
+import { contentOf, isSameImage, shortDigest } from './content.js';
 import type { Pin, Rollout } from './history.js';
 import {
   begin,
@@ -19,14 +18,14 @@ import {
   wasLeft,
   withHead,
 } from './history.js';
+import { judgeRollout, rollsBack } from './judge.js';
+import type { Judgement } from './judgement.js';
+import { ABANDONED_MS } from './judgement.js';
 import { causeOf, goBack, isOver, restored } from './pins.js';
 import type { ServiceRecord } from './record.js';
 import type { Situation } from './situation.js';
 
 // One tick of a service's deploy. All of its state is in the record, so any run can take it from here.
-
-/** A run that has opened a revision makes its writes well within this time, or has been killed. */
-export const ABANDONED_MS = 30_000;
 
 /** What a pinned instance is to have in place of the tree's bundle. */
 export interface Aim {
@@ -74,7 +73,8 @@ interface Failure {
   readonly name: string;
   readonly rollout: Rollout;
   readonly cause: string;
-  readonly mayRecover?: boolean;
+  readonly mayRecover?: boolean | undefined;
+  readonly trial: TrialReport | undefined;
 }
 
 function judge(before: History, record: ServiceRecord, situation: Situation): Judged {
@@ -82,57 +82,24 @@ function judge(before: History, record: ServiceRecord, situation: Situation): Ju
   const head = headOf(before);
   const standings = new Map<string, Standing>();
   if (!head) return { history: before, standings, lookAgainAt: Infinity };
+  const { revision } = head;
   let history = before;
   const dueTimes: number[] = [];
   const failures: Failure[] = [];
 
-  for (const [name, rollout] of Object.entries(before.rollouts)) {
-    const sha = head.instances[name]?.sha ?? '';
-    const workload = situation.workloadWith(name, sha);
-    const since = Date.parse(rollout.since);
-    const { objects } = rollout;
-    const isWanted = objects !== undefined || name in before.pins || situation.bundles.get(name)?.configSha === sha;
-    const dueAt = since + (workload || isWanted ? rollout.timeoutMs : ABANDONED_MS);
-    if (!workload && !objects && now >= dueAt) {
-      history = abandon(history, name, situation);
-      continue;
-    }
-    const isLate = now >= dueAt || (situation.isOutOfTime && !objects && rollsBack(name, rollout, situation));
-    const limit = isLate && rollout.failure === undefined ? 'timeout' : 'none';
-    const ofObject = (object: AppliedRef): Verdict =>
-      situation.verdictOn({ about: 'health', object, limit }) ?? { state: 'rolling', why: undefined };
-    const verdict = objects
-      ? jointVerdict(objects.map(ofObject))
-      : workload && situation.verdictOn({ about: 'rollout', workload, since, limit });
-    if (verdict?.state === 'complete') continue;
-
-    if (verdict?.state === 'failed') {
-      const lines = [
-        ...(limit === 'timeout' ? [`It did not roll out in ${describeSpan(Math.min(now, dueAt) - since)}.`] : []),
-        ...verdict.cause,
-      ];
-      // The other lines may quote the pod's log, which is not ours to store.
-      const exit = lines.find((line) => /^Container \S+ exited with /.test(line));
-      const summary = lines.slice(0, limit === 'timeout' ? 2 : 1).join(' ');
-      const failure = rollout.failure ?? (exit ? `${summary.replace(/\.?$/, '.')} ${exit}` : summary);
-      failures.push({
-        name,
-        rollout: { ...rollout, failure, isSteered: !verdict.mayRollBack || undefined },
-        cause: lines.join('\n'),
-      });
-    } else if (verdict && rollout.failure !== undefined) {
-      failures.push({ name, rollout, cause: rollout.failure, mayRecover: true });
-    } else if (before.pins[name]?.isByHand === false && !workload) {
-      // The daemon goes back in the tick after it has decided to, and so does the successor of a run that was killed.
-      standings.set(name, {
-        revision: head.revision,
-        state: 'rolled-back',
-        reason: causeOf(before.pins[name], `${before.service}.${name}`),
-      });
-    } else {
-      standings.set(name, { revision: head.revision, state: 'rolling', reason: verdict?.why, dueAt });
-      if (dueAt > now) dueTimes.push(dueAt);
-    }
+  for (const [name, stored] of Object.entries(before.rollouts)) {
+    const judged = judgeRollout(name, stored, before, situation);
+    const { rollout, trial } = judged;
+    history = judged.state === 'abandoned' ? abandon(history, name, situation) : noting(history, name, judged);
+    if (judged.state === 'failed')
+      failures.push({ name, rollout, trial, cause: judged.reason, mayRecover: judged.mayRecover });
+    const pin = before.pins[name];
+    if (judged.state === 'going-back' && pin)
+      standings.set(name, { revision, state: 'rolled-back', reason: causeOf(pin, `${before.service}.${name}`) });
+    if (judged.state !== 'rolling') continue;
+    const { reason, cause, dueAt, lookAgainAt = dueAt } = judged;
+    standings.set(name, { revision, state: 'rolling', reason, cause, dueAt, trial });
+    if (lookAgainAt > now) dueTimes.push(lookAgainAt);
   }
 
   if (failures.length > 0) history = afterFailures(history, failures, standings, record, situation);
@@ -146,8 +113,17 @@ function judge(before: History, record: ServiceRecord, situation: Situation): Ju
   return { history, standings, lookAgainAt: Math.min(...dueTimes) };
 }
 
-function rollsBack(name: string, rollout: Rollout, { rollsBack: always, bundles }: Situation): boolean {
-  return always || rollout.rollsBack || bundles.get(name)?.rollout.onFailure === 'rollback';
+/** Gives the very same history unless there is news, so that a tick with none writes nothing. */
+function noting(history: History, name: string, { rollout, trial }: Judgement): History {
+  const isSame = (left: unknown, right: unknown): boolean =>
+    left === right || shortDigest([left]) === shortDigest([right]);
+  const head = headOf(history);
+  const isOpen = head?.outcome === 'rolling-out';
+  const next = isSame(history.rollouts[name], rollout)
+    ? history
+    : { ...history, rollouts: { ...history.rollouts, [name]: rollout } };
+  if (!trial || !isOpen || isSame(head.trials?.[name], trial)) return next;
+  return withHead(next, { trials: { ...head.trials, [name]: trial } });
 }
 
 /** The template never reached the cluster, or something else has replaced it. The revision then says what does run. */
@@ -168,7 +144,9 @@ function afterSuccess(history: History, now: number): History {
   const hasRollouts = Object.keys(history.rollouts).length > 0;
   if (!head || (head.outcome !== 'rolling-out' && !hasRollouts)) return history;
   const settled = { ...history, rollouts: {} };
-  const hasRecovered = head.outcome !== 'rolling-out' && Object.values(history.rollouts).some(({ failure }) => failure);
+  const hasRecovered =
+    head.outcome !== 'rolling-out' &&
+    Object.values(history.rollouts).some(({ failure, hadFailed }) => failure ?? hadFailed);
   if (!hasRecovered) return end(settled, 'healthy', now);
   const { by, commit, instances, revision } = head;
   const reason = `Revision ${revision} got healthy after all.`;
@@ -176,28 +154,35 @@ function afterSuccess(history: History, now: number): History {
 }
 
 function afterFailures(
-  before: History,
+  history: History,
   failures: readonly Failure[],
   standings: Map<string, Standing>,
   record: ServiceRecord,
   situation: Situation,
 ): History {
-  const { service, latest: revision } = before;
-  const rollouts = { ...before.rollouts, ...Object.fromEntries(failures.map(({ name, rollout }) => [name, rollout])) };
-  const history = JSON.stringify(rollouts) === JSON.stringify(before.rollouts) ? before : { ...before, rollouts };
+  const { service, latest: revision } = history;
   const targets = new Map<string, Revision>();
   const undone: Failure[] = [];
 
   for (const failure of failures) {
-    const { name, rollout, cause, mayRecover } = failure;
+    const { name, rollout, cause, mayRecover, trial } = failure;
     const mayGoBack =
       rollsBack(name, rollout, situation) &&
       !rollout.objects &&
       !rollout.isSteered &&
       !(name in history.pins) &&
       !situation.isHeld(name);
-    const target = mayGoBack ? wayBackOf(name, history, record) : undefined;
-    standings.set(name, { revision, state: 'failed', reason: cause, mayRecover, hasNoWayBack: mayGoBack && !target });
+    const target = mayGoBack
+      ? (besideCanary(name, history, record, situation) ?? wayBackOf(name, history, record))
+      : undefined;
+    standings.set(name, {
+      revision,
+      state: 'failed',
+      reason: cause,
+      mayRecover,
+      trial,
+      hasNoWayBack: mayGoBack && !target,
+    });
     if (!target || hasFix(name, target, history, record, situation)) continue;
     undone.push(failure);
     targets.set(name, target);
@@ -211,13 +196,29 @@ function afterFailures(
   for (const name of targets.keys()) {
     const own = undone.find((failure) => failure.name === name);
     const reason = own?.cause ?? `It has the image of ${service}.${undone[0]?.name}, whose rollout failed.`;
-    standings.set(name, { revision, state: 'rolled-back', reason });
+    standings.set(name, { revision, state: 'rolled-back', reason, trial: own?.trial });
   }
   return goBack(
     history,
     record,
     { targets, by: 'aldente', reason: describe(undone), failed: undone.map(({ name }) => name) },
     situation,
+  );
+}
+
+/** A canary that fails leaves the workload as it is, if that is doing well, whatever has become of its revision. */
+function besideCanary(
+  name: string,
+  history: History,
+  record: ServiceRecord,
+  situation: Situation,
+): Revision | undefined {
+  if (!history.rollouts[name]?.canary) return undefined;
+  const runs = ({ instances }: Revision): boolean =>
+    situation.workloadWith(name, instances[name]?.sha ?? '')?.hasCompletedRollout === true &&
+    record.content(instances[name]) !== undefined;
+  return (
+    history.revisions.findLast((each) => each.outcome === 'healthy' && runs(each)) ?? history.revisions.findLast(runs)
   );
 }
 
@@ -290,7 +291,10 @@ export function aimsOf(
     const isNewer = (): boolean => !history.commit || situation.isOlderThan(history.commit) === false;
     aims.set(name, {
       pin,
-      bundle: restored(`${history.service}.${name}`, pin, earlier, today, situation),
+      bundle: {
+        ...restored(`${history.service}.${name}`, pin, earlier, today, situation),
+        trial: history.rollouts[name]?.keepsCanary ? { stage: 'rollout', keepsCanary: true } : undefined,
+      },
       isOver: isOver(name, history.pins, situation) && isNewer(),
     });
   }

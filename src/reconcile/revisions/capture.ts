@@ -13,7 +13,7 @@ import { FIELDS, ownedFieldsOf, ownedPartOf, portKey, setAt } from '../../wrappe
 import { refToLive, specOf } from '../../wrappers/update.js';
 import type { WorkloadWrapper } from '../../wrappers/workload.js';
 import type { PlanContext } from '../plan/context.js';
-import { labelledMembers, sameNameMembers, wantedMembers } from '../plan/members.js';
+import { isOfOneDeploy, labelledMembers, sameNameMembers, wantedMembers } from '../plan/members.js';
 import type { Content } from './content.js';
 import { contentOf, shortDigest } from './content.js';
 
@@ -89,7 +89,7 @@ function staleMembers(bundle: Bundle, context: PlanContext): LiveObject[] {
     (live) =>
       !same.includes(live) &&
       !live.deletionTimestamp &&
-      !(ALDENTE_LABEL.version in live.labels) &&
+      !isOfOneDeploy(live) &&
       (!workload || live.type.kind !== 'ConfigMap' || mounted.has(live.name)),
   );
 }

@@ -1,11 +1,12 @@
 import { instanceOf } from '../../config/selector.js';
-import type { KubeObject } from '../../format/bundle.js';
+import type { Bundle, KubeObject } from '../../format/bundle.js';
 import type { ReconcileOptions } from '../../options.js';
 import { rowOf } from '../../wrappers/kinds.js';
 import type { Change } from '../plan/step.js';
 import { appliedForHealth, isOfManifests, keysWritten } from '../plan/step.js';
 import type { Content } from './content.js';
 import { contentOf, shortDigest, versionOf, withScalingOf } from './content.js';
+import type { Rollout } from './history.js';
 import { DEFAULT_ROLLOUT_TIMEOUT_MS } from './history.js';
 import type { Deployed } from './open.js';
 import { hasRollout } from './pins.js';
@@ -48,11 +49,20 @@ export function deployedBy(
       objects.length > 0
         ? { ...rollout, rollsBack: false, objects }
         : startsPods && hasRollout(today)
-          ? rollout
+          ? { ...rollout, ...(bundle && trialIn(bundle)) }
           : undefined,
     startsPods: startsPods || objects.length > 0,
     replaces: isOfManifests(change) ? keysWritten(change.writes) : undefined,
     isFromTree: !change.part && !bundle?.restores,
+  };
+}
+
+function trialIn({ trial, rollout }: Bundle): Pick<Rollout, 'criteria' | 'canary' | 'keepsCanary'> {
+  const steps = [...(rollout.canary ?? [])];
+  return {
+    criteria: trial?.criteria,
+    canary: trial?.stage === 'canary' ? { steps, step: trial.step, passed: trial.step } : undefined,
+    keepsCanary: (trial?.stage === 'rollout' && trial.keepsCanary) || undefined,
   };
 }
 

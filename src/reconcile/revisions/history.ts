@@ -23,6 +23,37 @@ const Version = z.object({
 });
 export type Version = z.infer<typeof Version>;
 
+const bounds = { min: z.number().optional(), max: z.number().optional() };
+const canarySteps = z.array(z.union([z.number(), z.string()]));
+
+const Reading = z.object({
+  name: z.string(),
+  verdict: z.enum(['pass', 'fail', 'unknown', 'old-fails', 'refused']),
+  value: z.number().optional(),
+  ...bounds,
+  reason: z.string().optional(),
+  query: z.string(),
+  values: z.array(z.number().nullable()).optional(),
+});
+
+/** What a query's variables stand for. */
+const Subject = z.object({ pods: z.string(), namespace: z.string(), service: z.string() });
+export type QuerySubject = z.infer<typeof Subject>;
+
+/** The time for which a step of a canary, or the whole rollout, is watched. It begins once the pods have their traffic. */
+const Watch = z.object({
+  from: time,
+  subject: Subject,
+  old: Subject,
+  /** How many of its checkpoints have been judged, and the one that the readings are of. */
+  judged: z.int(),
+  latest: z.int(),
+  readings: z.array(Reading),
+  /** The checks have passed, and `after_deploy` has yet to. */
+  hasPassed: z.boolean().optional(),
+});
+export type Watch = z.infer<typeof Watch>;
+
 /** A pod template, or manifests, that have gone out and are not yet known to be healthy. */
 const Rollout = z.object({
   since: time,
@@ -32,6 +63,20 @@ const Rollout = z.object({
   failure: z.string().optional(),
   /** Someone steers it with Kubernetes' own controls, so it is not rolled back. */
   isSteered: z.boolean().optional(),
+  /** It has failed once, and has been given another chance. */
+  hadFailed: z.boolean().optional(),
+  criteria: z
+    .object({
+      observeMs: z.number().positive().optional(),
+      checks: z.array(z.object({ name: z.string(), query: z.string(), ...bounds })),
+      afterDeploy: z.boolean(),
+    })
+    .optional(),
+  /** There until the workload itself gets the template. `step` was begun at `since`, and counts from 0. */
+  canary: z.object({ steps: canarySteps, step: z.int(), passed: z.int() }).optional(),
+  /** A canary that has passed goes on serving until the workload has rolled out, forward or back. */
+  keepsCanary: z.boolean().optional(),
+  watch: Watch.optional(),
   /** Of manifests: the objects that were applied and have a health, each with the hash that it was applied with. */
   objects: z
     .array(
@@ -61,6 +106,18 @@ const RevisionChange = z.object({
 });
 export type RevisionChange = z.infer<typeof RevisionChange>;
 
+const TrialNote = z.object({
+  stage: z.enum(['canary', 'rollout', 'checks']),
+  steps: canarySteps.optional(),
+  step: z.int().optional(),
+  pods: z.int().optional(),
+  share: z.number().optional(),
+  endsAt: time.optional(),
+  needsApproval: z.boolean().optional(),
+  checks: z.array(Reading),
+  afterDeploy: z.enum(['running', 'passed', 'failed']).optional(),
+});
+
 export const Revision = z.object({
   revision: z.int().min(1),
   /** `found` is what ran before we first changed it. `recovery` follows a failed revision that got healthy after all. */
@@ -78,6 +135,9 @@ export const Revision = z.object({
   instances: z.record(z.string(), Version),
   /** A digest of what the tree asked for. Changes that go out in several passes join the revision while it is open. */
   source: z.string().optional(),
+  /** Where each instance's canary and checks stand, or stood when the revision ended. */
+  trials: z.record(z.string(), TrialNote).optional(),
+  approvals: z.array(z.object({ id: z.string(), what: z.string(), by: z.string(), time })).optional(),
 });
 export type Revision = z.infer<typeof Revision>;
 
@@ -196,16 +256,5 @@ export function trimmed(history: History, keep: number): History {
   return {
     ...history,
     revisions: revisions.filter((each, index) => index >= revisions.length - keep || needed.includes(each)),
-  };
-}
-
-/** A rollout that was rolled back counts as failed until the tree has moved on. */
-export function countRollouts(histories: readonly History[]): { open: number; failed: number } {
-  const hasFailed = ({ rollouts, pins }: History): boolean =>
-    Object.values(rollouts).some(({ failure }) => failure !== undefined) ||
-    Object.values(pins).some(({ isByHand }) => !isByHand);
-  return {
-    open: histories.filter((history) => headOf(history)?.outcome === 'rolling-out').length,
-    failed: histories.filter(hasFailed).length,
   };
 }

@@ -80,6 +80,7 @@ export function openRevision(record: ServiceRecord, deploy: Deploy, stored = rec
     // Another run has just opened the revision, or this one did and was killed.
     const isNoted =
       head?.outcome === 'rolling-out' &&
+      !(rollout?.canary ?? rollouts[key]?.canary) &&
       now - Date.parse(rollouts[key]?.since ?? '') < JUST_NOW_MS &&
       rollouts[key]?.rollsBack === rollout?.rollsBack &&
       (rollout?.objects ?? []).every(({ hash }) => rollouts[key]?.objects?.some((each) => each.hash === hash));
@@ -91,6 +92,8 @@ export function openRevision(record: ServiceRecord, deploy: Deploy, stored = rec
     }
     // The run that opened this version's rollout may have been killed before it wrote the template.
     const wasToRollBack = version?.content === instances[key]?.content && rollouts[key]?.rollsBack === true;
+    // Someone may have approved the step since it was planned.
+    const passed = version?.sha === instances[key]?.sha ? (rollouts[key]?.canary?.passed ?? 0) : 0;
     news.push(change);
     refused = without(refused, key);
     if (version) instances[key] = version;
@@ -101,11 +104,12 @@ export function openRevision(record: ServiceRecord, deploy: Deploy, stored = rec
       rollouts[key] = {
         ...rollout,
         rollsBack: rollout.rollsBack || wasToRollBack,
+        canary: rollout.canary && { ...rollout.canary, passed: Math.max(passed, rollout.canary.passed) },
         objects: rollout.objects && [...others, ...rollout.objects],
         since: new Date(now).toISOString(),
       };
     else if (open && others.length > 0) rollouts[key] = { ...open, objects: others };
-    else if (!version || startsPods || replaces) delete rollouts[key];
+    else if (!version || startsPods || replaces || (isFromTree && open?.canary)) delete rollouts[key];
   }
   if (news.length === 0)
     return Object.keys(pins).length < Object.keys(history.pins).length

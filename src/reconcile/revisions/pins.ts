@@ -73,8 +73,8 @@ export function goBack(
     instances[name] = to;
     if (rollouts[name]?.objects) delete rollouts[name];
     if (from.sha !== to.sha && hasRollout(record.content(to))) {
-      const timeoutMs = history.rollouts[name]?.timeoutMs ?? DEFAULT_ROLLOUT_TIMEOUT_MS;
-      rollouts[name] = { since: new Date(now).toISOString(), timeoutMs, rollsBack: false };
+      const { timeoutMs = DEFAULT_ROLLOUT_TIMEOUT_MS, keepsCanary } = history.rollouts[name] ?? {};
+      rollouts[name] = { since: new Date(now).toISOString(), timeoutMs, rollsBack: false, keepsCanary };
     }
   }
 

@@ -15,7 +15,22 @@ export function reportRevision(service: string, revision: Revision): RevisionRep
       image === undefined ? [] : [[`${service}.${name}`, image]],
     ),
   );
-  return { service, ...summarizeRevision(revision), kind, reason, rollback, ended, cause, changes, images };
+  const trials =
+    revision.trials &&
+    Object.fromEntries(Object.entries(revision.trials).map(([name, trial]) => [`${service}.${name}`, trial]));
+  return {
+    service,
+    ...summarizeRevision(revision),
+    kind,
+    reason,
+    rollback,
+    ended,
+    cause,
+    changes,
+    images,
+    trials,
+    approvals: revision.approvals,
+  };
 }
 
 /** The revisions that changed a selected instance at `since` or later, newest first. */

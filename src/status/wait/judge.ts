@@ -72,5 +72,6 @@ function judgeStep(step: Step, next: NextStep): Verdict | undefined {
   }
   if (step.cause === 'older-commit' || (HOLDS.includes(step.cause) && !changeIn(step))) return undefined;
   if (LEFT_ALONE.includes(step.cause)) return { state: 'done', reason };
-  return { state: CAUSES[step.cause].endedBy === 'person' ? 'failed' : 'waiting', reason };
+  const { endedBy, isExpected } = CAUSES[step.cause];
+  return { state: endedBy === 'person' && !isExpected ? 'failed' : 'waiting', reason };
 }

@@ -1,14 +1,13 @@
-import { UserError } from '../../errors.js';
+import { messageOf, UserError } from '../../errors.js';
 import { ApiError, ConnectionError } from '../../kube/api-error.js';
 import type { KubeClient } from '../../kube/client.js';
 import type { SessionOptions } from '../../kube/session.js';
 import { withClient } from '../../kube/session.js';
 import type { WaitOptions } from '../../options.js';
+import { Deadline } from '../../reconcile/engine/deadline.js';
 import { planPass } from '../../reconcile/pass.js';
-import { DEFAULT_ROLLOUT_TIMEOUT_MS } from '../../reconcile/revisions/history.js';
 import type { WaitReport } from '../../results.js';
-import { LONGEST_TIMER_MS, sleepUnlessAborted, untilAborted } from '../../timing.js';
-import { describeSpan } from '../../values.js';
+import { SYSTEM_CLOCK, sleepUnlessAborted, untilAborted } from '../../timing.js';
 import { questionsOfViews } from '../view.js';
 import { judgePass } from './judge.js';
 
@@ -22,25 +21,26 @@ export async function runWait(
   options: WaitOptions & SessionOptions,
   listener: WaitListener = () => {},
 ): Promise<WaitReport> {
-  const { timeoutMs = DEFAULT_ROLLOUT_TIMEOUT_MS, signal } = options;
+  const { signal } = options;
+  const deadline = new Deadline(options.timeoutMs, SYSTEM_CLOCK);
   const end = new AbortController();
-  const expire = (): void => end.abort(`Timed out after ${describeSpan(timeoutMs)}`);
   const stop = (): void => end.abort('The wait was stopped');
-  const timer = timeoutMs > 0 ? setTimeout(expire, Math.min(timeoutMs, LONGEST_TIMER_MS)) : undefined;
+  deadline.signal.addEventListener('abort', () => end.abort(messageOf(deadline.signal.reason)));
   if (signal?.aborted) stop();
   signal?.addEventListener('abort', stop);
   try {
     return await withClient({ ...options, timeoutMs: 0 }, (client) =>
-      keepLooking(() => look(client, options), end.signal, listener),
+      keepLooking(() => look(client, options, deadline), end.signal, listener),
     );
   } finally {
-    clearTimeout(timer);
+    deadline.clear();
     signal?.removeEventListener('abort', stop);
   }
 }
 
-async function look(client: KubeClient, options: WaitOptions): Promise<WaitReport> {
+async function look(client: KubeClient, options: WaitOptions, deadline: Deadline): Promise<WaitReport> {
   const pass = await planPass(client, { ...options, dryRun: true, cacheDir: undefined, alsoAsk: questionsOfViews });
+  for (const { standing } of pass.planned) if (standing?.trial && standing.dueAt) deadline.allowFor(standing.dueAt);
   const instances = judgePass(pass);
   return { ok: instances.every(({ state }) => state === 'done'), cluster: pass.input.target.cluster, instances };
 }

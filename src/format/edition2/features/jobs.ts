@@ -1,75 +1,104 @@
-// This file has jobs that run with an instance's image and config: `before_deploy`, and the one-off Jobs of `job run`.
-
 import * as z from 'zod';
 import type { Kit } from '../../../config/schema/kit.js';
 import * as t from '../../../config/schema/types.js';
 import { digest, edition2Sha } from '../../../hash/edition2-sha.js';
 import { at, listAt, recordAt, stringsAt, textAt } from '../../../values.js';
-import type { KubeObject, Labels } from '../../bundle.js';
+import type { KubeObject, Labels, Metadata } from '../../bundle.js';
 import { ALDENTE_LABEL, APP_LABEL } from '../../label-keys.js';
 import type { Draft, KeysOf } from '../draft.js';
 import { recordOf, withIdentity } from '../draft.js';
 import { checkMetadata, command, commandOf, seconds, selects, slug, textButNoFlag } from '../types.js';
 
-export const beforeDeployKeys = (kit: Kit) => ({
-  before_deploy: z
-    .union(
-      [
-        textButNoFlag,
-        t.strings,
-        kit.struct({
-          cmd: command.describe('The command. Text runs in `sh -c`.'),
-          timeout: seconds(1)
-            .optional()
-            .describe('The Job fails if it takes longer than this, such as `30m`. Default: no limit.'),
-          annotations: t
-            .pairs(t.string)
-            .optional()
-            .describe("Annotations for the Job's pod, over the instance's own. One may turn off sidecar injection."),
-        }),
-      ],
-      'a command, or a mapping with cmd, timeout and annotations',
-    )
+// Jobs that run with an instance's image and config: `before_deploy`, `after_deploy`, and the one-off Jobs of `job run`.
+
+const hook = (kit: Kit, defaultLimit: string) =>
+  z.union(
+    [
+      textButNoFlag,
+      t.strings,
+      kit.struct({
+        cmd: command.describe('The command. Text runs in `sh -c`.'),
+        timeout: seconds(1)
+          .optional()
+          .describe(`The Job fails if it takes longer than this, such as \`30m\`. Default: ${defaultLimit}.`),
+        annotations: t
+          .pairs(t.string)
+          .optional()
+          .describe("Annotations for the Job's pod, over the instance's own. One may turn off sidecar injection."),
+      }),
+    ],
+    'a command, or a mapping with cmd, timeout and annotations',
+  );
+
+export const hookKeys = (kit: Kit) => ({
+  before_deploy: hook(kit, 'no limit')
     .optional()
     .describe(
       'A command, such as a migration, that runs as a Job with the new image and config. New code goes out only after it has succeeded.',
     ),
+  after_deploy: hook(kit, '`rollout_timeout`')
+    .optional()
+    .describe(
+      'A command, such as a smoke test, that runs as a Job once the new pods are ready. If it fails, so has the rollout.',
+    ),
 });
+
+type Keys = KeysOf<typeof hookKeys>;
 
 /** A Job's name becomes a label value, and the version takes 11 of its 63 characters. */
 const LONGEST_STEM = 52;
 
+/** A Job of `after_deploy` that has ended stays this long, for its log. */
+const KEPT_SECONDS = 86_400;
+
 /** The Job is named by the image and the command, so that it can exist only once for each version. */
 export function beforeDeployJob(
-  { before_deploy: written }: KeysOf<typeof beforeDeployKeys>,
+  keys: Keys,
   draft: Draft,
   template: unknown,
   selectors: () => readonly Labels[],
 ): KubeObject | undefined {
+  const found = hookOf('before_deploy', keys, draft, template, selectors);
+  if (!found) return undefined;
+  const version = digest([imageIn(template), found.cmd]).slice(0, 10);
+  const name = `${slug(`${draft.name}-before`, LONGEST_STEM)}-${version}`;
+  return jobOf({ name, labels: { [ALDENTE_LABEL.version]: version } }, found.spec, draft);
+}
+
+/** The planner adds to its name what tells one rollout from another. */
+export function afterDeployJob(
+  keys: Keys,
+  draft: Draft,
+  template: unknown,
+  selectors: () => readonly Labels[],
+): KubeObject | undefined {
+  const found = draft.kind === 'CronJob' ? undefined : hookOf('after_deploy', keys, draft, template, selectors);
+  const name = found && slug(`${draft.name}-after`, LONGEST_STEM);
+  return name ? jobOf({ name }, { ...found?.spec, ttlSecondsAfterFinished: KEPT_SECONDS }, draft) : undefined;
+}
+
+function hookOf(
+  key: keyof Keys,
+  keys: Keys,
+  { scope }: Draft,
+  template: unknown,
+  selectors: () => readonly Labels[],
+): { cmd: string[]; spec: object } | undefined {
+  const written = keys[key];
   if (written === undefined) return undefined;
   const { cmd, timeout, annotations } =
     typeof written === 'string' || Array.isArray(written)
       ? { cmd: written, timeout: undefined, annotations: undefined }
       : written;
-  checkMetadata(draft.scope, ['before_deploy', 'annotations'], annotations, false);
-  if (cmd.length === 0)
-    return draft.scope.error(['before_deploy'], 'the command is empty', 'Write one, or remove the key.');
-  const version = digest([imageIn(template), commandOf(cmd)]).slice(0, 10);
-  const job = {
-    apiVersion: 'batch/v1',
-    kind: 'Job',
-    metadata: {
-      name: `${slug(`${draft.name}-before`, LONGEST_STEM)}-${version}`,
-      namespace: draft.namespace,
-      labels: { [ALDENTE_LABEL.version]: version },
-    },
-    spec: {
-      backoffLimit: 0,
-      activeDeadlineSeconds: timeout,
-      template: jobTemplate(template, commandOf(cmd), selectors(), recordOf(annotations)),
-    },
-  };
-  return withIdentity(job, draft.config, edition2Sha(job));
+  checkMetadata(scope, [key, 'annotations'], annotations, false);
+  if (cmd.length === 0) return scope.error([key], 'the command is empty', 'Write one, or remove the key.');
+  const pod = jobTemplate(template, commandOf(cmd), selectors(), recordOf(annotations));
+  return { cmd: commandOf(cmd), spec: { backoffLimit: 0, activeDeadlineSeconds: timeout, template: pod } };
+}
+
+function jobOf({ name, labels }: Metadata, spec: object, { namespace, config }: Draft): KubeObject {
+  const job = { apiVersion: 'batch/v1', kind: 'Job', metadata: { name, namespace, labels }, spec };
+  return withIdentity(job, config, edition2Sha(job));
 }
 
 function imageIn(template: unknown): string | undefined {

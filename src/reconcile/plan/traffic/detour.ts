@@ -1,8 +1,9 @@
-import type { Bundle, KubeObject } from '../../../format/bundle.js';
+import type { Bundle, KubeObject, Labels } from '../../../format/bundle.js';
 import { identityLabels } from '../../../format/identity.js';
 import type { LiveObject } from '../../../kube/live.js';
 import type { ObjectRef } from '../../../kube/resources.js';
 import { keyOf } from '../../../kube/resources.js';
+import type { Fields } from '../../../values.js';
 import { listAt, recordAt, textAt, without } from '../../../values.js';
 import { isRoute, refOf, rowOf } from '../../../wrappers/kinds.js';
 import { withAppliedHash } from '../../../wrappers/members/applied.js';
@@ -66,16 +67,7 @@ export function planDetour(
   // A route may still be on the one that a killed run has left, so each form has a name of its own.
   const ending = `-${shortDigest(after).slice(0, 6)}${SUFFIX}`;
   const ref = { ...refToLive(live), name: `${live.name.slice(0, 63 - ending.length)}${ending}` };
-  const ports = listAt(next, 'spec', 'ports').map((port) => without(recordAt(port), 'nodePort'));
-  const annotations = Object.fromEntries(
-    Object.entries(next.metadata.annotations ?? {}).filter(([key]) => key.includes('traefik')),
-  );
-  const bare = { apiVersion: 'v1', kind: 'Service', metadata: { name: ref.name, annotations } };
-  const second = withAppliedHash(
-    withSpec(bare, { selector: after.selector, ports }),
-    ref,
-    identityLabels(context.target, bundle),
-  );
+  const second = twinOf(next, ref, { selector: after.selector }, identityLabels(context.target, bundle));
   const applying = (name: string): Update =>
     combine(
       ...routes.flatMap(({ owner, route }) =>
@@ -99,7 +91,17 @@ export function planDetour(
   return { update: steps, covers: [ref, ...leaving, ...routes.map(({ route }) => refOf(route))].map(keyOf) };
 }
 
-function upsert(ref: ObjectRef, body: KubeObject): Update {
+/** A Service for a while, with the ports of another. It has no node port, and only the annotations that a proxy goes by. */
+export function twinOf(service: KubeObject, ref: ObjectRef, spec: Fields, labels: Labels): KubeObject {
+  const ports = listAt(service, 'spec', 'ports').map((port) => without(recordAt(port), 'nodePort'));
+  const annotations = Object.fromEntries(
+    Object.entries(service.metadata.annotations ?? {}).filter(([key]) => key.includes('traefik')),
+  );
+  const bare = { apiVersion: 'v1', kind: 'Service', metadata: { name: ref.name, annotations } };
+  return withAppliedHash(withSpec(bare, { ...spec, ports }), ref, labels);
+}
+
+export function upsert(ref: ObjectRef, body: KubeObject): Update {
   return { writes: [{ verb: 'apply', ref, body, uid: undefined, upsert: true }], edits: [] };
 }
 

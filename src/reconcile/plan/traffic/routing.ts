@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Labels } from '../../../format/bundle.js';
-import { hasCondition, hasEnded, parsePod } from '../../../kube/pods.js';
+import { millisOf } from '../../../kube/events.js';
+import { conditionOf, hasCondition, hasEnded, parsePod } from '../../../kube/pods.js';
 import {
   at,
   byCodePoint,
@@ -39,6 +40,8 @@ export interface PodState extends PodFace {
   readonly owner: string | undefined;
   readonly isReady: boolean;
   readonly created?: string | undefined;
+  /** When it last became ready, or ceased to be. */
+  readonly readyChanged?: number | undefined;
   /** It has ended or is being deleted, and so is no endpoint. */
   readonly isGone: boolean;
 }
@@ -117,6 +120,7 @@ export function podStateOf(item: unknown): PodState {
         : owner && `${owner.kind}/${owner.name}`,
     isReady: hasCondition(pod, 'Ready'),
     created: pod.metadata.creationTimestamp ?? undefined,
+    readyChanged: millisOf(conditionOf(pod, 'Ready')?.lastTransitionTime),
     isGone: deletionTimestamp !== undefined || hasEnded(pod),
   };
 }

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Bundle, KubeObject, Labels } from '../../../format/bundle.js';
 import { templateIn } from '../../../format/bundle.js';
-import { APPLIED_HASH } from '../../../format/label-keys.js';
+import { APPLIED_HASH, CANARY } from '../../../format/label-keys.js';
 import type { LiveObject } from '../../../kube/live.js';
 import type { PatchOperation } from '../../../kube/patch.js';
 import type { ObjectRef } from '../../../kube/resources.js';
@@ -158,7 +158,8 @@ export function podsMatching(
     .map(widened)
     .filter(unlessEmpty)
     .flatMap((selector) => context.evidence.answerTo({ about: 'pods', namespace, selector })?.pods ?? assumed());
-  return [...new Map(pods.map((pod) => [pod.name, pod])).values()];
+  // A canary is too small to be given all of the traffic.
+  return [...new Map(pods.map((pod) => [pod.name, pod])).values()].filter(({ labels }) => !(CANARY in labels));
 }
 
 /** Changes the selector and the targets alone. A manifest's hash is spoilt, so that a revert applies it again. */
