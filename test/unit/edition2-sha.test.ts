@@ -47,6 +47,9 @@ describe('the tree that uses every key', async () => {
       'PodDisruptionBudget data/shop-db config7341110dabc4',
       'Service data/shop-db configf01f06fe8ccd',
       'NetworkPolicy shop-prod/deny configdd08d119a4e8',
+      'Deployment tried-prod/tried-web config6f822eb3b8f2',
+      'PodDisruptionBudget tried-prod/tried-web config88856d30eb6f',
+      'Job tried-prod/tried-web-after config690ae7db8ac8',
     ]);
   });
 

@@ -2,6 +2,7 @@ edition: 2
 tree: acme
 clusters:
   prod:
+    prometheus: {url: "http://prometheus.monitoring:9090"}
     defaults: {env: {STAGE: prod}}
 namespace: "{service}-{cluster}"
 docker_registry: registry.example.com
