@@ -1,7 +1,11 @@
+import { serviceOf } from '../../config/selector.js';
 import type { Change } from '../plan/step.js';
-import { stepKey } from '../plan/step.js';
+import { rankOf, stepKey } from '../plan/step.js';
 
 export const DEFAULT_CONCURRENCY = 16;
+
+/** How far a free slot looks ahead, for each slot that there is. */
+const CLOSE_BEHIND = 8;
 
 export interface QueueOptions {
   readonly concurrency?: number | undefined;
@@ -55,16 +59,31 @@ export class ChangeQueue {
   }
 
   private pump(): void {
-    const { concurrency = DEFAULT_CONCURRENCY, mayStart } = this.options;
+    const { concurrency = DEFAULT_CONCURRENCY } = this.options;
     while (this.slotsInUse < concurrency) {
-      const index = this.waiting.findIndex(
-        (change) => !this.running.has(stepKey(change)) && (mayStart?.(change) ?? true),
-      );
+      const index = this.nextIndex(concurrency);
       const [next] = index < 0 ? [] : this.waiting.splice(index, 1);
       if (!next) break;
       this.start(next);
     }
     if (this.slotsInUse === 0) this.onSlotsFree?.();
+  }
+
+  /**
+   * The changes of one service would spend their slots waiting for the same record and the same namespace. So a change of
+   * another service goes first, if one of the same rank is close behind.
+   */
+  private nextIndex(concurrency: number): number {
+    const mayStart = (change: Change): boolean =>
+      !this.running.has(stepKey(change)) && (this.options.mayStart?.(change) ?? true);
+    const index = this.waiting.findIndex(mayStart);
+    const first = this.waiting[index];
+    if (!first) return index;
+    const busy = new Set(this.inFlight.map(({ id }) => serviceOf(id)));
+    const offset = this.waiting
+      .slice(index, index + concurrency * CLOSE_BEHIND)
+      .findIndex((change) => !busy.has(serviceOf(change.id)) && rankOf(change) === rankOf(first) && mayStart(change));
+    return index + Math.max(offset, 0);
   }
 
   private start(change: Change): void {
