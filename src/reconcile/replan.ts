@@ -23,7 +23,7 @@ import { RECORD_KINDS, recordKinds } from './plan/inventory.js';
 import { planResource } from './plan/resources.js';
 import { planSecret } from './plan/secrets.js';
 import type { About, Change, Step } from './plan/step.js';
-import { goesBack, isChange, stepKey, withhold } from './plan/step.js';
+import { goesBack, isChange, isInCanary, stepKey, withhold } from './plan/step.js';
 import { ClusterReader } from './read/cluster.js';
 import { inventoryRef } from './read/controls.js';
 import { EvidenceReader } from './read/evidence.js';
@@ -41,8 +41,6 @@ export async function planAfresh(
   const { subject, bundle, secret, target } = step;
   const reader = new ClusterReader(client, input.target, input.options);
   const context = { ...input, snapshot: reader.snapshot };
-  // Whoever got in the way may have ended the canary, which only the record can tell.
-  if (bundle?.trial?.stage === 'canary') return undefined;
   if (subject === 'instance' && bundle) {
     const service = input.tree.service(bundle.service);
     await Promise.all([bundle, ...(service ? kinOf(bundle, service) : [])].map((each) => reader.readInstance(each)));
@@ -105,7 +103,8 @@ export function applierFor(
 ): Applier {
   return new Applier(client, {
     ...options,
-    replan: (change) => planAfresh(client, change, input),
+    // Whoever got in the way of a canary may have ended it, which only the record can tell.
+    replan: async (change) => (isInCanary(change) ? undefined : planAfresh(client, change, input)),
     isStale: (change) =>
       (change.subject === 'instance' || change.subject === 'resource') &&
       !goesBack(change) &&
