@@ -1,6 +1,7 @@
 import { findProvider } from '../../tools/cluster/provider.js';
 import { findHaproxy } from '../../tools/haproxy.js';
 import { findHelm } from '../../tools/helm.js';
+import { findPrometheus } from '../../tools/prometheus.js';
 import { findVault } from '../../tools/vault.js';
 import { findZooKeeper } from '../../tools/zookeeper.js';
 
@@ -11,4 +12,5 @@ export default async function setup(): Promise<void> {
   await findVault();
   await findZooKeeper();
   await findHelm();
+  await findPrometheus();
 }

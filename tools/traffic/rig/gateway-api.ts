@@ -15,7 +15,7 @@ const object = (properties: object = {}): object => ({
 const listOf = (properties: object): object => ({ type: 'array', items: object(properties) });
 const text = (byDefault: string): object => ({ type: 'string', default: byDefault });
 
-const ROUTE_SPEC = object({
+export const ROUTE_SPEC = object({
   parentRefs: listOf({ group: text(GROUP), kind: text('Gateway') }),
   rules: listOf({
     matches: {
@@ -36,19 +36,22 @@ const KINDS = [
   { kind: 'ReferenceGrant', plural: 'referencegrants' },
 ];
 
+export function versionsWith(spec: object): object[] {
+  return ['v1', 'v1beta1'].map((name) => ({
+    name,
+    served: true,
+    storage: name === 'v1',
+    subresources: { status: {} },
+    schema: { openAPIV3Schema: { type: 'object', properties: { spec, status: object() } } },
+  }));
+}
+
 /** Also creates `GATEWAY`, which takes routes from every namespace. */
 export async function installGatewayApi(access: Access, port: number): Promise<void> {
   for (const { kind, plural, scope = 'Namespaced', spec = object() } of KINDS) {
-    const versions = ['v1', 'v1beta1'].map((name) => ({
-      name,
-      served: true,
-      storage: name === 'v1',
-      subresources: { status: {} },
-      schema: { openAPIV3Schema: { type: 'object', properties: { spec, status: object() } } },
-    }));
     await callApi(access, 'POST', '/apis/apiextensions.k8s.io/v1/customresourcedefinitions', {
       metadata: { name: `${plural}.${GROUP}`, annotations: { 'api-approved.kubernetes.io': 'unapproved, for tests' } },
-      spec: { group: GROUP, scope, names: { kind, plural }, versions },
+      spec: { group: GROUP, scope, names: { kind, plural }, versions: versionsWith(spec) },
     });
   }
   for (const { plural } of KINDS) await waitForPath(access, `/apis/${GROUP}/v1/${plural}`);
