@@ -21,11 +21,16 @@ export class Processes {
     return [...this.started.values()].flatMap(({ child }) => child.pid ?? []);
   }
 
-  start(name: string, flags: Readonly<Record<string, string | number | boolean>>, env: NodeJS.ProcessEnv = {}): void {
+  start(
+    name: string,
+    flags: Readonly<Record<string, string | number | boolean>>,
+    env: NodeJS.ProcessEnv = {},
+    command: readonly string[] = [],
+  ): void {
     const log = openSync(this.logOf(name), 'w');
     const args = Object.entries(flags).map(([flag, value]) => `--${flag}=${value}`);
     // An empty environment, or ETCD_* and KUBECONFIG would reconfigure them.
-    const child = spawn(path.join(this.programFolder, name), args, {
+    const child = spawn(path.join(this.programFolder, name), [...command, ...args], {
       stdio: ['ignore', log, log],
       detached: this.detached,
       env: {

@@ -5,6 +5,8 @@ import { TOOL_NAMES, type ToolName } from './tools.js';
 
 export interface Choice {
   readonly edits: readonly Edit[];
+  /** Only aldente plays them. */
+  readonly hasCanaries: boolean;
   readonly routes: readonly Route[];
   readonly pods: readonly Pods[];
   readonly tools: readonly ToolName[];
@@ -19,14 +21,16 @@ export function chosen(env: NodeJS.ProcessEnv): Choice {
     if (unknown !== undefined) throw new UserError(`${variable} has "${unknown}"`, `Choose from ${known.join(', ')}.`);
     return known.filter((name) => names.includes(name));
   };
-  const names = pick(
-    'ONLY',
-    EDITS.map(({ name }) => name),
-  );
+  const names = pick('ONLY', [...EDITS.map(({ name }) => name), 'canary']);
+  const tools = pick('TOOL', TOOL_NAMES);
+  const edits = EDITS.filter(({ name }) => names.includes(name));
+  const hasCanaries = names.includes('canary') && tools.includes('aldente');
+  if (edits.length === 0 && !hasCanaries) throw new UserError('Only aldente plays canaries', 'Leave out TOOL.');
   return {
-    edits: EDITS.filter(({ name }) => names.includes(name)),
+    edits,
+    hasCanaries,
     routes: pick('ROUTE', ROUTES),
     pods: pick('PODS', PODS),
-    tools: pick('TOOL', TOOL_NAMES),
+    tools: edits.length > 0 ? tools : [],
   };
 }

@@ -1,5 +1,7 @@
-// Plays the chosen edits through the chosen tools. `main.ts` starts it, in a network namespace.
+// Plays the chosen edits through the chosen tools, and then the canaries. `main.ts` starts it, in a network namespace.
 import { count } from '../../src/values.js';
+import { playCanaries } from './canary/play.js';
+import { type CanaryResult, describeCanaries, describeCanaryFault, faultsOf } from './canary/result.js';
 import { Case } from './cases.js';
 import { chosen } from './choice.js';
 import { describeFault, describeResults, isFault } from './report.js';
@@ -22,5 +24,14 @@ for (const tool of choice.tools) {
     }
   }
 }
-console.log(describeResults(choice, results));
-process.exitCode = results.some(isFault) ? 1 : 0;
+if (results.length > 0) console.log(`${describeResults(choice, results)}\n`);
+
+const canaries: CanaryResult[] = [];
+for (const route of choice.hasCanaries ? choice.routes : []) {
+  console.error(`Playing a bad canary and a good one, by ${route}`);
+  canaries.push(...(await playCanaries(route)));
+}
+const faulty = canaries.filter((result) => faultsOf(result).length > 0);
+for (const result of faulty) console.log(`${describeCanaryFault(result)}\n`);
+if (canaries.length > 0) console.log(describeCanaries(canaries));
+process.exitCode = results.some(isFault) || faulty.length > 0 ? 1 : 0;

@@ -1,12 +1,15 @@
 // `make traffic`. Downloads need the machine's network, so they come first, and the rest runs without it.
 import { UserError } from '../../src/errors.js';
 import { findHelm } from '../helm.js';
+import { findPrometheus } from '../prometheus.js';
 import { chosen } from './choice.js';
 import { runInOwnNetwork } from './rig/network.js';
 import { installRig } from './rig/rig.js';
 
 try {
-  if (chosen(process.env).tools.includes('helm')) await findHelm();
+  const { tools, hasCanaries } = chosen(process.env);
+  if (tools.includes('helm')) await findHelm();
+  if (hasCanaries) await findPrometheus();
   await installRig();
   process.exitCode = await runInOwnNetwork(new URL('compare.ts', import.meta.url));
 } catch (error) {

@@ -1,6 +1,8 @@
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { onExit } from 'signal-exit';
 import { listAt, textAt } from '../../src/values.js';
+import { Processes } from '../cluster/processes.js';
 import { run } from '../cluster/programs.js';
 import type { Cluster } from '../cluster/start.js';
 import { type Case, type Version, writeTree } from './cases.js';
@@ -22,6 +24,14 @@ export function runTool({ dir, kubeconfig }: Cluster, program: string, args: rea
 export function runAldente(cluster: Cluster, tree: string, args: readonly string[]): Promise<string> {
   const options = ['--soa-dir', tree, '--profile', 'standalone', '--log-format', 'text'];
   return runTool(cluster, process.execPath, [ALDENTE, ...args, ...options]);
+}
+
+export function startDaemon({ dir, kubeconfig }: Cluster, tree: string): Processes {
+  const processes = new Processes(path.dirname(process.execPath), dir, false);
+  onExit(() => void processes.kill());
+  const flags = { 'soa-dir': tree, profile: 'standalone', 'log-format': 'text', listen: '127.0.0.1:0' };
+  processes.start(path.basename(process.execPath), flags, { HOME: dir, KUBECONFIG: kubeconfig }, [ALDENTE, 'daemon']);
+  return processes;
 }
 
 export async function renderRelease(cluster: Cluster, cases: readonly Case[], version: Version): Promise<Release> {

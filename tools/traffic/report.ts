@@ -1,6 +1,8 @@
 import { count, groupBy } from '../../src/values.js';
 import type { Choice } from './choice.js';
+import type { Reply } from './rig/requests.js';
 import type { Result } from './round.js';
+import type { Write } from './writes.js';
 
 export function isFault({ tool, failures, isUnfinished, case: { edit } }: Result): boolean {
   return tool === 'aldente' && (isUnfinished || (failures.length > 0 && edit.unavoidable === undefined));
@@ -8,6 +10,13 @@ export function isFault({ tool, failures, isUnfinished, case: { edit } }: Result
 
 /** The writes and the failed requests of one case, in the order of time. */
 export function describeFault({ case: { edit, route }, pods, failures, writes, isUnfinished }: Result): string {
+  return [
+    `ONLY=${edit.name} ROUTE=${route} PODS=${pods}${isUnfinished ? ' did not finish' : ''}`,
+    ...timeline(writes, failures),
+  ].join('\n');
+}
+
+export function timeline(writes: readonly Pick<Write, 'atMs' | 'text'>[], failures: readonly Reply[]): string[] {
   const startMs = writes[0]?.atMs ?? failures[0]?.sentAtMs ?? 0;
   const seconds = (atMs: number): string => `${((atMs - startMs) / 1000).toFixed(2)}s`;
   const spells = [...groupBy(failures, ({ status }) => status)].map(([status, replies]) => {
@@ -16,10 +25,7 @@ export function describeFault({ case: { edit, route }, pods, failures, writes, i
     return { atMs: Math.min(...times), text };
   });
   const events = [...writes, ...spells].sort((left, right) => left.atMs - right.atMs);
-  return [
-    `ONLY=${edit.name} ROUTE=${route} PODS=${pods}${isUnfinished ? ' did not finish' : ''}`,
-    ...events.map(({ atMs, text }) => `${seconds(atMs).padStart(9)}  ${text}`),
-  ].join('\n');
+  return events.map(({ atMs, text }) => `${seconds(atMs).padStart(9)}  ${text}`);
 }
 
 export function describeResults({ edits, tools, pods, routes }: Choice, results: readonly Result[]): string {
@@ -53,7 +59,7 @@ export function describeResults({ edits, tools, pods, routes }: Choice, results:
   ].join('\n\n');
 }
 
-function table(heading: readonly string[], rows: readonly (readonly string[])[]): string {
+export function table(heading: readonly string[], rows: readonly (readonly string[])[]): string {
   const widths = heading.map((title, column) => Math.max(title.length, ...rows.map((row) => row[column]?.length ?? 0)));
   return [heading, widths.map((width) => '-'.repeat(width)), ...rows]
     .map((row) => `| ${widths.map((width, column) => (row[column] ?? '').padEnd(width)).join(' | ')} |`)

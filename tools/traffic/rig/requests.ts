@@ -34,8 +34,8 @@ export class RequestLoop {
   private readonly replies: Promise<Reply>[] = [];
   private isStopped = false;
 
-  constructor(url: URL) {
-    void this.send(url);
+  constructor(url: URL, intervalMs = INTERVAL_MS) {
+    void this.send(url, intervalMs);
   }
 
   /** Gives every reply, in the order of the requests. */
@@ -44,12 +44,12 @@ export class RequestLoop {
     return Promise.all(this.replies);
   }
 
-  private async send(url: URL): Promise<void> {
+  private async send(url: URL, intervalMs: number): Promise<void> {
     // Loops that start together shouldn't send together.
-    await sleep(Math.random() * INTERVAL_MS);
+    await sleep(Math.random() * intervalMs);
     while (!this.isStopped) {
       this.replies.push(request(url));
-      await sleep(INTERVAL_MS);
+      await sleep(intervalMs);
     }
   }
 }

@@ -5,8 +5,9 @@ import { Processes } from '../../cluster/processes.js';
 import type { Cluster } from '../../cluster/start.js';
 import { installGatewayApi } from './gateway-api.js';
 
-/** The network namespace is ours, so the port is free. */
+/** The network namespace is ours, so the ports are free. */
 export const ENTRY_POINT = { host: '127.0.0.1', port: 8000 };
+export const METRICS_ADDRESS = '127.0.0.1:8082';
 
 /** The folder that has the program. */
 export async function findTraefik(): Promise<string> {
@@ -24,6 +25,8 @@ export async function startTraefik(cluster: Cluster): Promise<Processes> {
     'global.checknewversion': false,
     'global.sendanonymoususage': false,
     'entrypoints.web.address': `${ENTRY_POINT.host}:${ENTRY_POINT.port}`,
+    'entrypoints.metrics.address': METRICS_ADDRESS,
+    'metrics.prometheus.entrypoint': 'metrics',
     'providers.kubernetesgateway': true,
     'providers.kubernetesingress': true,
     'providers.providersthrottleduration': '100ms',
