@@ -33,7 +33,9 @@ function startKubelet({ kubeconfig, server, ca, token }: Cluster): void {
   // Any user of the machine could read the token in an argument.
   const env = { ...process.env, PRACTICE_CLUSTER: JSON.stringify({ kubeconfig, server, ca, token }) };
   spawn(process.execPath, [...process.execArgv, script], { detached: true, stdio: 'ignore', env }).unref();
-  console.error('It runs no containers. A pod is reported as ready, unless its image has "missing" in its name.');
+  console.error(
+    'It runs no containers. A pod is reported as ready, unless its image\'s tag is "missing", "crash" or "unready".',
+  );
 }
 
 function down(): void {

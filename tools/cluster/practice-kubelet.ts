@@ -2,7 +2,7 @@
 import { statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
-import { type Fate, SUCCESS } from './fate.js';
+import { CRASH_LOOP, type Fate, SUCCESS } from './fate.js';
 import { Kubelet } from './kubelet.js';
 import { isOfJob, type Pod } from './pods.js';
 
@@ -12,6 +12,11 @@ const Cluster = z.object({ kubeconfig: z.string(), server: z.string(), ca: z.str
 function fate(pod: Pod): Fate {
   const missing = pod.spec.containers.find(({ image }) => image.includes('missing'));
   if (missing) return { reason: 'ErrImagePull', message: `${missing.image}: not found` };
+  // By the tag alone, since real images have such words in their names.
+  const hasTag = (word: string): boolean =>
+    pod.spec.containers.some(({ image }) => image.split(':').at(-1)?.endsWith(word));
+  if (hasTag('crash')) return isOfJob(pod) ? { exitCode: 1 } : CRASH_LOOP;
+  if (hasTag('unready')) return 'unready';
   return isOfJob(pod) ? SUCCESS : 'ready';
 }
 
