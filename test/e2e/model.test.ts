@@ -1,9 +1,12 @@
-// Random sequences of edits, faults and runs, checked against a model of the trees. Three kinds take turns: edits of
-// two trees in one cluster, deploys of commits that may fail, and changes whose writes must come in the right order.
+// Random sequences of edits, faults and runs, checked against a model of the trees. Four kinds take turns: edits of
+// two trees in one cluster, deploys of commits that may fail, changes whose writes must come in the right order, and
+// canaries.
 // A sequence that fails prints all that happened in it. To play it again: make soak SEED=2 ONLY=123
 import { beforeAll, expect, it } from 'vitest';
 import { installGatewayApi } from '../../tools/traffic/rig/gateway-api.js';
 import { useCluster } from '../support/cluster.js';
+import { canarySequence } from '../support/model/canaries/draws.js';
+import { playCanaries } from '../support/model/canaries/sequence.js';
 import { EXPECTED } from '../support/model/coverage.js';
 import { deploySequence } from '../support/model/deploys/draws.js';
 import { playDeploys } from '../support/model/deploys/sequence.js';
@@ -14,7 +17,7 @@ import { playSequence } from '../support/model/sequence.js';
 import { Tally } from '../support/model/tally.js';
 
 const FROM = Number(process.env.MODEL_FROM ?? 1);
-const TO = Number(process.env.MODEL_TO ?? 6);
+const TO = Number(process.env.MODEL_TO ?? 7);
 const SEED = Number(process.env.SEED ?? 1);
 const cluster = useCluster({ controllers: false });
 beforeAll(() => installGatewayApi(cluster, 80));
@@ -23,6 +26,7 @@ const KINDS = [
   { name: 'edits', sequence: editSequence, play: playSequence },
   { name: 'deploys', sequence: deploySequence, play: playDeploys },
   { name: 'order', sequence: orderSequence, play: playOrder },
+  { name: 'canaries', sequence: canarySequence, play: playCanaries },
 ];
 
 for (const [place, { name, sequence, play }] of KINDS.entries()) {

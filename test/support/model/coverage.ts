@@ -1,4 +1,6 @@
 // All that a long run must exercise often, in the words that it is counted under.
+import { CHANGES, FATES } from './canaries/draws.js';
+import { RUNS as CANARY_RUNS } from './canaries/runs.js';
 import { COMMITS } from './deploys/repository.js';
 import { RUNS as DEPLOY_RUNS } from './deploys/runs.js';
 import { DAMAGES, FLAWS, HAND_EDITS } from './draws.js';
@@ -52,10 +54,20 @@ const ORDER_GROUPS = {
   seen: ['a detour', 'a narrowed selector', 'the end of a move', 'a migration', 'a rollback', 'a Service made again'],
 };
 
+const CANARY_GROUPS = {
+  change: CHANGES,
+  'in mid-canary': ['a new version', 'a revert', 'scaling'],
+  run: Object.keys(CANARY_RUNS),
+  pods: FATES,
+  killed: ['between two writes'],
+  seen: ['a weight', 'a later step', 'a promotion', 'an approval', 'a rollback', 'a migration', 'an unknown verdict'],
+};
+
 const spelledOut = (groups: Record<string, readonly string[]>) =>
   Object.entries(groups).flatMap(([group, names]) => names.map((name) => `${group}: ${name}`));
 export const EXPECTED = {
   edits: spelledOut(GROUPS),
   deploys: spelledOut(DEPLOY_GROUPS),
   order: spelledOut(ORDER_GROUPS),
+  canaries: spelledOut(CANARY_GROUPS),
 };

@@ -85,8 +85,9 @@ export class Pods {
 export async function endJob(live: Live, job: Json): Promise<void> {
   const time = job.metadata.creationTimestamp;
   const conditions = (...types: string[]) => types.map((type) => ({ type, status: 'True', lastTransitionTime: time }));
+  const failsFor = 'aldente.dev/after-deploy' in job.metadata.labels ? 'fails-after-deploy' : 'cannot-migrate';
   const end =
-    fateOf(imageIn(job)) === 'cannot-migrate'
+    fateOf(imageIn(job)) === failsFor
       ? { failed: 1, conditions: conditions('FailureTarget', 'Failed') }
       : { succeeded: 1, completionTime: time, conditions: conditions('SuccessCriteriaMet', 'Complete') };
   await live.api('PATCH', `${pathTo(job)}/status`, { status: { startTime: time, ...end } }).catch(ignoreNotFound);

@@ -41,6 +41,10 @@ export interface Config {
   readonly account: string | undefined;
   /** The data of that ConfigMap. */
   readonly level: string;
+
+  /** Further keys of the instance that serves, and of the tree's settings. */
+  readonly keys?: Json;
+  readonly settings?: object;
 }
 
 /** An image's tag says what its pods and its migration do. */
@@ -79,12 +83,12 @@ export function filesOf(config: Config): Files {
   const { folder, key, worker, image, namespace, file } = config;
   const shared = { image, namespace, on_failure: config.rollsBack ? 'rollback' : 'stay' };
   const instances = {
-    ...(!isManifest(config) && { [key]: { ...shared, ...webOf(config) } }),
+    ...(!isManifest(config) && { [key]: { ...shared, ...webOf(config), ...config.keys } }),
     ...(worker && worker !== 'manifest-worker' && { [worker]: { ...shared, env: { ROLE: 'worker' } } }),
   };
   const manifests = manifestsOf(config).map((object) => ({ ...object, metadata: { ...object.metadata, namespace } }));
   return {
-    ...settings(),
+    ...settings(config.settings),
     ...(Object.keys(instances).length > 0 && { [`${folder}/kubernetes.yaml`]: instances }),
     ...(manifests.length > 0 && { [`${folder}/manifests/objects.yaml`]: manifests }),
     ...(file && !isManifest(config) && { [`${folder}/app.conf`]: file }),

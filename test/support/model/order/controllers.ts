@@ -1,7 +1,7 @@
 // A stand-in for the controllers and the kubelet, which makes real Pod objects. It acts only in a tick, and has the
 // sequence's clock, so nothing is ever waited for.
 import { hash } from 'node:crypto';
-import { podStatus } from '../../../../tools/cluster/fate.js';
+import { CRASH_LOOP, podStatus } from '../../../../tools/cluster/fate.js';
 import { ignoreNotFound, type Json } from '../../api.js';
 import { collectionPath } from '../../deploy.js';
 import { endJob, imageIn } from '../deploys/pods.js';
@@ -9,13 +9,15 @@ import { fateOf } from '../deploys/repository.js';
 import { isWorkload, type Live, pathTo } from '../live.js';
 import { AUTOSCALED } from './config.js';
 
-/** How many ticks a pod takes to get ready. */
-const TICKS = { works: 1, 'cannot-migrate': 1, late: 3, hangs: Infinity };
+/** How many ticks a pod takes to get ready, if not one. */
+const TICKS = { late: 3, hangs: Infinity, crashes: Infinity };
 
 interface Pod {
   readonly object: Json;
   readonly owner: string;
   readonly revision: string;
+  /** The path of its ReplicaSet, which only a pod that crashes has. */
+  readonly set: string | undefined;
   ticksLeft: number;
   readyAt?: number;
   /** That of its ReplicaSet, which follows the Deployment's only while it is the newest. */
@@ -74,12 +76,12 @@ export class Controllers {
     });
   }
 
-  /** Each autoscaler finds its workload busy. */
-  async autoscale(): Promise<void> {
+  /** Each autoscaler finds its workload busy, or in need of this many pods. */
+  async autoscale(replicas = AUTOSCALED.busy): Promise<void> {
     for (const { metadata, spec } of await this.live.list(['HorizontalPodAutoscaler'])) {
       const { kind, name } = spec.scaleTargetRef;
       const path = `${pathTo({ kind, metadata: { namespace: metadata.namespace, name } })}/scale`;
-      await this.live.api('PATCH', path, { spec: { replicas: AUTOSCALED.busy } });
+      await this.live.api('PATCH', path, { spec: { replicas } });
     }
   }
 
@@ -183,14 +185,31 @@ export class Controllers {
       spec: spec.template.spec,
     });
     const minReadyMs = (spec.minReadySeconds ?? 0) * 1000;
-    this.pods.push({ object, owner: uid, revision, ticksLeft: TICKS[fateOf(imageIn(workload))], minReadyMs });
+    const fate = fateOf(imageIn(workload));
+    const set = fate === 'crashes' ? await this.crash(object, workload) : undefined;
+    this.pods.push({ object, owner: uid, revision, set, ticksLeft: TICKS[fate] ?? 1, minReadyMs });
     this.changes++;
+  }
+
+  /** Only a ReplicaSet tells that a crashing pod is of the newest template. Gives the path of that. */
+  private async crash(pod: Json, { kind, metadata: { name, namespace, uid }, spec }: Json): Promise<string> {
+    const sets = collectionPath('replicasets', namespace);
+    const ownerReferences = [{ apiVersion: 'apps/v1', kind, name, uid, controller: true }];
+    const { metadata } = await this.live.api('POST', sets, {
+      metadata: { generateName: `${name}-`, labels: pod.metadata.labels, ownerReferences },
+      spec: { selector: spec.selector, template: spec.template },
+    });
+    await this.live.api('PATCH', `${pathTo(pod)}/status`, { status: podStatus(pod, CRASH_LOOP, this.now()) });
+    return `${sets}/${metadata.name}`;
   }
 
   private async remove(pods: readonly Pod[]): Promise<void> {
     this.pods = this.pods.filter((pod) => !pods.includes(pod));
     this.changes += pods.length;
-    for (const { object } of pods) await this.live.api('DELETE', pathTo(object));
+    for (const { object, set } of pods) {
+      await this.live.api('DELETE', pathTo(object));
+      if (set) await this.live.api('DELETE', set);
+    }
   }
 
   private async report(workload: Json): Promise<void> {

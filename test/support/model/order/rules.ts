@@ -20,9 +20,6 @@ import {
   workloadsIn,
 } from './objects.js';
 
-/** Kubernetes keeps this many earlier templates of a workload. */
-const HISTORY_LIMIT = 10;
-
 export class Referee {
   /** The key of a Service that has been deleted so that it can be made again, with or without a cluster IP. */
   absent: string | undefined;
@@ -138,8 +135,10 @@ export class Referee {
   private keepsWhatIsNamed({ before, after, cluster }: Write): void {
     if (after && isWorkload(after) && JSON.stringify(before?.spec.template) !== JSON.stringify(after.spec.template))
       this.revisions.set(after.metadata.uid, [after, ...(this.revisions.get(after.metadata.uid) ?? [])]);
-    const templates = workloadsIn(cluster).flatMap(({ metadata: { uid, labels } }) =>
-      this.revisions.get(uid)?.slice(0, labels['aldente.dev/instance'] === 'manifests' ? 1 : HISTORY_LIMIT + 1),
+    const templates = workloadsIn(cluster).flatMap(({ metadata: { uid, labels }, spec }) =>
+      this.revisions
+        .get(uid)
+        ?.slice(0, labels['aldente.dev/instance'] === 'manifests' ? 1 : spec.revisionHistoryLimit + 1),
     );
     const jobs = allOf(cluster, 'Job').filter(
       ({ status, metadata }) => !status.conditions && !metadata.deletionTimestamp,
@@ -195,7 +194,8 @@ function summaryOf(object: Json): string {
   if (kind === 'Pod') return isReady(object) ? 'ready' : '';
   if (kind === 'Job') return `${imageIn(object)} ${status.conditions?.at(-1).type ?? ''}`;
   if (kind === 'Ingress') return JSON.stringify(spec.rules[0].http.paths[0].backend.service);
-  if (kind === 'HTTPRoute') return JSON.stringify(spec.rules[0].backendRefs.map(({ name, port }) => [name, port]));
+  if (kind === 'HTTPRoute')
+    return JSON.stringify(spec.rules[0].backendRefs.map(({ name, port, weight }) => [name, port, weight]));
   if (kind === 'Service')
     return `${JSON.stringify(spec.selector)} ${spec.ports.map(({ port, targetPort }) => `${port}>${targetPort}`)}`;
   if (!isWorkload(object)) return '';

@@ -16,7 +16,7 @@ const IDLE_TICKS = 15;
 type Command = (options: Json) => Promise<Json>;
 
 /** After its `nth` write, nothing more of the run reaches the server, which is all that the cluster sees of a kill. */
-async function play(stage: Stage, { isEager, nth, wait, selectors }: Json, command?: Command): Promise<Json> {
+export async function play(stage: Stage, { isEager, nth, wait, selectors }: Json, command?: Command): Promise<Json> {
   const { files, client, proxy, referee, story } = stage;
   const stop = new AbortController();
   let [writes, idleTicks] = [0, 0];

@@ -63,7 +63,7 @@ async function playRound(stage: Stage, { edits, fate, turns }: Json, number: num
   await check(stage);
 }
 
-async function letPodsStart(stage: Stage, ticks = Infinity): Promise<void> {
+export async function letPodsStart(stage: Stage, ticks = Infinity): Promise<void> {
   for (let done = 0; done < ticks && (await stage.tick()); ) done++;
 }
 
@@ -83,7 +83,7 @@ async function passUntilDone(stage: Stage): Promise<void> {
   }
 }
 
-function expectAsConfigured({ journal: { latest }, referee: { config } }: Stage): void {
+export function expectAsConfigured({ journal: { latest }, referee: { config } }: Stage): void {
   const workloads = workloadsIn(latest);
   const web = workloads
     .filter((each) => roleOf(each) === 'web')

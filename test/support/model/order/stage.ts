@@ -14,11 +14,12 @@ import { Controllers } from './controllers.js';
 import { Referee } from './rules.js';
 
 const WATCHED = ALL_KINDS.filter((kind) => !['HorizontalPodAutoscaler', 'PodDisruptionBudget'].includes(kind));
-const TICK_MS = 1000;
+export const TICK_MS = 1000;
 /** Two of these outlast `rollout_timeout`. */
 const STUCK_TICK_MS = 6 * 60_000;
 
 export interface Stage {
+  readonly live: Live;
   readonly files: TestTree;
   readonly client: KubeClient;
   readonly proxy: FaultProxy;
@@ -63,7 +64,7 @@ export async function setStage(cluster: TestCluster, config: Config, count: Stag
   const story = [JSON.stringify(config)];
   const referee = new Referee(config, story, count);
   const proxy = await startProxy(cluster);
-  return { files: new TestTree(), client, proxy, journal, controllers, referee, story, count, now, skip, tick };
+  return { live, files: new TestTree(), client, proxy, journal, controllers, referee, story, count, now, skip, tick };
 }
 
 export function commit({ files, referee }: Stage, config: Config): void {
