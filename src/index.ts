@@ -8,6 +8,7 @@ import { listWithResources, renderInstances } from './offline/render.js';
 import { changeImages } from './offline/set-image/set-image.js';
 import { validateTree } from './offline/validate.js';
 import { runApprove } from './ops/approve.js';
+import { runPromote } from './ops/promote/promote.js';
 import { runRollback } from './ops/rollback.js';
 import type {
   ApproveOptions,
@@ -15,6 +16,7 @@ import type {
   CompareOptions,
   DiffOptions,
   HistoryOptions,
+  PromoteOptions,
   ReconcileOptions,
   RenderOptions,
   RollbackOptions,
@@ -30,10 +32,13 @@ import { runReconcile } from './reconcile/reconcile.js';
 import type {
   ApprovalReport,
   ChecksReport,
+  ClustersHistoryReport,
   ClustersReport,
+  ClustersStatusReport,
   HistoryReport,
   ImageReport,
   Listing,
+  PromotionReport,
   Rendering,
   Report,
   RollbackReport,
@@ -42,6 +47,8 @@ import type {
   WaitReport,
 } from './results.js';
 import { runChecks } from './status/check.js';
+import { readClustersHistory } from './status/clusters/history.js';
+import { readClustersStatus } from './status/clusters/status.js';
 import { readHistory } from './status/history/history.js';
 import { readFleet } from './status/status.js';
 import { runWait } from './status/wait/wait.js';
@@ -84,6 +91,11 @@ export async function setImage(options: SetImageOptions): Promise<ImageReport> {
   return changeImages(options);
 }
 
+/** Writes the images that run in one cluster into the tree, for others. A refusal is part of the result. */
+export function promote(options: PromoteOptions): Promise<PromotionReport> {
+  return runPromote(options);
+}
+
 /** This finds every problem in the tree. It needs no cluster. */
 export function validate(options: ValidateOptions = {}): Promise<Validation> {
   return validateTree(options);
@@ -112,6 +124,18 @@ export function reconcile(options: ReconcileOptions = {}): Promise<Report> {
 /** Lists revisions, newest first. Needs only the tree's settings. */
 export function history(options: HistoryOptions = {}): Promise<HistoryReport> {
   return withClient({ ...options, scope: clusterScopeOf(options) }, (client) => readHistory(client, options));
+}
+
+/** As `history --all-clusters`. `timeoutMs` is for each cluster, and is 15 seconds by default. */
+export function historyOfClusters(
+  options: Omit<HistoryOptions, 'cluster' | 'revision'> = {},
+): Promise<ClustersHistoryReport> {
+  return readClustersHistory(options);
+}
+
+/** As `status --all-clusters`. `timeoutMs` is for each cluster, and is 15 seconds by default. */
+export function statusOfClusters(options: Omit<StatusOptions, 'cluster'> = {}): Promise<ClustersStatusReport> {
+  return readClustersStatus(options);
 }
 
 /** Waits until the cluster runs this checkout, or a later commit, and is healthy. Writes nothing. */

@@ -136,6 +136,17 @@ export interface SetImageOptions extends TreeOptions {
   readonly dryRun?: boolean | undefined;
 }
 
+/** The connection is to the source. */
+export interface PromoteOptions extends Omit<TreeOptions, 'cluster'>, ConnectionOptions {
+  /** `service`, `service.instance` or a glob. */
+  readonly selector: string;
+  readonly from: string;
+  readonly to: readonly string[];
+  /** How long what runs must have been healthy. */
+  readonly soakMs?: number | undefined;
+  readonly dryRun?: boolean | undefined;
+}
+
 export interface RollbackOptions extends TreeOptions, ConnectionOptions {
   /** `service`, `service.instance` or a glob. */
   readonly selector: string;

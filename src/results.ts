@@ -231,6 +231,8 @@ export interface ImageChange {
   readonly id: string;
   readonly cluster: string;
   readonly eks: boolean;
+  /** An init container or a sidecar. The main container has none. */
+  readonly container?: string | undefined;
   readonly before: string;
   /** It is the same as `before` if the instance had that image already. */
   readonly after: string;
@@ -246,6 +248,26 @@ export interface ImageReport {
   readonly instances: readonly ImageChange[];
   /** This is what was selected and keeps its image, and why. */
   readonly warnings: readonly string[];
+}
+
+export interface PromotionRefusal {
+  readonly id: string;
+  readonly reason: string;
+}
+
+export interface PromotionReport extends ImageReport {
+  /** With any refusal it is false, and nothing is written. */
+  readonly ok: boolean;
+  readonly from: string;
+  readonly to: readonly string[];
+  /** What is healthy in the source, and the revision in which it first was. */
+  readonly running: readonly {
+    readonly id: string;
+    readonly image: string;
+    readonly revision: number;
+    readonly healthySince: string;
+  }[];
+  readonly refusals: readonly PromotionRefusal[];
 }
 
 export interface RollbackNote {
@@ -325,6 +347,43 @@ export interface HistoryReport {
   readonly diff?: { readonly from: number | null; readonly instances: readonly InstanceReport[] } | undefined;
   /** Records that are damaged, missing or from a later version. */
   readonly warnings: readonly string[];
+}
+
+/** One of several clusters that are read side by side. */
+export interface ClusterColumn {
+  readonly cluster: string;
+  /** Its kubeconfig context. */
+  readonly context?: string | undefined;
+  /** The other clusters to which the settings give the same context. */
+  readonly sharesContextWith?: readonly string[] | undefined;
+  /** Why it could not be read. */
+  readonly error?: string | undefined;
+}
+
+export interface ClustersHistoryReport {
+  /** Every cluster was read. */
+  readonly ok: boolean;
+  readonly clusters: readonly (ClusterColumn & Pick<HistoryReport, 'warnings'>)[];
+  /** Newest first. */
+  readonly revisions: readonly (RevisionReport & { readonly cluster: string })[];
+}
+
+/** A service in one cluster. */
+export interface ServiceCell {
+  /** That of the instance which most needs a look. */
+  readonly health: 'problem' | 'rolling-out' | 'held' | 'pending' | 'not-deployed' | 'stopped' | 'healthy';
+  readonly versions: readonly string[];
+  /** Pods. */
+  readonly ready: number;
+  readonly wanted: number;
+}
+
+export interface ClustersStatusReport {
+  /** All of every cluster was read, healthy or not. */
+  readonly ok: boolean;
+  readonly clusters: readonly (ClusterColumn & { readonly status?: StatusReport | undefined })[];
+  /** A service has a cell for each cluster that has it and was read. */
+  readonly services: readonly { readonly service: string; readonly clusters: Readonly<Record<string, ServiceCell>> }[];
 }
 
 /** What the next pass would do. */

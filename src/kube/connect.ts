@@ -7,7 +7,7 @@ import { KubeClient } from './client.js';
 import { fetchCredential, impersonationHeaders } from './connection/auth.js';
 import { CredentialCache } from './connection/credential.js';
 import { endpointOf } from './connection/endpoint.js';
-import { findTarget, type TargetOptions } from './connection/kubeconfig.js';
+import { findTarget, type KubeconfigTarget, type TargetOptions } from './connection/kubeconfig.js';
 import { Pool } from './connection/pool.js';
 import { type RequestEvent, Transport } from './connection/transport.js';
 import { warnIfTooOld } from './connection/version.js';
@@ -31,14 +31,19 @@ export interface ConnectOptions extends Omit<TargetOptions, 'contextSource'> {
   readonly checkVersion?: boolean | undefined;
 }
 
+/** The server and the user that `connect` would take. */
+export function targetFor(options: ConnectOptions): KubeconfigTarget {
+  const fromSettings = { context: options.scope?.context, contextSource: SETTINGS_FILE };
+  return findTarget(options.context ? options : { ...options, ...fromSettings });
+}
+
 /**
  * This reads the kubeconfig. Without `checkVersion` nothing is sent, and no credential plugin is run, until the first
  * request.
  */
 export async function connect(options: ConnectOptions): Promise<KubeClient> {
   const { env = process.env, requestTimeoutMs = 30_000, signal, onRequest, onWarning, scope } = options;
-  const fromSettings = { context: scope?.context, contextSource: SETTINGS_FILE };
-  const target = findTarget(options.context ? options : { ...options, ...fromSettings });
+  const target = targetFor(options);
   const { cluster, user } = target;
   const endpoint = endpointOf(cluster, env);
   // As for kubectl, 0 means no limit.

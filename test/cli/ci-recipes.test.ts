@@ -7,7 +7,7 @@ import { cli, ROOT } from '../support/cli.js';
 import { committed } from '../support/git.js';
 import { TestTree, tempDir } from '../support/tree.js';
 
-const [github, gitlab, build]: Json[] = Array.from(
+const [github, gitlab, build, promotion]: Json[] = Array.from(
   readFileSync(`${ROOT}/docs/ci.md`, 'utf8').matchAll(/```yaml\n(.*?)```/gs),
   ([, text]) => load(text),
 );
@@ -84,7 +84,28 @@ describe('the recipes of docs/ci.md', { timeout: 120_000 }, () => {
 
     run([build.jobs['set-image'].steps.at(-1).run], { TAG: '1.10' });
     expect(git('log', '--format=%s', 'origin/main')).toBe('Deploy shop 1.10 to staging\n17.3\nbase\n');
-    expect(git('diff', '--name-only', 'origin/main^', 'origin/main')).toBe('services/shop/kubernetes-staging.yaml\n');
+    expect(git('diff', '--name-only', 'origin/main^', 'origin/main')).toBe('services/shop/service-staging.yaml\n');
+  });
+
+  it('open one pull request for a promotion, and none for a refusal', () => {
+    const { git, run } = example();
+    const [origin, temp] = [tempDir(), tempDir()];
+    git('init', '-q', '--bare', origin);
+    git('remote', 'add', 'origin', origin);
+    // Shell functions stand in for staging and for GitHub.
+    const gh =
+      'gh() { if [ "$2" = list ]; then cat "$RUNNER_TEMP/calls"; else echo "$2" >> "$RUNNER_TEMP/calls"; fi; }';
+    const hourly = (promote: string) => {
+      const script = promotion.jobs.promote.steps.at(-1).run.replace('npx --no aldente promote', 'promote');
+      run([`promote() { ${promote}; }`, gh, script], { RUNNER_TEMP: temp, STAGING_KUBECONFIG: '{}' });
+      git('checkout', '-q', '-B', 'promote-shop', 'main');
+      git('checkout', '-q', 'main');
+      git('branch', '-q', '-D', 'promote-shop');
+    };
+    hourly('return 1');
+    for (const tag of [2, 3]) hourly(`echo image: shop:${tag} > services/shop/service-prod.yaml`);
+    expect(readFileSync(`${temp}/calls`, 'utf8')).toBe('create\nedit\n');
+    expect(git('show', 'origin/promote-shop:services/shop/service-prod.yaml')).toBe('image: shop:3\n');
   });
 });
 

@@ -149,11 +149,54 @@ describe('a value that is shared', () => {
   it('goes to staging and then to prod', async () => {
     const tree = treeOf(SERVICE);
     expect((await edit(tree, { selector: 'app', cluster: 'staging' })).changed).toEqual({
-      [STAGING]: 'web:\n  image: a:2\nworker:\n  image: a:2\n',
+      'app/service-staging.yaml': 'image: a:2\n',
     });
-    expect((await edit(tree, { selector: 'app', cluster: 'prod' })).changed).toEqual({
-      'app/service.yaml': 'image: a:2\n',
+    expect((await edit(tree, { selector: 'app.*', cluster: 'prod' })).changed).toEqual({
+      'app/service-prod.yaml': 'image: a:2\n',
     });
+    expect((await edit(tree, { selector: 'app', tag: '3' })).changed).toEqual({
+      'app/service-staging.yaml': 'image: a:3\n',
+      'app/service-prod.yaml': 'image: a:3\n',
+    });
+  });
+
+  const LAYER = 'app/service-staging.yaml';
+  const schema = (name: string) => `# yaml-language-server: $schema=../.schema/${name}.json\n`;
+
+  it.each<[string, Files, Files]>([
+    [
+      'keeps the rest of the file',
+      { [LAYER]: '# Small.\nmem: 64Mi\n' },
+      { [LAYER]: '# Small.\nmem: 64Mi\nimage: a:2\n' },
+    ],
+    [
+      'names the schema in a new file',
+      { [COMMON]: `${schema('instances')}web: {}\n` },
+      { [LAYER]: `${schema('service')}image: a:2\n` },
+    ],
+    [
+      'keeps copies in step, and leaves no old version for the next instance',
+      { [STAGING]: 'web: {image: a:0}\nworker: {image: a:0}\n' },
+      { [LAYER]: 'image: a:2\n', [STAGING]: 'web: {image: a:2}\nworker: {image: a:2}\n' },
+    ],
+    [
+      "goes over an instance's own image, unless that is another application",
+      { [COMMON]: 'web: {}\nworker: {image: a:0}\ndb: {image: postgres:17}\n' },
+      { [LAYER]: 'image: a:2\n', [STAGING]: 'worker:\n  image: a:2\n' },
+    ],
+    [
+      'takes its aliases along',
+      { 'app/service.yaml': 'image: &i a:1\nenv: {V: *i}\n', [LAYER]: 'image: a:0\nenv: {V: a:0}\n' },
+      { [LAYER]: 'image: a:2\nenv: {V: a:2}\n' },
+    ],
+    [
+      'leaves a config file of that name alone',
+      { [COMMON]: 'web: {mounts: {/a: {file: service-staging.yaml}}}\n', [LAYER]: 'image: logo.png\n' },
+      { [STAGING]: 'web:\n  image: a:2\n' },
+    ],
+  ])('of a whole service in one cluster %s', async (_, files, changed) => {
+    const tree = treeOf({ ...SERVICE, ...files });
+    expect((await edit(tree, { selector: 'app', cluster: 'staging', image: 'a:2' })).changed).toEqual(changed);
   });
 
   it('is for the default cluster of the settings, unless all are asked for', async () => {

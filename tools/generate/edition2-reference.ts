@@ -76,7 +76,7 @@ ${table(keys.filter(isContainerKey))}
 
 ## Instance keys
 
-These and the container keys go in \`kubernetes.yaml\`, \`kubernetes-<cluster>.yaml\`, \`service.yaml\` or \`defaults\`.
+These and the container keys go in \`kubernetes.yaml\`, \`kubernetes-<cluster>.yaml\`, \`service.yaml\`, \`service-<cluster>.yaml\` or \`defaults\`.
 
 ${table(keys.filter((key) => !isContainerKey(key)))}
 

@@ -149,7 +149,11 @@ function settingsFile(): object {
 export function edition2Schemas(): Record<string, object> {
   return {
     'instances.json': instancesFile(),
-    'service.json': { $schema: DRAFT, title: 'aldente service.yaml, edition 2', allOf: [INSTANCE] },
+    'service.json': {
+      $schema: DRAFT,
+      title: 'aldente service.yaml and service-<cluster>.yaml, edition 2',
+      allOf: [INSTANCE],
+    },
     'settings.json': settingsFile(),
   };
 }

@@ -3,10 +3,12 @@ import { defineAll, withExamples } from '../define.js';
 import { approve, check } from '../specs/canary.js';
 import { addControlCommands } from '../specs/controls.js';
 import { apply, daemon, diff, init, list, reconcile, render, setImage, validate } from '../specs/deploy.js';
+import { exec, portForward } from '../specs/exec.js';
 import { history } from '../specs/history.js';
 import { importObjects } from '../specs/import.js';
 import { addMeshCommands } from '../specs/mesh.js';
 import { addOperatorCommands } from '../specs/operators.js';
+import { promote } from '../specs/promote.js';
 import { rollback } from '../specs/rollback.js';
 import { addSecretCommands } from '../specs/secrets.js';
 import { addStatusCommands } from '../specs/status.js';
@@ -27,8 +29,11 @@ const COMMANDS = {
   list,
   init,
   'set-image': setImage,
+  promote,
   import: importObjects,
   daemon,
+  exec,
+  'port-forward': portForward,
 };
 
 await start('aldente', (program) => {

@@ -2,14 +2,26 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
 import { UserError } from '../../errors.js';
 import type { KubeClient } from '../../kube/client.js';
+import type { SessionOptions } from '../../kube/session.js';
 import { withClient } from '../../kube/session.js';
 import { summarize } from '../../reconcile/report/report.js';
 import type { Report } from '../../results.js';
+import { readClustersStatus } from '../../status/clusters/status.js';
 import type { StatusReading } from '../../status/status.js';
 import { readStatus, statusAsJson } from '../../status/status.js';
 import { LONGEST_TIMER_MS } from '../../timing.js';
 import type { Handler, Invocation } from '../define.js';
-import { duration, outputOf, parseFlags, passOptions, sessionOptions, toggle } from '../options.js';
+import {
+  duration,
+  outputOf,
+  parseFlags,
+  passOptions,
+  sessionOptions,
+  toggle,
+  treeOptions,
+  wantsAllClusters,
+} from '../options.js';
+import { clustersAsText } from '../print/clusters.js';
 import { logProblems } from '../print/log-lines.js';
 import { fleetAsText } from '../print/status-fleet.js';
 import { instanceAsText } from '../print/status-instance.js';
@@ -25,12 +37,23 @@ export const status: Handler = exitOneIfFailed(async (invocation) => {
   const { onRequest, ...connection } = sessionOptions(invocation);
   // Here -vv asks for events and logs, which a line for each request would bury.
   const session = outputOf(invocation).verbose > 2 ? { ...connection, onRequest } : connection;
+  const isOfAll = wantsAllClusters(invocation);
+  if (!watch && isOfAll) return printFrame(await readFrameOfAll(session, invocation));
   if (!watch) return withClient(session, async (client) => printFrame(await readFrame(client, invocation)));
 
   const stop = endOfWatch(session.timeoutMs);
   const pause = Math.min(Math.max(interval, SHORTEST_INTERVAL_MS), LONGEST_TIMER_MS);
+  if (isOfAll) return follow(() => readFrameOfAll({ ...session, timeoutMs: undefined }, invocation), pause, stop);
   return withClient({ ...session, timeoutMs: 0 }, (client) => follow(() => readFrame(client, invocation), pause, stop));
 });
+
+async function readFrameOfAll(session: SessionOptions, invocation: Invocation): Promise<Frame> {
+  const flags = parseFlags(invocation, { allNamespaces: toggle, syncSecrets: toggle, syncResources: toggle });
+  const options = { ...treeOptions(invocation), ...session, ...flags, selectors: invocation.args };
+  const report = await readClustersStatus(options);
+  const failed = !report.ok;
+  return outputOf(invocation).output === 'json' ? { failed, json: report } : { failed, lines: clustersAsText(report) };
+}
 
 /** The tree is read each time, so that a watch sees a new config. */
 async function readFrame(client: KubeClient, invocation: Invocation): Promise<Frame> {

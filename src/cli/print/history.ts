@@ -20,10 +20,12 @@ interface HistoryText {
   readonly verbose: boolean;
 }
 
-export function historyAsText(
-  { cluster, revisions, diff }: HistoryReport,
-  { now, sinceMs, verbose }: HistoryText,
-): string[] {
+/** The revisions of several clusters each name theirs. */
+interface Listed extends Pick<HistoryReport, 'cluster' | 'diff'> {
+  readonly revisions: readonly (RevisionReport & { readonly cluster?: string })[];
+}
+
+export function historyAsText({ cluster, revisions, diff }: Listed, { now, sinceMs, verbose }: HistoryText): string[] {
   if (revisions.length === 0)
     return [
       `${printable(cluster)}: no revisions${sinceMs === undefined ? '' : ` in the last ${describeSpan(sinceMs)}`}`,
@@ -31,7 +33,8 @@ export function historyAsText(
   const colors = colorsFor(process.stdout);
   const shown = verbose ? revisions : revisions.slice(0, ROWS_SHOWN);
   const heads = ['SERVICE', 'REV', 'WHEN', 'OUTCOME', 'BY', 'COMMIT', 'CHANGES'];
-  const [head = '', ...rows] = aligned([heads, ...shown.map((revision) => cellsOf(revision, now))]);
+  const cells = shown.map((each) => [...(each.cluster === undefined ? [] : [each.cluster]), ...cellsOf(each, now)]);
+  const [head = '', ...rows] = aligned([shown[0]?.cluster === undefined ? heads : ['CLUSTER', ...heads], ...cells]);
   const lines = shown.flatMap((revision, index) => [
     (revision.outcome === 'failed' || revision.outcome === 'rolled-back' ? colors.red : colors.reset)(rows[index]),
     ...indented(notesOf(revision, now, verbose || diff !== undefined).flatMap(printableLines)),

@@ -185,7 +185,7 @@ export const init = (): CommandSpec => ({
 export const setImage = (): CommandSpec => ({
   summary: "Write a new image into the tree's files, with no cluster",
   details:
-    'Only the value changes. If other instances or clusters share it, the selected ones get a value of their own. With no cluster named here or in the settings, it is for every cluster.',
+    'A whole service in one cluster gets it in service-<cluster>.yaml. Otherwise only the value changes, and if others share it, the selected instances get a value of their own. With no cluster named here or in the settings, it is for every cluster.',
   args: { '<selector>': 'service, service.instance or a glob', '[image]': 'with a tag or a digest' },
   flags: [
     flag('--tag <tag>', 'keep the repository, and set this tag, digest or TAG@DIGEST'),

@@ -9,9 +9,10 @@ export const history = (): CommandSpec => ({
   flags: [
     flag('--since <duration>', 'only those that began within this time, such as 1h'),
     flag('--revision <number>', 'show how that revision of one service differs from the one before').conflicts('since'),
+    flag('--all-clusters', 'those of every cluster, in one list'),
     ...commonFlags('text', 'json'),
   ],
-  exit: '0 shown; 2 no such service or revision, or could not run',
+  exit: '0 shown; 1 one of --all-clusters could not be read; 2 no such service or revision, or could not run',
   examples: ['aldente history -c prod --since 1h', 'aldente history -c prod shop --revision 12'],
   load: async () => (await import('../commands/history.js')).history,
 });

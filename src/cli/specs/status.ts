@@ -19,6 +19,7 @@ const status = (): CommandSpec => ({
     ...group(
       'Status',
       flag('--document <name>', "one instance's document, as JSON").choices(['status', 'summary', 'bounce']),
+      flag('--all-clusters', 'a table of services by clusters, with version and health').conflicts('document'),
       flag('-A, --all-namespaces', 'also look in the namespaces that an instance is moving from'),
       proxyFlag(),
       flag('--no-mesh', "don't ask the mesh's proxies"),
@@ -34,6 +35,7 @@ const status = (): CommandSpec => ({
   exit: '0 shown, healthy or not; 1 not deployed, or a part could not be read; 2 no such instance, or could not run',
   examples: [
     'aldente status -c prod',
+    'aldente status --all-clusters',
     'aldente status -c prod shop.web -vv',
     'aldente status -c prod shop.web --document bounce',
   ],

@@ -32,7 +32,7 @@ interface Owner {
   readonly folder: Folder;
   readonly service: string;
   readonly run: Run;
-  readonly defaults: MappingNode | undefined;
+  readonly defaults: readonly MappingNode[];
   /** These are the errors in the service's shared files. With any, its namespace is unknown. */
   readonly errors: readonly Problem[];
 }
@@ -68,7 +68,11 @@ export function readManifests(
   const manifests = [...everywhere.filter((manifest) => !replaced.has(identify(manifest))), ...here];
   if (problems.some(isError)) return { ...named, status: 'failed', problems };
   if (manifests.length === 0) return undefined;
-  const source = mergeLayers([...treeDefaults(run), defaults ?? nothingAt(folder.pathOf(MANIFESTS))]);
+  const source = mergeLayers([
+    ...treeDefaults(run),
+    ...defaults.slice(0, -1),
+    defaults.at(-1) ?? nothingAt(folder.pathOf(MANIFESTS)),
+  ]);
   return { ...named, status: 'ok', problems, config: { ...run, ...named, source, manifests } };
 }
 

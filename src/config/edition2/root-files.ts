@@ -6,13 +6,17 @@ import type { Run } from '../target.js';
 import type { Content } from './file-content.js';
 import { contentOf, INSTANCE_FILE, JSON_FILE, YAML_FILE } from './file-content.js';
 import { clusterNames } from './layers.js';
+import { serviceFileOf } from './service-files.js';
 import { notRead } from './stray-files.js';
 
 /** Refuses a service's files that lie beside the settings. Nothing says which service has lost them, so they stop all. */
 export function assertNothingMisplaced(root: Folder, run: Run): void {
   if (run.edition !== 2) return;
   const others = clusterNames(run).filter((cluster) => cluster !== run.cluster);
-  const skipped = [SETTINGS_FILE, ...others.map((cluster) => `kubernetes-${cluster}.yaml`)];
+  const skipped = [
+    SETTINGS_FILE,
+    ...others.flatMap((cluster) => [`kubernetes-${cluster}.yaml`, serviceFileOf(cluster)]),
+  ];
   const problems = root.names
     .filter((name) => (YAML_FILE.test(name) || JSON_FILE.test(name)) && !skipped.includes(name))
     .flatMap((name) => {
@@ -24,6 +28,7 @@ export function assertNothingMisplaced(root: Folder, run: Run): void {
 
 function wayHome(name: string, content: Content): string {
   if (content === 'objects') return `Move it into ${MANIFESTS}/ in its service's folder.`;
+  if (content === 'defaults' && name.startsWith('service-')) return "Move it into its service's folder.";
   if (content === 'defaults')
     return `Move it to service.yaml in its service's folder, or put its keys under "defaults" in ${SETTINGS_FILE}.`;
   return INSTANCE_FILE.test(name)

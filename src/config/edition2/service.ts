@@ -1,5 +1,6 @@
 // This file reads one service's folder in edition 2. The keys are parsed when the instance is rendered.
 
+import { basename } from 'node:path';
 import type { Problem } from '../../results.js';
 import type { Folder } from '../folder.js';
 import { keyError } from '../key-problem.js';
@@ -25,7 +26,8 @@ import { readManifests } from './manifests.js';
 import type { MountedFiles } from './mounted-files.js';
 import { mountedNames, readMountedFiles } from './mounted-files.js';
 import { checkOwnName } from './own-name.js';
-import { standIns, strayFiles } from './stray-files.js';
+import { everyServiceFile, readableFiles, SERVICE_FILE, serviceFiles } from './service-files.js';
+import { notMounted, standIns, strayFiles } from './stray-files.js';
 
 /** This is all that rendering an instance needs from files. */
 export interface Edition2Config extends Run {
@@ -37,7 +39,7 @@ export interface Edition2Config extends Run {
   readonly release: Release;
   /** These are the config files that its mounts name, by that name. */
   readonly files: ReadonlyMap<string, MountedFiles>;
-  /** These are the keys without this cluster's file, if that changes an instance of `kubernetes.yaml`. */
+  /** These are the keys without this cluster's files, if those change an instance of `kubernetes.yaml`. */
   readonly commonSource: MappingNode | undefined;
   /** These are the service's instances, including this one and those that can't be deployed. */
   readonly siblings: readonly Sibling[];
@@ -59,7 +61,8 @@ interface Shared {
   readonly folder: Folder;
   readonly service: string;
   readonly run: Run;
-  readonly defaults: MappingNode | undefined;
+  /** `service.yaml` and the files that go over it, weakest first. */
+  readonly defaults: readonly MappingNode[];
   readonly deployments: MappingNode | undefined;
   readonly siblings: Sibling[];
   readonly serviceManifests: readonly Manifest[] | undefined;
@@ -75,7 +78,8 @@ export function readEdition2Service(
   run: Run,
 ): LoadedService<Edition2Config | ManifestsConfig> | undefined {
   const ownFiles = ['kubernetes.yaml', `kubernetes-${run.cluster}.yaml`];
-  const problems = [...ownFiles, 'service.yaml'].flatMap((name) => standIns(folder, name, run));
+  const defaultsFiles = serviceFiles(folder, run);
+  const problems = [...ownFiles, ...defaultsFiles].flatMap((name) => standIns(folder, name, run));
   const [common = NO_INSTANCES, ofCluster = NO_INSTANCES] = ownFiles.map((name) =>
     collectProblems(problems, () => readInstances(folder, name, problems)),
   );
@@ -88,10 +92,12 @@ export function readEdition2Service(
   if (problems.some(isError)) return { name: service, instances: [], problems, strayKeys: new Set() };
   const written = combineFiles(common, ofCluster, problems);
 
-  const [defaults, deployments] = ['service.yaml', 'deployments.json'].map((name) =>
-    readSharedFile(folder, name, problems),
-  );
-  if (defaults) problems.push(...ineffectiveNulls(defaults, everyTreeDefault(run)), ...swallowedKeys(defaults));
+  const defaults = defaultsFiles.flatMap((name) => readSharedFile(folder, name, run, problems) ?? []);
+  const deployments = readSharedFile(folder, 'deployments.json', run, problems);
+  for (const [index, layer] of defaults.entries()) {
+    const earlier = [...everyTreeDefault(run), ...defaults.slice(0, index)];
+    problems.push(...ineffectiveNulls(layer, earlier), ...swallowedKeys(layer));
+  }
   const errors = problems.filter(isError);
   const manifests = readManifests({ folder, service, run, defaults, errors }, problems);
   const serviceManifests = !manifests ? [] : manifests.status === 'ok' ? manifests.config.manifests : undefined;
@@ -161,9 +167,11 @@ function combineFiles(
   });
 }
 
-function readSharedFile(folder: Folder, name: string, problems: Problem[]): MappingNode | undefined {
+function readSharedFile(folder: Folder, name: string, run: Run, problems: Problem[]): MappingNode | undefined {
   const lookalike = misnamed(folder, name);
-  if (lookalike) problems.push(lookalike);
+  const mayBeMounted = name !== SERVICE_FILE && name !== 'deployments.json';
+  if (lookalike && (!mayBeMounted || notMounted([basename(lookalike.file)], folder, run).length > 0))
+    problems.push(lookalike);
   const file = collectProblems(problems, () => refusingRepeats(problems, (repeats) => folder.mapping(name, repeats)));
   if (file && isBlank(file.file.text))
     problems.push(problemAt('error', file, 'the file is empty', 'Restore its content, or write {} in it.'));
@@ -178,11 +186,12 @@ function loadInstance({ instance, bodies }: Written, shared: Shared): Loaded<Edi
     collectProblems(problems, () => bodies.map((body) => checkedBody(body, service, instance))) ?? [];
   if (!first) return { ...named, status: 'failed' };
 
-  const earlier = [...everyTreeDefault(run), shared.defaults];
-  problems.push(...ineffectiveNulls(first, earlier), ...(second ? ineffectiveNulls(second, [...earlier, first]) : []));
+  problems.push(...nullsOf(first, [], shared), ...(second ? nullsOf(second, [first], shared) : []));
   problems.push(...swallowedKeys(first), ...(second ? swallowedKeys(second) : []));
-  const inherited = [...treeDefaults(run), shared.defaults];
-  const commonSource = second && mergeLayers([...inherited, first]);
+  const inherited = [...treeDefaults(run), ...shared.defaults];
+  const common = shared.defaults.filter(({ file }) => basename(file.path) === SERVICE_FILE);
+  const differs = second !== undefined || common.length < shared.defaults.length;
+  const commonSource = differs ? mergeLayers([...treeDefaults(run), ...common, first]) : undefined;
   const source = second ? mergeLayers([...inherited, first, second]) : mergeLayers([...inherited, first]);
   siblings.push({ service, instance, source });
 
@@ -196,6 +205,13 @@ function loadInstance({ instance, bodies }: Written, shared: Shared): Loaded<Edi
   if ('skipped' in release) return { ...named, status: 'skipped', source, reason: release.skipped };
   const own = { id: named.id, service, instance, source, commonSource, release, files };
   return { ...named, status: 'ok', config: { ...own, siblings, serviceManifests, manifestDefaults, ...run } };
+}
+
+/** A null may be there for another cluster's defaults. Those are read only if one seems to have no effect. */
+function nullsOf(body: MappingNode, earlier: readonly MappingNode[], { folder, run, defaults }: Shared): Problem[] {
+  const over = (layers: readonly MappingNode[]): Problem[] =>
+    ineffectiveNulls(body, [...everyTreeDefault(run), ...layers, ...earlier]);
+  return over(defaults).length === 0 ? [] : over(readableFiles(folder, everyServiceFile(folder, run)));
 }
 
 /** A generator that fails leaves a file with no bytes, and pods would be restarted onto it. */

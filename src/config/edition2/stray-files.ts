@@ -4,7 +4,6 @@ import type { Folder } from '../folder.js';
 import { currentVersion } from '../folder.js';
 import { MANIFESTS } from '../loaded.js';
 import { isBackupFolder, isMisspelt, isSetAside, standInError } from '../lookalikes.js';
-import type { Node } from '../node.js';
 import { misnamed } from '../paasta/service-files.js';
 import { collectProblems, problemAt } from '../problem.js';
 import { didYouMean } from '../schema/explain.js';
@@ -12,8 +11,16 @@ import { SETTINGS_FILE } from '../settings.js';
 import type { Run } from '../target.js';
 import type { Content } from './file-content.js';
 import { contentOf, JSON_FILE, mentionsApiVersion, YAML_FILE } from './file-content.js';
-import { clusterNames, everyTreeDefault } from './layers.js';
-import { mountedNames, valuesOf } from './mounted-files.js';
+import { clusterNames } from './layers.js';
+import {
+  everyServiceFile,
+  instanceFiles,
+  isServiceFile,
+  mountedPaths,
+  resourceFiles,
+  SERVICE_FILE,
+  serviceFileOf,
+} from './service-files.js';
 
 const DEEPEST = 5;
 
@@ -31,7 +38,10 @@ interface Found {
  */
 export function strayFiles(folder: Folder, run: Run): Problem[] {
   const known = knownNames(run);
-  const files = filesIn(folder, '', 1).filter(({ path }) => !known.includes(path) && path !== 'deployments.json');
+  const ofDefaults = everyServiceFile(folder, run);
+  const isRead = (path: string): boolean =>
+    known.includes(path) && (!isServiceFile(path) || resourceFiles(run).includes(path) || ofDefaults.includes(path));
+  const files = filesIn(folder, '', 1).filter(({ path }) => !isRead(path) && path !== 'deployments.json');
   const mounted = files.some(({ path }) => topOf(path) !== MANIFESTS) ? mountedPaths(folder, run) : [];
 
   return files.flatMap((file): Problem | Problem[] => {
@@ -60,8 +70,11 @@ export function strayFiles(folder: Folder, run: Run): Problem[] {
     const cluster = isExplained ? undefined : unknownClusterOf(path, run);
     if (cluster !== undefined) return noSuchCluster(folder.pathOf(path), cluster, run);
     const content = isExplained ? undefined : contentOf(parent, name);
+    const meant = content === 'defaults' ? /^service-([^/]+)\.yaml$/.exec(path)?.[1] : undefined;
+    if (meant !== undefined && !clusterNames(run).includes(meant))
+      return noSuchCluster(folder.pathOf(path), meant, run);
     if (content || top === 'secrets' || !YAML_FILE.test(name)) return misplaced(content);
-    const suggestion = didYouMean(top, known);
+    const suggestion = known.includes(top) ? undefined : didYouMean(top, known);
     const fix = suggestion
       ? `Did you mean ${suggestion}?`
       : isExplained
@@ -88,7 +101,7 @@ function wayHome({ parent, name, path }: Found, content: Content, service: Folde
     .sort((left, right) => right.length - left.length);
   const home = {
     instances: cluster === undefined ? 'kubernetes.yaml' : `kubernetes-${cluster}.yaml`,
-    defaults: 'service.yaml',
+    defaults: cluster === undefined || !service.has(SERVICE_FILE) ? SERVICE_FILE : serviceFileOf(cluster),
     objects: `${MANIFESTS}/`,
   }[content];
   const move =
@@ -134,10 +147,8 @@ export function standIns(folder: Folder, wanted: string, run: Run): Problem[] {
 }
 
 function knownNames(run: Run): string[] {
-  const resourceFiles = run.settings.keys.kubernetes_custom_resources.flatMap(({ file_prefix }) =>
-    perCluster(file_prefix, run),
-  );
-  return ['service.yaml', ...instanceFiles(run), ...resourceFiles, MANIFESTS, 'secrets'];
+  const ofServices = [SERVICE_FILE, ...clusterNames(run).map(serviceFileOf)];
+  return [...ofServices, ...instanceFiles(run), ...resourceFiles(run), MANIFESTS, 'secrets'];
 }
 
 /** The paths that no instance mounts, in any cluster. */
@@ -145,25 +156,6 @@ export function notMounted(paths: readonly string[], folder: Folder, run: Run): 
   if (paths.length === 0) return [];
   const mounted = mountedPaths(folder, run);
   return paths.filter((path) => !mounted.some((other) => `${path}/`.startsWith(other) || other.startsWith(`${path}/`)));
-}
-
-/** Each ends in a slash. */
-function mountedPaths(folder: Folder, run: Run): string[] {
-  const read = (name: string): Node | undefined => collectProblems([], () => folder.mapping(name, []));
-  const layers = [
-    ...everyTreeDefault(run),
-    read('service.yaml'),
-    ...instanceFiles(run).flatMap((name) => valuesOf(read(name))),
-  ];
-  return layers.flatMap(mountedNames).map(({ source }) => posix.normalize(`${source}/`));
-}
-
-function instanceFiles(run: Run): string[] {
-  return ['kubernetes.yaml', ...perCluster('kubernetes', run)];
-}
-
-function perCluster(prefix: string, run: Run): string[] {
-  return clusterNames(run).map((cluster) => `${prefix}-${cluster}.yaml`);
 }
 
 function topOf(path: string): string {

@@ -1,5 +1,6 @@
 import { basename } from 'node:path';
 import type { Edition2Config, Sibling } from '../../config/edition2/service.js';
+import { isServiceFile } from '../../config/edition2/service-files.js';
 import type { MappingNode } from '../../config/node.js';
 import { nearest, textOf } from '../../config/node.js';
 import { asError, describePlace } from '../../config/problem.js';
@@ -23,11 +24,10 @@ export function ineffectiveEverywhere(
     return places.has(describePlace(problem));
   };
   const shown = ineffectiveKeys.filter((problem) => {
+    if (isServiceFile(problem.file)) return config.siblings.every((sibling) => isIneffectiveIn(sibling, problem));
     switch (basename(problem.file)) {
       case SETTINGS_FILE:
         return false;
-      case 'service.yaml':
-        return config.siblings.every((sibling) => isIneffectiveIn(sibling, problem));
       case 'kubernetes.yaml':
         return !config.commonSource || isIneffectiveIn({ ...config, source: config.commonSource }, problem);
       default:

@@ -1,4 +1,5 @@
 import { treeDefaults } from '../../config/edition2/layers.js';
+import { serviceFiles } from '../../config/edition2/service-files.js';
 import { isManifestsConfig, MANIFESTS } from '../../config/instance.js';
 import type { KubeObject } from '../../format/bundle.js';
 import { templateIn } from '../../format/bundle.js';
@@ -113,14 +114,14 @@ function emptyPlan(
   { run, root, services }: Destination,
 ): ImportedService {
   const folder = root?.folder(service);
-  const written = folder?.mapping('service.yaml', []);
+  const written = folder ? serviceFiles(folder, run).flatMap((name) => folder.mapping(name, []) ?? []) : [];
   const configs = renderedIn(services.filter(({ name }) => name === service)).map(({ config }) => config);
   const siblings = configs.filter((config) => !isManifestsConfig(config));
   const serviceManifests = configs.filter(isManifestsConfig).flatMap(({ manifests }) => manifests);
   const context = {
     run,
     service,
-    layers: [...treeDefaults(run), ...(written ? [written] : [])],
+    layers: [...treeDefaults(run), ...written],
     siblings,
     serviceManifests,
   };

@@ -12,6 +12,8 @@ export interface KubeconfigTarget {
   readonly user: UserEntry;
   /** This reads the same user's entry again, since kubectl writes renewed tokens there. */
   readonly rereadUser: () => UserEntry;
+  /** The files and the context that it comes from. A pod's service account has none. */
+  readonly origin?: { readonly files: readonly string[]; readonly context: string } | undefined;
   /** This says that kubectl would talk to another server. */
   readonly warning?: string | undefined;
 }
@@ -121,7 +123,8 @@ function selectContext(files: readonly string[], wanted: WantedContext | undefin
     if (user || context.user === undefined || cluster.server?.startsWith('http://')) return user ?? {};
     throw lacks('user');
   };
-  return { cluster, user: userIn(configs), rereadUser: () => userIn(files.map(readKubeconfig)) };
+  const origin = { files, context: name };
+  return { cluster, user: userIn(configs), rereadUser: () => userIn(files.map(readKubeconfig)), origin };
 }
 
 function listsThem(what: string): string {

@@ -5,6 +5,8 @@ import { hasNoErrors } from '../../config/service.js';
 import { parseImage } from '../../format/image.js';
 import { groupBy } from '../../values.js';
 import { describeCluster } from '../clusters.js';
+import type { EditScope } from './cluster-image.js';
+import { clusterImages } from './cluster-image.js';
 import { ConfigFile } from './config-file.js';
 import type { Deployed, ServiceReading } from './survey.js';
 import {
@@ -14,6 +16,7 @@ import {
   describeDeployed,
   filesOf,
   imageSourceOf,
+  placeOf,
   realPathOf,
   scalarsIn,
 } from './survey.js';
@@ -41,13 +44,14 @@ class Edits {
   }
 }
 
-/** This identifies a value, whichever cluster, link or alias it is read through. */
-function placeOf(node: Node): string {
-  return `${node.offset}:${realPathOf(node.file.path)}`;
-}
-
-export function planEdits(targets: readonly ImageTarget[], readings: readonly ServiceReading[]): Edits {
-  const changing = targets.filter(({ source, wanted }) => source.image !== wanted);
+export function planEdits(
+  targets: readonly ImageTarget[],
+  readings: readonly ServiceReading[],
+  scope: EditScope,
+): Edits {
+  const ofClusters = clusterImages(targets, scope);
+  const following = new Set(ofClusters.flatMap(({ followers }) => followers));
+  const changing = targets.filter((target) => target.source.image !== target.wanted && !following.has(target));
   const sharers = sharersOf(changing, readings);
   const replacements: Replacement[] = [];
   const overridden: ImageTarget[] = [];
@@ -65,7 +69,13 @@ export function planEdits(targets: readonly ImageTarget[], readings: readonly Se
   // Going from the end of a file to its start keeps the other positions true.
   for (const { node, value } of replacements.sort((left, right) => right.node.offset - left.node.offset))
     edits.open(node.file.path).replace(locate(node), node.source, value);
-  for (const same of groupBy(overridden, ({ config }) => config.id).values()) override(same, readings, edits);
+  for (const { path, schemaLine, keys, image } of ofClusters) {
+    const file = edits.open(path);
+    if (schemaLine) file.startWith(schemaLine);
+    for (const key of keys) file.set(key, image);
+  }
+  const byContainer = groupBy(overridden, ({ config, source }) => JSON.stringify([config.id, source.key]));
+  for (const same of byContainer.values()) override(same, readings, edits);
   return edits;
 }
 
@@ -145,16 +155,16 @@ function override(targets: readonly ImageTarget[], readings: readonly ServiceRea
 /** This gives a function that names all that use a value, besides the targets. */
 function sharersOf(targets: readonly ImageTarget[], readings: readonly ServiceReading[]): (node: Node) => string[] {
   const texts = new Set(targets.map(({ source }) => source.node.source));
-  const selected = new Map(targets.map(({ config, source }) => [config, source]));
+  const selected = groupBy(targets, ({ config }) => config);
   const uses = readings.flatMap(deployedIn).flatMap((deployed) => {
-    const own = selected.get(deployed.config);
+    const own = selected.get(deployed.config)?.map(({ source }) => source) ?? [];
     // An instance's aliases of its main image change with that. An extra container's image changes alone.
-    if (own && !own.isOfExtraContainer) return [];
+    if (own.some(({ isOfExtraContainer }) => !isOfExtraContainer)) return [];
     const main = imageSourceOf(deployed);
     const written = [...scalarsIn(deployed.config.source), ...(main && !main.key ? [main.node] : [])];
-    const ownIndex = own && written.indexOf(own.node);
+    const ownIndexes = own.map(({ node }) => written.indexOf(node));
     return written
-      .filter((node, index) => index !== ownIndex && texts.has(node.source))
+      .filter((node, index) => !ownIndexes.includes(index) && texts.has(node.source))
       .map((node) => ({ place: placeOf(node), user: describeDeployed(deployed) }));
   });
   const byPlace = groupBy(uses, ({ place }) => place);

@@ -1,15 +1,18 @@
 import type { Folder } from '../../config/folder.js';
 import { locate } from '../../config/problem.js';
+import { Selection } from '../../config/selector.js';
 import { readSettings } from '../../config/settings.js';
 import { openRoot, serviceNames } from '../../config/tree.js';
 import { UserError } from '../../errors.js';
 import { replaceFiles } from '../../files.js';
-import type { SetImageOptions } from '../../options.js';
+import type { SetImageOptions, TreeOptions } from '../../options.js';
 import type { ImageReport } from '../../results.js';
 import type { ClusterFiles } from '../clusters.js';
 import { clustersIn, describeCluster, noClusters } from '../clusters.js';
+import type { EditScope } from './cluster-image.js';
 import { planEdits } from './edits.js';
-import { extraContainersOf, readServices } from './survey.js';
+import type { ServiceReading } from './survey.js';
+import { containerOf, extraContainersOf, readServices } from './survey.js';
 import type { ImageTarget } from './targets.js';
 import { chooseTargets } from './targets.js';
 import type { Verified } from './verify.js';
@@ -19,7 +22,6 @@ import { repositoryOf, wantedImage } from './wanted-image.js';
 // `set-image` edits the tree's files, and nothing else.
 
 export function changeImages(options: SetImageOptions): ImageReport {
-  const { dryRun = false } = options;
   const wanted = wantedImage(options);
   const root = openRoot(options);
   const named = options.allClusters ? undefined : (options.cluster ?? defaultCluster(root, options));
@@ -38,7 +40,21 @@ export function changeImages(options: SetImageOptions): ImageReport {
     options,
     warnings,
   );
-  const { files } = planEdits(targets, readings);
+  const scope = { selection: new Selection([options.selector]), isPerCluster: selected.length < clusters.length };
+  const report = writeImages(root, readings, targets, scope, options);
+  return { ...report, warnings: [...new Set([...warnings, ...report.warnings])] };
+}
+
+/** Gives every target its image, or writes nothing. `readings` are those of all clusters. */
+export function writeImages(
+  root: Folder,
+  readings: readonly ServiceReading[],
+  targets: readonly ImageTarget[],
+  scope: EditScope,
+  options: TreeOptions & Pick<SetImageOptions, 'dryRun'>,
+): ImageReport {
+  const { dryRun = false } = options;
+  const { files } = planEdits(targets, readings, scope);
   const verified = verifyEdits(root, readings, targets, files, options);
   if (!dryRun) {
     for (const file of files.values()) file.assertUnchangedOnDisk();
@@ -51,9 +67,10 @@ export function changeImages(options: SetImageOptions): ImageReport {
     instances: targets.map((target) => {
       const { config, reading, source } = target;
       const { file, line } = verified.get(target) ?? locate(source.node);
-      return { id: config.id, ...reading.files, before: source.image, after: target.wanted, file, line };
+      const container = containerOf(source);
+      return { id: config.id, ...reading.files, container, before: source.image, after: target.wanted, file, line };
     }),
-    warnings: [...new Set([...warnings, ...targets.flatMap((target) => leftBehind(target, verified.get(target)))])],
+    warnings: [...new Set(targets.flatMap((target) => leftBehind(target, verified.get(target))))],
   };
 }
 
@@ -61,11 +78,11 @@ function defaultCluster(root: Folder, options: SetImageOptions): string | undefi
   return readSettings(root, options).keys.cluster || undefined;
 }
 
-function noSuchCluster(
+export function noSuchCluster(
   root: Folder,
   named: string | undefined,
   clusters: readonly ClusterFiles[],
-  { eks = false }: SetImageOptions,
+  { eks = false }: TreeOptions,
 ): UserError {
   if (named === undefined || clusters.length === 0) return noClusters(root);
   return new UserError(

@@ -1,6 +1,7 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import type { Edition2Config } from '../../config/edition2/service.js';
+import { SERVICE_FILE, serviceFiles } from '../../config/edition2/service-files.js';
 import type { Folder } from '../../config/folder.js';
 import { isFrozenConfig, isManifestsConfig } from '../../config/instance.js';
 import type { MappingNode, Node, ScalarNode } from '../../config/node.js';
@@ -97,6 +98,11 @@ export function imageSourceOf(deployed: Deployed, container?: string): ImageSour
   return { ...value, registry: '', key, isOfExtraContainer: true };
 }
 
+/** The name of the init container or the sidecar, or `undefined` for the main container. */
+export function containerOf({ key, isOfExtraContainer }: ImageSource): string | undefined {
+  return isOfExtraContainer ? key?.[1] : undefined;
+}
+
 export function extraContainersOf({
   config,
 }: Deployed): { group: string; name: string; image: ScalarNode | undefined }[] {
@@ -132,11 +138,12 @@ export function clusterFileOf({ reading: { path, run } }: Pick<Deployed, 'readin
 
 /** This gives the files that may give the service's instances their keys. Some may not exist yet. */
 export function pathsOf(reading: ServiceReading): string[] {
-  const { path, folder } = reading;
+  const { path, folder, run } = reading;
   if (!folder) return [join(dirname(path), SETTINGS_FILE)];
   const own = clusterFileOf({ reading });
   const tuned = join(path, 'autotuned_defaults', basename(own));
-  const shared = ['service.yaml', 'kubernetes.yaml', 'deployments.json'].map((name) => join(path, name));
+  const defaults = run.edition === 2 ? serviceFiles(folder, run) : [SERVICE_FILE];
+  const shared = [...defaults, 'kubernetes.yaml', 'deployments.json'].map((name) => join(path, name));
   return [join(dirname(path), SETTINGS_FILE), ...shared, own, ...(existsSync(tuned) ? [tuned] : [])];
 }
 
@@ -147,6 +154,11 @@ export function filesOf(reading: ServiceReading): string[] {
 /** A file is the same file under each link to it. One that doesn't exist yet is known by its folder. */
 export function realPathOf(path: string): string {
   return existsSync(path) ? realpathSync(path) : join(realpathSync(dirname(path)), basename(path));
+}
+
+/** Identifies a value, whichever cluster, link or alias it is read through. */
+export function placeOf(node: Node): string {
+  return `${node.offset}:${realPathOf(node.file.path)}`;
 }
 
 export function scalarsIn(node: Node): ScalarNode[] {

@@ -63,7 +63,7 @@ function isManifests({ instance }: LoadedInstance, [reading]: readonly ServiceRe
   return instance === MANIFESTS && reading?.run.edition === 2;
 }
 
-function noInstance(selector: string, readings: readonly ServiceReading[]): UserError {
+export function noInstance(selector: string, readings: readonly ServiceReading[]): UserError {
   const clusters = [...new Set(readings.map(({ files }) => describeCluster(files)))];
   const names = readings.flatMap(deployedIn).flatMap(({ config }) => [config.id, config.service]);
   const suggestion = didYouMean(selector, names);

@@ -11,12 +11,21 @@ import { UserError } from '../../errors.js';
 import { templateIn } from '../../format/bundle.js';
 import { EMPTY_CLUSTER } from '../../format/facts.js';
 import { renderInstance } from '../../format/render.js';
-import type { SetImageOptions } from '../../options.js';
+import type { TreeOptions } from '../../options.js';
 import { at, jsonOf, listAt, textAt } from '../../values.js';
 import { describeCluster } from '../clusters.js';
 import type { ConfigFile } from './config-file.js';
 import type { Deployed, ImageSource, ServiceReading } from './survey.js';
-import { deployedIn, describeDeployed, filesOf, imageSourceOf, pathsOf, readServices, realPathOf } from './survey.js';
+import {
+  containerOf,
+  deployedIn,
+  describeDeployed,
+  filesOf,
+  imageSourceOf,
+  pathsOf,
+  readServices,
+  realPathOf,
+} from './survey.js';
 import type { ImageTarget } from './targets.js';
 
 /** This is a target in the edited tree, and where its image is set there. */
@@ -32,7 +41,7 @@ export function verifyEdits(
   readings: readonly ServiceReading[],
   targets: readonly ImageTarget[],
   files: ReadonlyMap<string, ConfigFile>,
-  options: SetImageOptions,
+  options: TreeOptions,
 ): Map<ImageTarget, Verified> {
   const selected = new Set(targets.map(({ reading }) => reading));
   const affected = readings.filter(
@@ -56,7 +65,7 @@ export function verifyEdits(
       assertOnlyImagesDiffer(before, after, own, targets, files);
       for (const target of own) {
         const deployed = after && deployedIn(after).find(({ config }) => config.id === target.config.id);
-        const { file, line } = locate(assertTakesEffect(target, deployed, options.container).node);
+        const { file, line } = locate(assertTakesEffect(target, deployed).node);
         if (deployed) places.set(target, { deployed, file: join(root.path, relative(copy, file)), line });
       }
     }
@@ -149,11 +158,8 @@ function assertOnlyImagesDiffer(
   );
 }
 
-function assertTakesEffect(
-  target: ImageTarget,
-  deployed: Deployed | undefined,
-  container: string | undefined,
-): ImageSource {
+function assertTakesEffect(target: ImageTarget, deployed: Deployed | undefined): ImageSource {
+  const container = containerOf(target.source);
   const source = deployed && imageSourceOf(deployed, container);
   const [before, after] = [target, deployed].map((each) => each && renderedImage(each, container));
   // An instance that couldn't be rendered before is no worse for its new image.

@@ -21,8 +21,15 @@ import { listRevisions, reportRevision } from './revisions.js';
 
 const SERVICES_NAMED = 10;
 
-/** Takes only the settings from the tree, so it works for a service that has left it. */
-export async function readHistory(client: KubeClient, options: HistoryOptions): Promise<HistoryReport> {
+/**
+ * Takes only the settings from the tree, so it works for a service that has left it. A selector that matches nothing is
+ * an error, unless there is an `onUnmatched` to tell.
+ */
+export async function readHistory(
+  client: KubeClient,
+  options: HistoryOptions,
+  onUnmatched?: (selector: string) => void,
+): Promise<HistoryReport> {
   const { run } = readRun(openRoot(options), { ...options, isLenient: true });
   const selection = new Selection(options.selectors ?? []);
   const named = selection.services;
@@ -35,7 +42,14 @@ export async function readHistory(client: KubeClient, options: HistoryOptions): 
   // A list of the recent records says nothing of the others.
   const seesAll = named !== undefined || since === undefined;
   const unrecorded = seesAll ? await runningWithout(client, run, selection, selected) : [];
-  if (seesAll) assertMatched(selection, selected, unrecorded, run);
+  for (const miss of seesAll ? unmatchedBy(selection, selected, unrecorded) : []) {
+    if (!onUnmatched)
+      throw new UserError(
+        `${JSON.stringify(miss)} matches nothing that has a revision in cluster ${run.cluster}`,
+        '"aldente history" shows them all.',
+      );
+    onUnmatched(miss);
+  }
   const warnings = [
     ...selected.flatMap(({ warning }) => warning ?? []),
     ...nameless.map((live) => `The history in ${describeRef(live)} is damaged, and no longer names its service.`),
@@ -112,12 +126,7 @@ async function runningWithout(
   return [...new Set(running.map(({ service }) => service))].filter((service) => !recorded.has(service)).sort();
 }
 
-function assertMatched(
-  selection: Selection,
-  records: readonly ServiceRecord[],
-  unrecorded: readonly string[],
-  { cluster }: Target,
-): void {
+function unmatchedBy(selection: Selection, records: readonly ServiceRecord[], unrecorded: readonly string[]): string[] {
   const known = records.flatMap(({ history: { service, revisions } }) =>
     revisions
       .flatMap(({ instances, changes }) => [
@@ -128,12 +137,7 @@ function assertMatched(
       .map((id) => ({ id, service })),
   );
   const unreadable = records.flatMap(({ warning, history }) => (warning ? history.service : []));
-  const [miss] = selection.unmatched(known, [...unreadable, ...unrecorded]);
-  if (miss !== undefined)
-    throw new UserError(
-      `${JSON.stringify(miss)} matches nothing that has a revision in cluster ${cluster}`,
-      '"aldente history" shows them all.',
-    );
+  return selection.unmatched(known, [...unreadable, ...unrecorded]);
 }
 
 function describeUnrecorded(services: readonly string[]): string {

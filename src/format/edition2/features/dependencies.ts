@@ -1,7 +1,7 @@
 // What an instance waits for, and what restarts it. Neither is rendered, so writing them restarts no pod.
 
-import { basename } from 'node:path';
 import type { Edition2Config } from '../../../config/edition2/service.js';
+import { isServiceFile } from '../../../config/edition2/service-files.js';
 import { MANIFESTS } from '../../../config/loaded.js';
 import { didYouMean } from '../../../config/schema/explain.js';
 import { defineKeys } from '../../../config/schema/kit.js';
@@ -31,7 +31,7 @@ export function dependenciesOf(
   { id, service }: Dependent,
   scope: KeyScope,
 ): string[] | undefined {
-  const isForAll = basename(scope.node('depends_on')?.file.path ?? '') === 'service.yaml';
+  const isForAll = isServiceFile(scope.node('depends_on')?.file.path ?? '');
   for (const [index, other] of written.entries()) {
     if (other === id && !isForAll) scope.error(['depends_on', index], `${id} would wait for itself`, 'Remove it.');
     if (/^[^.\s]+\.[^.\s]+$/.test(other)) continue;
