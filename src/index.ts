@@ -8,6 +8,7 @@ import { listWithResources, renderInstances } from './offline/render.js';
 import { changeImages } from './offline/set-image/set-image.js';
 import { validateTree } from './offline/validate.js';
 import { runApprove } from './ops/approve.js';
+import { runRestart, runScale } from './ops/by-hand.js';
 import { runPromote } from './ops/promote/promote.js';
 import { runRollback } from './ops/rollback.js';
 import type {
@@ -19,7 +20,9 @@ import type {
   PromoteOptions,
   ReconcileOptions,
   RenderOptions,
+  RestartOptions,
   RollbackOptions,
+  ScaleOptions,
   SelectOptions,
   SetImageOptions,
   StatusOptions,
@@ -41,7 +44,9 @@ import type {
   PromotionReport,
   Rendering,
   Report,
+  RestartReport,
   RollbackReport,
+  ScaleReport,
   StatusReport,
   Validation,
   WaitReport,
@@ -114,6 +119,16 @@ export function approve(options: ApproveOptions): Promise<ApprovalReport> {
 /** Runs the checks now, against the running pods. Writes nothing. */
 export function check(options: CheckOptions = {}): Promise<ChecksReport> {
   return withClient({ ...options, scope: clusterScopeOf(options) }, (client) => runChecks(client, options));
+}
+
+/** Begins a rolling restart of the version that runs. */
+export function restart(options: RestartOptions): Promise<RestartReport> {
+  return withClient({ ...options, scope: clusterScopeOf(options) }, (client) => runRestart(client, options, () => {}));
+}
+
+/** Sets an instance's replicas for a while. Passes keep that number. */
+export function scale(options: ScaleOptions): Promise<ScaleReport> {
+  return withClient({ ...options, scope: clusterScopeOf(options) }, (client) => runScale(client, options, () => {}));
 }
 
 /** This runs one pass. */

@@ -52,6 +52,8 @@ export interface PlanOptions {
   readonly sharedCluster?: boolean | undefined;
   /** Changes a service or a secret although a newer commit has deployed it. */
   readonly allowOlderCommit?: boolean | undefined;
+  /** Deploys during a freeze. A run that writes needs a `reason` for that. */
+  readonly ignoreFreeze?: boolean | undefined;
   /** A failed rollout goes back to the last healthy revision, whatever its `on_failure` says. */
   readonly rollback?: boolean | undefined;
 }
@@ -92,6 +94,8 @@ export interface ReconcileOptions extends Omit<PassOptions, 'serverDryRun'>, Con
   readonly wait?: boolean | undefined;
   /** Who deploys, for the history. Default: the CI system's actor, else the user. */
   readonly by?: string | undefined;
+  /** Why, for the history. */
+  readonly reason?: string | undefined;
   /** This is the file of the age secret keys. Default: the keys in `$ALDENTE_AGE_IDENTITY`. */
   readonly ageIdentityFile?: string | undefined;
   /** This is the file of the token for the Vault at `$VAULT_ADDR`. Default: the token in `$VAULT_TOKEN`. */
@@ -165,6 +169,27 @@ export interface ApproveOptions extends TreeOptions, ConnectionOptions {
   /** Ends all of the canary's steps, and not only the present one. */
   readonly all?: boolean | undefined;
   readonly by?: string | undefined;
+}
+
+export interface RestartOptions extends TreeOptions, ConnectionOptions {
+  /** `service`, `service.instance` or a glob. */
+  readonly selector: string;
+  readonly by?: string | undefined;
+  readonly reason?: string | undefined;
+  /** It needs a `reason`. */
+  readonly ignoreFreeze?: boolean | undefined;
+  readonly dryRun?: boolean | undefined;
+}
+
+export interface ScaleOptions extends TreeOptions, ConnectionOptions {
+  /** `service.instance`. */
+  readonly id: string;
+  readonly replicas: number;
+  /** After this long, passes go back to what the config says. */
+  readonly forMs: number;
+  readonly by?: string | undefined;
+  readonly reason?: string | undefined;
+  readonly dryRun?: boolean | undefined;
 }
 
 export interface CheckOptions extends SelectOptions, ConnectionOptions {}

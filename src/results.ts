@@ -155,6 +155,16 @@ export interface RolloutCounts {
   readonly checksBlocked: number;
 }
 
+export interface Freeze {
+  /** Absent if it is on the whole cluster. */
+  readonly selector?: string | undefined;
+  readonly by: string;
+  readonly reason: string;
+  readonly until: string;
+  /** The cron line, if it comes from the settings. */
+  readonly schedule?: string | undefined;
+}
+
 export interface Report {
   /** No instance failed or is blocked, and the pass ran to its end. */
   readonly ok: boolean;
@@ -164,6 +174,8 @@ export interface Report {
   /** This says why the pass ended early. */
   readonly stopped?: string | undefined;
   readonly budget?: BudgetReport | undefined;
+  /** Those that are in force. Absent if there are none. */
+  readonly freezes?: readonly Freeze[] | undefined;
   /** How many services have a revision that is still rolling out, or whose rollout has failed and is not mended. */
   readonly rollouts?: RolloutCounts | undefined;
   /** This counts the instances by action. */
@@ -311,6 +323,28 @@ export interface RevisionReport extends RevisionSummary {
   /** Where each instance's canary and checks stand, or last stood, by its id. */
   readonly trials?: Readonly<Record<string, TrialReport>> | undefined;
   readonly approvals?: readonly Approval[] | undefined;
+  /** It went out during a freeze, for its `reason`. */
+  readonly ignoredFreeze?: boolean | undefined;
+  /** The restarts and scalings that people made while it was rolling out. `what` is such as `scaled it to 5 for 2h`. */
+  readonly byHand?: readonly Approval[] | undefined;
+}
+
+export interface RestartReport {
+  readonly cluster: string;
+  readonly dryRun: boolean;
+  readonly restarted: readonly { readonly id: string; readonly pods: number; readonly revision?: number | undefined }[];
+  /** What is selected, and has no pods to restart. */
+  readonly skipped: readonly { readonly id: string; readonly reason: string }[];
+}
+
+export interface ScaleReport {
+  readonly cluster: string;
+  readonly dryRun: boolean;
+  readonly id: string;
+  readonly before: number;
+  readonly replicas: number;
+  readonly until: string;
+  readonly revision?: number | undefined;
 }
 
 export interface Approval {
@@ -447,7 +481,7 @@ export interface StatusRow extends Partial<InstanceSummary> {
   readonly notes: readonly string[];
 }
 
-export interface StatusReport extends Pick<Report, 'cluster' | 'secrets' | 'resources'> {
+export interface StatusReport extends Pick<Report, 'cluster' | 'freezes' | 'secrets' | 'resources'> {
   readonly instances: readonly StatusRow[];
   /** The instances that have left the tree, and are still in the cluster. */
   readonly leaving?: readonly StatusRow[] | undefined;

@@ -115,3 +115,8 @@ export function without<T>(fields: Readonly<Record<string, T>>, ...names: readon
 export function unlessEmpty<T extends object>(value: T): T | undefined {
   return Object.keys(value).length > 0 ? value : undefined;
 }
+
+/** A time in UTC, rounded up to a whole second. */
+export function toSeconds(time: number): string {
+  return new Date(Math.ceil(time / 1000) * 1000).toISOString().replace('.000', '');
+}

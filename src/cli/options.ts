@@ -30,6 +30,8 @@ export const duration = z
     return Math.round(parts.reduce((sum, part) => sum + part, 0));
   });
 
+export const lifetime = duration.refine((ms) => ms > 0, 'a duration above zero');
+
 export function wholeNumber(least: number): z.ZodType<number> {
   const wanted = `a whole number of ${least} or more`;
   return z
@@ -116,6 +118,8 @@ export function passOptions(invocation: Invocation): ReconcileOptions & SessionO
     switchProfile: toggle,
     sharedCluster: toggle,
     allowOlderCommit: toggle,
+    ignoreFreeze: toggle,
+    reason: text,
     by: text,
     syncSecrets: toggle,
     syncResources: toggle,

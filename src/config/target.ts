@@ -1,5 +1,6 @@
 import { UserError } from '../errors.js';
 import type { TreeOptions } from '../options.js';
+import type { FreezeSchedule } from './freeze-schedule.js';
 import { nearest } from './node.js';
 import { ConfigError } from './problem.js';
 import type { Profile } from './profile.js';
@@ -30,6 +31,7 @@ export interface Target {
   /** How many revisions of a service are kept. */
   readonly history: number;
   readonly prometheus?: PrometheusSetting | undefined;
+  readonly freeze?: readonly FreezeSchedule[] | undefined;
 }
 
 export interface PrometheusSetting {
@@ -78,6 +80,7 @@ export function runOf({
   stateNamespace,
   history,
   prometheus,
+  freeze,
   settings,
   soaConfigsSha,
   authenticating,
@@ -94,6 +97,7 @@ export function runOf({
     stateNamespace,
     history,
     prometheus,
+    freeze,
     settings,
     soaConfigsSha,
     authenticating,
@@ -138,5 +142,6 @@ export function targetOf({ keys, edition2, profile, source }: Settings, options:
     stateNamespace,
     history: edition2?.history ?? fallback.history,
     prometheus: edition2?.clusters.get(cluster)?.prometheus ?? edition2?.prometheus,
+    freeze: edition2?.clusters.get(cluster)?.freeze ?? edition2?.freeze,
   };
 }

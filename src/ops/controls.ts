@@ -1,4 +1,4 @@
-// This file sets holds, autoscaling overrides and the pause. Each is one key of a ConfigMap, which passes read.
+// Sets holds, freezes, scales, autoscaling overrides and the pause. Each is one key of a ConfigMap, which passes read.
 
 import type { AnyConfig } from '../config/instance.js';
 import { isFrozenConfig, isManifestsConfig } from '../config/instance.js';
@@ -29,18 +29,22 @@ import { labelSelector } from '../kube/selector.js';
 import { Conflict, deleteWrite, perform } from '../kube/write.js';
 import { listInstances } from '../offline/render.js';
 import type { TreeOptions } from '../options.js';
+import type { Scale } from '../reconcile/read/controls.js';
 import {
   Controls,
   controlsRef,
   earlierControlsRefs,
+  freezeKey,
   type Hold,
   holdKey,
   overridesRef,
   PAUSE_KEY,
+  scaleKey,
 } from '../reconcile/read/controls.js';
 import { readSelected } from '../reconcile/read/tree.js';
 import type { History, Pin } from '../reconcile/revisions/history.js';
 import { examineJob } from '../reconcile/rollout/examine-job.js';
+import type { Freeze } from '../results.js';
 import { assertInReach } from '../status/reach.js';
 import { selectInstances, whyOutside } from '../status/select.js';
 import { asStarted } from '../status/wanted.js';
@@ -168,6 +172,49 @@ export class ControlWriter {
       rejected: rolledBack.find((copy) => copy.id === id)?.rejectedSha ?? unpinned.get(id)?.rejected.sha,
       failedJob: failedJobs.find((job) => ownerOf(job) === id)?.name,
     }));
+  }
+
+  /** With no selector, of the whole cluster. A selector also covers the instances that are added later. */
+  async freeze(selectors: readonly string[], hold: Hold): Promise<Freeze[]> {
+    if (selectors.length > 0) await this.resolve(selectors, idsOf(await this.copiesOf(selectors)));
+    const freezes = (selectors.length > 0 ? [...new Set(selectors)] : [undefined]).map((selector) => ({
+      selector,
+      ...hold,
+    }));
+    const changes = Object.fromEntries(freezes.map((freeze) => [freezeKey(freeze.selector), freeze]));
+    await this.setEntries(controlsRef(this.target), changes, (controls) => {
+      for (const { selector } of freezes) {
+        const current = controls.freezes.find((each) => each.selector === selector && !each.schedule);
+        this.assertOutlasts(hold, current, `${selector ?? this.cluster} is frozen`);
+      }
+    });
+    return freezes;
+  }
+
+  /** Ends the freezes that were set with these selectors, or with none all that were set by hand. */
+  async unfreeze(selectors: readonly string[]): Promise<{ ended: Freeze[]; remaining: Freeze[] }> {
+    const { freezes } = await this.storedControls();
+    const isMeant = ({ selector = '', schedule }: Freeze): boolean =>
+      !schedule && (selectors.length === 0 || selectors.includes(selector));
+    const ended = freezes.filter(isMeant);
+    const others = selectors.filter((selector) => !ended.some((each) => each.selector === selector));
+    const ids = others.length > 0 ? await this.resolve(others, idsOf(await this.copiesOf(others))) : [];
+    await this.setKeys(
+      controlsRef(this.target),
+      ended.map(({ selector }) => freezeKey(selector)),
+      undefined,
+    );
+    const covers = ({ selector }: Freeze): boolean =>
+      selector === undefined ||
+      [...ids, ...selectors].some((id) => new Selection([selector]).includes({ id, service: serviceOf(id) }));
+    return { ended, remaining: freezes.filter((freeze) => !isMeant(freeze) && covers(freeze)) };
+  }
+
+  /** `undefined` ends it. Says whether there was an entry. */
+  async scale(id: string, scale: Scale | undefined): Promise<boolean> {
+    const there = await this.setKeys(controlsRef(this.target), [scaleKey(id)], scale);
+    if (!scale && there.length === 0) await this.holdable([id]);
+    return there.length > 0;
   }
 
   /** `undefined` resumes. It says whether there was a pause. */
@@ -323,18 +370,27 @@ export class ControlWriter {
     return new Controls({ get }, this.target, Date.now());
   }
 
-  /**
-   * Touches only these keys, so that people who act at once lose nothing, and gives those that were there. `check` sees
-   * the very values that are replaced.
-   */
-  private async setKeys(
+  private setKeys(
     ref: ObjectRef,
     keys: readonly string[],
     value: object | undefined,
     check?: (controls: Controls) => void,
   ): Promise<string[]> {
+    return this.setEntries(ref, Object.fromEntries(keys.map((key) => [key, value])), check);
+  }
+
+  /**
+   * Touches only these keys, so that people who act at once lose nothing, and gives those that were there. `check` sees
+   * the very values that are replaced.
+   */
+  private async setEntries(
+    ref: ObjectRef,
+    entries: Readonly<Record<string, object | undefined>>,
+    check?: (controls: Controls) => void,
+  ): Promise<string[]> {
+    const keys = Object.keys(entries);
     if (keys.length === 0) return [];
-    const changes = Object.fromEntries(keys.map((key) => [key, value && JSON.stringify(value)]));
+    const changes = Object.fromEntries(keys.map((key) => [key, entries[key] && JSON.stringify(entries[key])]));
     for (let attempt = 1; ; attempt++) {
       const live = await getLive(this.client, ref);
       check?.(this.controlsIn([live]));

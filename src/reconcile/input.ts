@@ -40,7 +40,7 @@ export async function inputFrom(
   const secrets =
     sources.secrets && planSecrets(sources.secrets, { target, snapshot, isAlone: !sources.parts.instances });
   const services = sources.parts.instances
-    ? await renderServices(sources, withPlannedSignatures(controls, secrets))
+    ? await renderServices(sources, withPlannedSignatures(controls, secrets, options))
     : undefined;
   return {
     target,

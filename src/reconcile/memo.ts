@@ -86,6 +86,7 @@ function planAndRecord(name: string, service: RenderedService | undefined, conte
     evidence: new Evidence((question) => questions.ask(({ evidence }) => evidence.lookUp(question))),
     collisionOf: (id) => questions.ask((from) => from.collisionOf(id)),
     isHeld: (id) => questions.ask((from) => from.isHeld(id)),
+    scaleOf: (id) => questions.ask((from) => from.scaleOf(id)),
     signatureOf: (secret) => questions.ask((from) => from.signatureOf(secret)),
   };
   const { value: steps, reads } = snapshot.record(() => planService(name, service, recording));

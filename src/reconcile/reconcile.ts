@@ -1,6 +1,8 @@
+import { UserError } from '../errors.js';
 import type { KubeClient } from '../kube/client.js';
 import type { SessionOptions } from '../kube/session.js';
 import { withClient } from '../kube/session.js';
+import type { ReconcileOptions } from '../options.js';
 import type { Report } from '../results.js';
 import { SYSTEM_CLOCK } from '../timing.js';
 import { Deadline } from './engine/deadline.js';
@@ -17,7 +19,11 @@ import { Trail } from './report/trail.js';
 const AFTERMATH_MS = 15_000;
 
 /** One run of `reconcile` or `apply`, from connecting to the report. */
-export function runReconcile(options: RunOptions & SessionOptions, listener: Listener = () => {}): Promise<Report> {
+export async function runReconcile(
+  options: RunOptions & SessionOptions,
+  listener: Listener = () => {},
+): Promise<Report> {
+  assertReasonGiven(options);
   return withClient(sessionFor(options), (client) =>
     runEngine(client, options, (planOptions, evidence) => planPass(client, planOptions, evidence), listener),
   );
@@ -49,4 +55,9 @@ export async function runEngine(
   } finally {
     deadline?.clear();
   }
+}
+
+export function assertReasonGiven({ ignoreFreeze, reason }: Pick<ReconcileOptions, 'ignoreFreeze' | 'reason'>): void {
+  if (ignoreFreeze && !reason?.trim())
+    throw new UserError('--ignore-freeze needs a reason', 'Add --reason, which goes into the history.');
 }

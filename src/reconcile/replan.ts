@@ -18,6 +18,7 @@ import type { PlanInput } from './plan/context.js';
 import type { Question } from './plan/evidence.js';
 import { Evidence } from './plan/evidence.js';
 import { kinOf } from './plan/family.js';
+import { freezeOn } from './plan/freeze.js';
 import { planInstance } from './plan/instance.js';
 import { RECORD_KINDS, recordKinds } from './plan/inventory.js';
 import { planResource } from './plan/resources.js';
@@ -101,10 +102,13 @@ export function applierFor(
   { sources, input }: Pick<Pass, 'sources' | 'input'>,
   options: Omit<ApplierOptions, 'replan'>,
 ): Applier {
+  const isFrozen = (change: Change): boolean =>
+    !input.options.ignoreFreeze && !goesBack(change) && freezeOn(change, input.controls) !== undefined;
   return new Applier(client, {
     ...options,
     // Whoever got in the way of a canary may have ended it, which only the record can tell.
-    replan: async (change) => (isInCanary(change) ? undefined : planAfresh(client, change, input)),
+    // A step that is planned again passes no guard, and so would be more than a freeze has let through.
+    replan: async (change) => (isInCanary(change) || isFrozen(change) ? undefined : planAfresh(client, change, input)),
     isStale: (change) =>
       (change.subject === 'instance' || change.subject === 'resource') &&
       !goesBack(change) &&

@@ -5,11 +5,12 @@ import type { Observation } from './observation.js';
 export type DeployStatus = 'Stopped' | 'Waiting' | 'Deploying' | 'Running';
 
 export function expectedCount({ wanted, workload, controls }: Observation): number {
-  return wanted.expectedCount(workload, controls);
+  return controls.scale(wanted.config.id)?.replicas ?? wanted.expectedCount(workload, controls);
 }
 
-export function isStopped({ wanted }: Observation): boolean {
-  return wanted.config.release.desiredState !== 'start';
+export function isStopped({ wanted, controls }: Observation): boolean {
+  const scale = controls.scale(wanted.config.id);
+  return scale ? scale.replicas === 0 : wanted.config.release.desiredState !== 'start';
 }
 
 export function desiredCount(seen: Observation): number {

@@ -3,8 +3,8 @@ import type { Target } from '../config/target.js';
 import { isStarting, statusWord } from '../kube/pod-status.js';
 import { changeIn } from '../reconcile/plan/step.js';
 import type { Hold } from '../reconcile/read/controls.js';
-import type { StatusReport, StatusRow } from '../results.js';
-import { byCodePoint, groupBy } from '../values.js';
+import type { Freeze, StatusReport, StatusRow } from '../results.js';
+import { byCodePoint, groupBy, unlessEmpty } from '../values.js';
 import { codeRunBy } from './code.js';
 import { editedImageOfWorkload } from './drift.js';
 import { findingsOf, type StatusFindings } from './findings.js';
@@ -42,6 +42,7 @@ export interface FleetObservation {
   readonly manifests?: readonly ManifestsStatus[];
   readonly views?: readonly InstanceView[];
   readonly planError?: string | undefined;
+  readonly freezes?: readonly Freeze[];
   readonly errors: readonly string[];
 }
 
@@ -58,6 +59,7 @@ export function fleetOf({ target, instances, errors }: Selected, seen: FleetObse
   const leaving = (seen.views ?? []).filter(({ step }) => changeIn(step)?.orphan).map(rowOfLeaving);
   return {
     cluster: target.cluster,
+    freezes: unlessEmpty(seen.freezes ?? []),
     instances: rows,
     leaving: leaving.length > 0 ? leaving : undefined,
     plan_error: seen.planError,

@@ -107,10 +107,12 @@ function notesOf(seen: Observation): string[] {
     now,
     workload,
   } = seen;
-  const hold = controls.hold(config.id);
+  const [hold, scale] = [controls.hold(config.id), controls.scale(config.id)];
   const beforeDeploy = beforeDeployStatus(seen);
   return [
     hold && describeHold(hold, now),
+    scale &&
+      `scaled to ${scale.replicas} by ${scale.by} for another ${describeSpan(Date.parse(scale.until) - now)}${scale.reason && `: ${scale.reason}`}`,
     beforeDeploy && !isBlocking(beforeDeploy) && describeBeforeDeploy(beforeDeploy, config.id),
     !isPausedMidway(seen) && workload?.rolloutControl?.description,
     seen.isScaledToZero && workload && aboutZero(workload, desiredCount(seen)),

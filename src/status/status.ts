@@ -71,6 +71,7 @@ export async function readFleet(client: KubeClient, options: StatusOptions, know
     manifests: inReach.flatMap((loaded) => manifestsOf(loaded) ?? []).map((bundle) => manifestsStatus(bundle, plan)),
     views: plan.error === undefined ? [...plan.views.values()] : [],
     planError: plan.error,
+    freezes: plan.controls.freezes,
     errors: parts.errors,
   });
   return { type: 'fleet', fleet, ...commonOf(plan), error: fleet.error_message };

@@ -1,5 +1,6 @@
 import { addCompletion } from '../completion.js';
 import { defineAll, withExamples } from '../define.js';
+import { restart, scale } from '../specs/by-hand.js';
 import { approve, check } from '../specs/canary.js';
 import { addControlCommands } from '../specs/controls.js';
 import { apply, daemon, diff, init, list, reconcile, render, setImage, validate } from '../specs/deploy.js';
@@ -24,6 +25,8 @@ const COMMANDS = {
   rollback,
   approve,
   check,
+  restart,
+  scale,
   render,
   validate,
   list,

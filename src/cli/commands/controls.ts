@@ -1,25 +1,28 @@
+import { SETTINGS_FILE } from '../../config/settings.js';
 import { UserError } from '../../errors.js';
 import { withClient } from '../../kube/session.js';
 import type { Released } from '../../ops/controls.js';
 import { ControlWriter, loneInstance } from '../../ops/controls.js';
+import { describeFreeze } from '../../reconcile/plan/freeze.js';
 import { userName } from '../../reconcile/read/checkout.js';
 import type { Hold } from '../../reconcile/read/controls.js';
 import { readZooKeeperPause } from '../../reconcile/read/zookeeper.js';
+import type { Freeze } from '../../results.js';
+import { toSeconds } from '../../values.js';
 import type { Handler, Invocation } from '../define.js';
-import { duration, outputOf, parseFlags, sessionOptions, text, toggle, treeOptions, wholeNumber } from '../options.js';
+import { lifetime, outputOf, parseFlags, sessionOptions, text, toggle, treeOptions, wholeNumber } from '../options.js';
 import { logProblems } from '../print/log-lines.js';
 import { json, print, printable } from '../print/terminal.js';
 
 const NEXT_PASS = 'It takes effect at the next pass.';
-const lifetime = duration.refine((ms) => ms > 0, 'a duration above zero');
 
-/** `act` gives the lines for people, and the fields for `-o json`. */
+/** `act` gives the lines for people, the fields for `-o json`, and the exit code if that is not 0. */
 function control(
-  act: (writer: ControlWriter, invocation: Invocation, id: string) => Promise<[string | string[], object]>,
+  act: (writer: ControlWriter, invocation: Invocation, id: string) => Promise<[string | string[], object, number?]>,
 ): Handler {
   return async (invocation) => {
     const { dryRun = false, tree, force } = parseFlags(invocation, { dryRun: toggle, tree: text, force: toggle });
-    const [lines, fields] = await withClient(sessionOptions(invocation), async (client) =>
+    const [lines, fields, code = 0] = await withClient(sessionOptions(invocation), async (client) =>
       act(
         await ControlWriter.open(client, { ...treeOptions(invocation), dryRun, tree, force }, invocation.args),
         invocation,
@@ -34,18 +37,13 @@ function control(
             .map((line) => printable(`${dryRun ? 'Dry run: ' : ''}${line}`))
             .join('\n'),
     );
-    return 0;
+    return code;
   };
-}
-
-/** This gives the time that is `ms` from now, rounded up to a whole second. */
-function timeAfter(ms: number): string {
-  return new Date(Math.ceil((Date.now() + ms) / 1000) * 1000).toISOString().replace('.000', '');
 }
 
 function holdFrom(invocation: Invocation): Hold {
   const flags = parseFlags(invocation, { for: lifetime, reason: text, by: text });
-  return { by: flags.by ?? userName(), reason: flags.reason ?? '', until: timeAfter(flags.for) };
+  return { by: flags.by ?? userName(), reason: flags.reason ?? '', until: toSeconds(Date.now() + flags.for) };
 }
 
 export const hold = control(async (writer, invocation) => {
@@ -73,6 +71,26 @@ function describeRelease({ id, held, rejected, failedJob }: Released): string {
   return `${id} ${held || rejected ? 'is released' : 'was not held'}.${again}${retry}`;
 }
 
+export const freeze = control(async (writer, invocation) => {
+  const freezes = await writer.freeze(invocation.args, holdFrom(invocation));
+  return [freezes.map(({ selector = writer.cluster, until }) => `${selector} is frozen until ${until}.`), { freezes }];
+});
+
+export const unfreeze = control(async (writer, { args }) => {
+  const { ended, remaining } = await writer.unfreeze(args);
+  const stays = (freeze: Freeze): string => {
+    const fix = freeze.schedule
+      ? `Change that in ${SETTINGS_FILE}, or deploy with --ignore-freeze.`
+      : `"aldente unfreeze${freeze.selector ? ` '${freeze.selector}'` : ''}" ends that.`;
+    return `${freeze.selector ?? writer.cluster} stays frozen ${describeFreeze(freeze, Date.now())}. ${fix}`;
+  };
+  const lines = [
+    ...ended.map(({ selector = writer.cluster }) => `The freeze of ${selector} is over.`),
+    ...remaining.map(stays),
+  ];
+  return [lines.length > 0 ? lines : 'Nothing was frozen.', { ended, remaining }, remaining.length > 0 ? 1 : 0];
+});
+
 export const override = control(async (writer, invocation, id) => {
   const bound = wholeNumber(1).optional();
   const { min, max, clear, ...flags } = parseFlags(invocation, {
@@ -87,7 +105,7 @@ export const override = control(async (writer, invocation, id) => {
   }
   if (flags.for === undefined || (min ?? max) === undefined)
     throw new UserError('An override needs a bound and an end', 'Give --min or --max, and --for.');
-  const until = timeAfter(flags.for);
+  const until = toSeconds(Date.now() + flags.for);
   await writer.override(id, { min, max, until: Date.parse(until) });
   return [`${id} has its override until ${until}. ${NEXT_PASS}`, { id, min, max, until }];
 });
@@ -96,7 +114,7 @@ export const override = control(async (writer, invocation, id) => {
 async function pausedInZooKeeper({ settings }: ControlWriter): Promise<string | undefined> {
   const { until = 0, warning } = settings ? await readZooKeeperPause(settings) : {};
   if (warning) logProblems([warning]);
-  return until > Date.now() ? new Date(until).toISOString().replace('.000', '') : undefined;
+  return until > Date.now() ? toSeconds(until) : undefined;
 }
 
 export const pause = control(async (writer, invocation) => {

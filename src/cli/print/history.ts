@@ -54,19 +54,22 @@ export function historyAsText({ cluster, revisions, diff }: Listed, { now, since
 
 /** The last readings of a revision that has gone well are of little interest. */
 function notesOf(
-  { outcome, reason, cause, trials = {}, approvals = [] }: RevisionReport,
+  { outcome, reason, cause, ignoredFreeze, trials = {}, approvals = [], byHand = [] }: RevisionReport,
   now: number,
   verbose: boolean,
 ): string[] {
   const isOpen = outcome === 'rolling-out';
   const shown = outcome === 'healthy' && !verbose ? [] : Object.entries(trials);
   return [
-    ...[...new Set([reason, cause])].flatMap((text) => text || []),
+    ...[...new Set([ignoredFreeze ? `The freeze was ignored${reason ? `: ${reason}` : '.'}` : reason, cause])].flatMap(
+      (text) => text || [],
+    ),
     ...shown.map(
       ([id, trial]) =>
         `${id}${isOpen ? '' : ', at the end'}: ${describeTrial(isOpen ? trial : { ...trial, needsApproval: false }, isOpen ? now : undefined)}`,
     ),
     ...approvals.map(({ id, what, by }) => `${id}: ${by} approved ${what}.`),
+    ...byHand.map(({ id, what, by }) => `${id}: ${by} ${what}.`),
   ];
 }
 
@@ -102,7 +105,9 @@ function describeChanges({ kind, rollback, changes, images }: RevisionReport): s
     const image = images[id];
     if (action === 'create') return image ? `created at ${tagIn({ image })}` : 'created';
     if (action === 'delete') return 'deleted';
-    return some(fields.map(withTags), ', ') || (action === 'config-bounce' ? 'restarted' : 'changed');
+    return (
+      some(fields.map(withTags), ', ') || (action === 'config-bounce' || action === 'restart' ? 'restarted' : 'changed')
+    );
   });
   const parts = Array.from(
     alike,

@@ -1,3 +1,4 @@
+import { describeFreeze } from '../../reconcile/plan/freeze.js';
 import { type Attention, type FleetRow, type FleetStatus, idOf } from '../../status/fleet.js';
 import { count } from '../../values.js';
 import { aligned, errorLines, unknownPlanLines } from './table.js';
@@ -13,6 +14,7 @@ const LOOKS: Record<Attention, readonly [mark: string, color: 'red' | 'cyan' | '
 
 export function fleetAsText({
   cluster,
+  freezes = [],
   instances: configured,
   leaving = [],
   plan_error,
@@ -33,6 +35,9 @@ export function fleetAsText({
     ...errorLines(error_message, colors),
     ...unknownPlanLines(plan_error, colors),
     colors.bold(`${printable(cluster)}: ${[count(instances.length, 'instance'), ...tally].join(', ')}`),
+    ...freezes.map((freeze) =>
+      colors.yellow(printable(`${freeze.selector ?? cluster} is frozen ${describeFreeze(freeze, Date.now())}`)),
+    ),
     ...(instances.length > 0 ? ['', colors.dim(head)] : []),
     ...instances.map(({ attention }, index) => colors[LOOKS[attention][1]](lines[index])),
   ];

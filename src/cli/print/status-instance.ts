@@ -1,5 +1,6 @@
 import { statusWord } from '../../kube/pod-status.js';
 import { allContainers, type Pod } from '../../kube/pods.js';
+import { describeFreeze, freezeOn } from '../../reconcile/plan/freeze.js';
 import { adviceFor } from '../../status/advice.js';
 import { addressOf, restartedRecently } from '../../status/containers.js';
 import { autoscalingStatus, metricsOf } from '../../status/documents/autoscaling.js';
@@ -34,6 +35,7 @@ export function instanceAsText(seen: Observation, verbose: number): string[] {
     (state === 'Running' || state === 'Stopped' || state === 'Scheduled') && troubles.length + remarks.length === 0;
   const paint = isWell ? colors.green : colors.yellow;
   const { id, cluster } = seen.wanted.config;
+  const freeze = freezeOn({ subject: 'instance', id }, seen.controls);
   const subject = colors.bold(printable(`${id} in ${cluster}`));
   const { schedule, before_deploy } = findingsOf(seen);
   const readiness = isScheduled(seen) ? '' : `, ${ready} of ${desired} ready`;
@@ -45,6 +47,9 @@ export function instanceAsText(seen: Observation, verbose: number): string[] {
       ...troubles.map((line) => colors.red(printable(line))),
       ...indented((before_deploy?.details ?? []).map(printable)),
       ...notes.map((line) => colors.yellow(printable(line))),
+      ...(freeze && seen.view?.next.cause !== 'freeze'
+        ? [colors.yellow(printable(`frozen ${describeFreeze(freeze, seen.now)}`))]
+        : []),
       ...remarks.flatMap(({ attention, text }) =>
         printableLines(text).map(attention === 'problem' ? colors.red : colors.yellow),
       ),

@@ -45,6 +45,32 @@ const release = (): CommandSpec => ({
   load: async () => (await handlers()).release,
 });
 
+const freeze = (): CommandSpec => ({
+  summary: 'Deploy nothing new for a while',
+  details: 'Scaling, rollbacks and putting back what was deleted go on. What is deferred goes out when it ends.',
+  args: { '[selector...]': 'service, service.instance or a glob (default: the whole cluster)' },
+  flags: flags(
+    lasting().makeOptionMandatory(),
+    flag('--reason <text>', 'why').makeOptionMandatory(),
+    author(),
+    shortening('freeze'),
+  ),
+  examples: [
+    'aldente freeze -c prod --for 48h --reason "sale"',
+    `aldente freeze -c prod 'shop*' --for 2h --reason "audit"`,
+  ],
+  load: async () => (await handlers()).freeze,
+});
+
+const unfreeze = (): CommandSpec => ({
+  summary: 'End a freeze',
+  args: { '[selector...]': 'as it was given to "aldente freeze" (default: every freeze that was set by hand)' },
+  flags: flags(),
+  exit: '0 it is not frozen; 1 a schedule or a wider freeze still applies; 2 could not run',
+  examples: ['aldente unfreeze -c prod'],
+  load: async () => (await handlers()).unfreeze,
+});
+
 const override = (): CommandSpec => ({
   summary: "Replace an instance's autoscaling bounds for a while",
   args: INSTANCE,
@@ -74,6 +100,6 @@ const resume = (): CommandSpec => ({
 });
 
 export function addControlCommands(program: Command): void {
-  defineAll(program, { hold, release });
+  defineAll(program, { hold, release, freeze, unfreeze });
   defineGroup(program, 'autoscaling', 'Override or pause autoscaling', { override, pause, resume });
 }

@@ -35,6 +35,10 @@ function adoptFlag(): Option {
   ).helpGroup('Plan:');
 }
 
+function freezeFlag(): Option {
+  return flag('--ignore-freeze', 'deploy during a freeze, which needs --reason').helpGroup('Plan:');
+}
+
 function revisionFlags(): Option[] {
   return [
     flag('--rollback', 'put any failed rollout back, and leave that version alone from then on'),
@@ -47,6 +51,7 @@ function passFlags(): Option[] {
     ...commonFlags('text', 'json', 'unified', 'markdown'),
     ...planFlags(),
     adoptFlag(),
+    freezeFlag(),
     ...group(
       'Writing',
       flag('--dry-run', 'the same as "aldente diff"'),
@@ -57,6 +62,7 @@ function passFlags(): Option[] {
         'wait for the rollouts (default --timeout: their rollout_timeout), and work through deferred bounces',
       ),
       ...revisionFlags(),
+      flag('--reason <text>', 'why, for the history'),
     ),
     ...syncFlags(),
     ...credentialFlags(),
@@ -104,6 +110,7 @@ export const diff = (): CommandSpec => ({
     ),
     ...planFlags(),
     adoptFlag(),
+    flag('--ignore-freeze', 'show what would be deployed with no freeze').helpGroup('Plan:'),
     ...syncFlags(),
     ...cacheFlags(),
   ],

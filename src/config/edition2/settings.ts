@@ -1,5 +1,6 @@
 import type { Problem } from '../../results.js';
 import { httpUrl, LABEL_NAME } from '../../values.js';
+import { freezeKeys, mistakeInStart } from '../freeze-schedule.js';
 import { keyProblem } from '../key-problem.js';
 import type { MappingNode, Path } from '../node.js';
 import { nearest } from '../node.js';
@@ -13,6 +14,7 @@ import { secretKeys } from '../schema/secret-keys.js';
 import { settingKeys } from '../schema/setting-keys.js';
 import { parseStrictly } from '../schema/strict.js';
 import * as t from '../schema/types.js';
+import { isTimeZone } from '../time-zone.js';
 import { swallowedKeys } from './indentation.js';
 import { ineffectiveNulls } from './ineffective-nulls.js';
 
@@ -44,6 +46,7 @@ const treeWideKeys = (kit: Kit) => ({
     })
     .optional()
     .describe('The Prometheus that answers `checks`.'),
+  freeze: t.list(kit.struct(freezeKeys())).optional().describe('The times in which nothing new is deployed.'),
 });
 
 export const edition2SettingKeys = defineKeys((kit) => ({
@@ -54,7 +57,7 @@ export const edition2SettingKeys = defineKeys((kit) => ({
   clusters: clusters(kit.struct({ ...clusterKeys(), ...treeWideKeys(kit) }))
     .refine((all) => all.size > 0, 'a mapping with at least one cluster')
     .describe(
-      'Each cluster by name. Its `namespace`, `defaults`, `ingress` and `prometheus` go over those of the tree.',
+      'Each cluster by name. Its `namespace`, `defaults`, `ingress`, `prometheus` and `freeze` go over those of the tree.',
     ),
   cluster: t.string.optional().describe('The cluster to use if the command line names none, and there are several.'),
   ...treeWideKeys(kit),
@@ -112,7 +115,7 @@ function problemsOf(keys: Edition2Settings, source: MappingNode): Problem[] {
         'Use at most 63 letters, digits, -, _ and ., and put the name of its context in "context".',
       ),
     ),
-    ...['defaults', 'ingress', 'prometheus']
+    ...['defaults', 'ingress', 'prometheus', 'freeze']
       .filter((name) => keys.clusters.has(name))
       .flatMap((name) =>
         report('error', ['clusters', name], 'this is a setting, and not a cluster', 'Mend its indentation.'),
@@ -122,6 +125,29 @@ function problemsOf(keys: Edition2Settings, source: MappingNode): Problem[] {
       if (layer?.kind !== 'mapping') return [];
       return [...swallowedKeys(layer), ...ineffectiveNulls(layer, [nearest(source, ['defaults'])]).filter(isError)];
     }),
+    ...levels.flatMap(([path, { freeze = [] }]) =>
+      freeze.flatMap(({ from, time_zone: zone }, index) => {
+        const mistake = mistakeInStart(from);
+        return [
+          ...(mistake
+            ? report(
+                'error',
+                [...path, 'freeze', index, 'from'],
+                mistake,
+                'Write it like "0 15 * * 5", and put the zone in time_zone.',
+              )
+            : []),
+          ...(zone === undefined || isTimeZone(zone)
+            ? []
+            : report(
+                'error',
+                [...path, 'freeze', index, 'time_zone'],
+                `there is no time zone ${zone}`,
+                'Write it like Europe/Paris or UTC.',
+              )),
+        ];
+      }),
+    ),
     ...levels.flatMap(([path, { namespace, defaults, ingress, prometheus }]) => [
       ...(prometheus && !isPlainUrl(prometheus.url)
         ? report(

@@ -16,6 +16,7 @@ import {
   keepWhatOthersName,
 } from './deletes.js';
 import { startableIn, withholdDependents } from './dependencies.js';
+import { respectFreezes } from './freeze.js';
 import { respectHolds } from './holds.js';
 import { enforceKillThreshold } from './kill-threshold.js';
 import { blockIfNamespaceIsDropped, blockIfSettingsAreLost, blockIfStateIsMisplaced } from './lost-settings.js';
@@ -47,6 +48,7 @@ const FLEET_GUARDS: readonly Guard[] = [
   enforceKillThreshold,
   keepClaims,
   blockOlderCommits,
+  respectFreezes,
   sizeSuccessors,
   awaitSuccessors,
   keepManifestsInUse,

@@ -111,11 +111,14 @@ function mayYetSucceed(step: Step, context: AdmitContext): boolean {
   return step.subject === 'secret' && step.target !== undefined && context.snapshot.get(step.target) !== undefined;
 }
 
-function describeWait({ subject, id, target, part }: Step): string {
+function describeWait(step: Step): string {
+  const { subject, id, target, part } = step;
+  const isFrozen = step.type === 'withheld' && step.cause === 'freeze';
   if (part)
     return `It waits until the blocked delete of ${id} has been noted on its workload. A later pass tries that again.`;
   if (id.startsWith(recordStepId('')))
     return 'It waits until the rollback is on record. A later pass tries that again.';
+  if (subject === 'secret' && isFrozen) return `It waits for the secret ${id}, which is frozen.`;
   if (subject === 'secret')
     return `It waits for the secret ${id}, which could not be synced. It goes on once that is mended.`;
   return `It waits until ${target ? describeRef(target) : id} has been written.`;

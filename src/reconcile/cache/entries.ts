@@ -59,7 +59,12 @@ function objectsDigest(
   { steps, objects }: Pick<CacheEntry, 'steps' | 'objects'>,
   { snapshot, controls, target }: Cluster,
 ): string {
-  const ofInstances = steps.map(({ id }) => [controls.override(id), controls.hold(id), controls.earlierHold(id)]);
+  const ofInstances = steps.map(({ id }) => [
+    controls.override(id),
+    controls.scale(id),
+    controls.hold(id),
+    controls.earlierHold(id),
+  ]);
   const versions = [keyOf(inventoryRef(target)), ...objects].map((key) => `${key} ${snapshot.versionOf(key)}`);
   return digest([controls.isAutoscalingPaused(), ofInstances, versions.join()]);
 }

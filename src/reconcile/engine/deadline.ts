@@ -26,6 +26,10 @@ export class Deadline {
     return this.controller.signal;
   }
 
+  get endsAt(): number {
+    return this.end;
+  }
+
   allowFor(dueAt: number): void {
     if (this.givenMs === undefined && dueAt + MARGIN_MS > this.end) this.set(dueAt + MARGIN_MS);
   }

@@ -5,6 +5,8 @@ import type { Outcome } from '../apply/outcome.js';
 import type { Pass } from '../pass.js';
 import type { Change } from '../plan/step.js';
 import type { History, Revision } from '../revisions/history.js';
+import { headOf } from '../revisions/history.js';
+import { needsApproval } from '../revisions/judge-trial.js';
 
 export interface RolloutProgress {
   readonly id: string;
@@ -35,6 +37,14 @@ export type EngineEvent =
   | { readonly type: 'outcome'; readonly outcome: Outcome }
   /** A revision has begun or ended. Only the run whose write stored that tells of it, so it is told once. */
   | { readonly type: 'revision'; readonly service: string; readonly revision: Revision; readonly history: History }
+  /** A canary has begun to wait for a person. It is told once, in the same way. */
+  | {
+      readonly type: 'approval';
+      readonly service: string;
+      readonly id: string;
+      readonly revision: Revision;
+      readonly history: History;
+    }
   | { readonly type: 'rollouts'; readonly rollouts: readonly RolloutProgress[] }
   /** Something went wrong that fails no instance. */
   | { readonly type: 'warning'; readonly message: string };
@@ -47,10 +57,20 @@ export function toAll(...listeners: readonly Listener[]): Listener {
   };
 }
 
-/** The revisions that have begun or ended between two states of a history. */
+/** The revisions that have begun or ended between two states of a history, and the canaries that now wait for approval. */
 export function revisionEvents(before: History, history: History): EngineEvent[] {
   const known = new Map(before.revisions.map(({ revision, outcome }) => [revision, outcome]));
-  return history.revisions
+  const { service } = history;
+  const head = headOf(history);
+  const approvals = Object.entries(history.rollouts).flatMap(([name, rollout]): EngineEvent[] => {
+    const earlier = before.rollouts[name];
+    const wasTold = earlier && needsApproval(earlier) && earlier.since === rollout.since;
+    return head && needsApproval(rollout) && !wasTold
+      ? [{ type: 'approval', service, id: `${service}.${name}`, revision: head, history }]
+      : [];
+  });
+  const revisions = history.revisions
     .filter(({ revision, outcome, kind }) => known.get(revision) !== outcome && kind !== 'found')
-    .map((revision) => ({ type: 'revision', service: history.service, revision, history }));
+    .map((revision): EngineEvent => ({ type: 'revision', service, revision, history }));
+  return [...revisions, ...approvals];
 }

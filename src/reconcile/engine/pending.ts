@@ -2,7 +2,7 @@ import { groupBy } from '../../values.js';
 import { waitsIn } from '../plan/parts.js';
 import { goesBack } from '../plan/step.js';
 import type { Wait } from '../plan/waits.js';
-import { CAUSES } from '../plan/waits.js';
+import { CAUSES, outlasts } from '../plan/waits.js';
 import type { Tick } from './source.js';
 import { keepsPass } from './stay.js';
 
@@ -13,6 +13,7 @@ import { keepsPass } from './stay.js';
 export function isPending(
   { outcomes, pass }: Pick<Tick, 'outcomes' | 'pass'>,
   hasFailed: (id: string) => boolean,
+  deadline: number,
 ): boolean {
   const byId = groupBy(
     outcomes.filter(({ step }) => !step.part),
@@ -27,7 +28,8 @@ export function isPending(
           outcome.step.type !== 'invalid' &&
           (outcome.step.type !== 'withheld' || canEnd(id, outcome.step, asking)),
       ));
-  const canEnd = (id: string, { cause, awaited = [] }: Wait, asking: readonly string[]): boolean => {
+  const canEnd = (id: string, { cause, until, awaited = [] }: Wait, asking: readonly string[]): boolean => {
+    if (outlasts({ until }, deadline)) return false;
     if (CAUSES[cause].endedBy !== 'health')
       return CAUSES[cause].endedBy === 'time' || CAUSES[cause].isExpected === true;
     // The slots of failed rollouts never come free, and any other is enough.

@@ -21,12 +21,15 @@ import type { Pass } from '../pass.js';
 import { withConfigRestarts } from '../plan/config-restarts.js';
 import type { PlanInput } from '../plan/context.js';
 import { bundlesByName, recordIn, recordStepId } from '../plan/deploy.js';
+import { freezeOn } from '../plan/freeze.js';
 import type { Change } from '../plan/step.js';
 import { goesBack, isChange, stepKey } from '../plan/step.js';
 import type { Wait } from '../plan/waits.js';
 import { whoDeploys } from '../read/checkout.js';
 import { entryOf, liveOf } from '../read/snapshot.js';
 import { changedFieldNames } from '../report/report.js';
+import type { Act } from '../revisions/by-hand.js';
+import { noteByHand } from '../revisions/by-hand.js';
 import { captured, runningWorkload, unreadMembers } from '../revisions/capture.js';
 import type { Content } from '../revisions/content.js';
 import { contentOf, shortDigest, versionOf } from '../revisions/content.js';
@@ -46,7 +49,10 @@ import type { Source } from './source.js';
 const MOST_TRIES = 8;
 
 export interface RecorderOptions
-  extends Pick<ReconcileOptions, 'by' | 'rollback' | 'wait' | 'timeoutMs' | 'allowOlderCommit'> {
+  extends Pick<
+    ReconcileOptions,
+    'by' | 'reason' | 'ignoreFreeze' | 'rollback' | 'wait' | 'timeoutMs' | 'allowOlderCommit'
+  > {
   /** No person has started the run, so the commit's author is who deploys. */
   readonly isUnattended?: boolean | undefined;
 }
@@ -113,6 +119,21 @@ export class Recorder {
         };
     if (entry) entry.ending = { outcome: obstacle, isWritten: false };
     return { obstacle };
+  }
+
+  /** Records what a person does to some of a service's instances, and gives the revision that has it. */
+  byHand(service: string, kind: 'restart' | 'scale', acts: readonly Act[], pass: Pass): Promise<number | undefined> {
+    return this.retrying(service, pass, async (record) => {
+      if (record.isFromLaterVersion) return undefined;
+      const deploy = await this.deployOf(service, [], record, pass);
+      const ignoredFreeze = this.ignoresFreeze(
+        acts.map(({ id }) => ({ subject: 'instance', id })),
+        pass,
+      );
+      const { history, added } = noteByHand(record, kind, acts, { ...deploy, ignoredFreeze });
+      await this.store(record, history, pass, added);
+      return history.latest;
+    });
   }
 
   ended(change: Change, outcome: Outcome, isWritten: boolean): void {
@@ -259,16 +280,25 @@ export class Recorder {
     const commit = isOfTree ? await sources.checkout.commit() : history.commit;
     // The guards are about to find this commit in the record.
     if (commit && isOfTree) this.source.learn({ about: 'commit', commit }, { about: 'commit', ours: undefined });
-    const { by, isUnattended } = this.options;
+    const { by, reason, isUnattended } = this.options;
     return {
       now: this.clock.now(),
       by: whoDeploys(by, isUnattended ? commit?.author : undefined),
       commit,
+      reason,
+      ignoredFreeze: this.ignoresFreeze(
+        entries.map(({ change }) => change),
+        pass,
+      ),
       source: shortDigest(Array.from(bundles.values(), (bundle) => versionOf(contentOf(bundle)).content)),
       files: filesDigest(bundles),
       changes: entries.map(({ deployed }) => deployed),
       running,
     };
+  }
+
+  private ignoresFreeze(changes: readonly Pick<Change, 'subject' | 'id'>[], { input }: Pass): true | undefined {
+    return (this.options.ignoreFreeze && changes.some((change) => freezeOn(change, input.controls))) || undefined;
   }
 
   private async readAppliedFields(ref: ObjectRef, pass: Pass): Promise<void> {

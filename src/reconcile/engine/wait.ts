@@ -112,6 +112,11 @@ export class WaitingPasses extends Passes {
     const held = this.options.selectors?.length ? outcomes.find((outcome) => actionOf(outcome) === 'held') : undefined;
     const whyHeld =
       held && `${held.step.id} is held, so it was not deployed. "aldente release ${held.step.id}" ends the hold`;
+    const frozen = outcomes.find(({ step }) => step.type === 'withheld' && step.cause === 'freeze');
+    const whyFrozen =
+      this.options.selectors?.length && frozen
+        ? `${frozen.step.id} is frozen, so it was not deployed. --ignore-freeze overrides that`
+        : undefined;
     const hasFailure = outcomes.some(isFailure);
     const left = outcomes.find(
       ({ step }) => step.type === 'withheld' && step.cause === 'dependency' && step.subject === 'instance',
@@ -125,7 +130,7 @@ export class WaitingPasses extends Passes {
       histories,
       budget: pass.admission.budget,
       dryRun: false,
-      stopped: this.stopped ?? whyHeld ?? whyLeft,
+      stopped: this.stopped ?? whyHeld ?? whyFrozen ?? whyLeft,
     });
   }
 
@@ -282,7 +287,7 @@ export class WaitingPasses extends Passes {
   }
 
   private hasPendingWork(): boolean {
-    return this.writesLeft > 0 && isPending(this.lastTick(), (id) => this.hasFailed(id));
+    return this.writesLeft > 0 && isPending(this.lastTick(), (id) => this.hasFailed(id), this.deadline.endsAt);
   }
 }
 

@@ -41,6 +41,8 @@ export interface ServiceContext extends PlanContext {
   /** Why the instance can't have a name that it wants. */
   collisionOf(id: string): Problem | undefined;
   isHeld(id: string): boolean;
+  /** The replicas that someone has set by hand for a while. */
+  scaleOf(id: string): number | undefined;
   /** The signature that a secret will have once this pass has synced it. */
   signatureOf(secret: string): string | undefined;
 }

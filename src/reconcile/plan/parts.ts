@@ -17,8 +17,10 @@ import { CAUSES } from './waits.js';
  * - `switch` writes what leads to the pods, such as a Service or a route.
  * - `check` starts the Job of `after_deploy`.
  * - `remove` deletes.
+ * - `restore` makes again what someone has deleted, while a freeze keeps the tree's version out.
  */
-export type Role = 'mark' | 'add' | 'hook' | 'bridge' | 'try' | 'template' | 'scale' | 'switch' | 'check' | 'remove';
+export type Role =
+  'mark' | 'add' | 'hook' | 'bridge' | 'try' | 'template' | 'scale' | 'switch' | 'check' | 'remove' | 'restore';
 
 export interface Part extends Update {
   readonly role: Role;

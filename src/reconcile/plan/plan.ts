@@ -32,6 +32,7 @@ import { planNamespaceRecord } from './namespace-record.js';
 import { planOrphans } from './orphans.js';
 import { planNamespaces } from './prerequisites.js';
 import { liveResources, planResources } from './resources.js';
+import { withScales } from './scale.js';
 import { withPlannedSignatures } from './secrets.js';
 import type { Step } from './step.js';
 import { invalid } from './step.js';
@@ -74,7 +75,7 @@ function planServices(input: PlanInput, planOne: ServicePlanner): Step[] {
 export function planService(name: string, rendered: RenderedService | undefined, outer: ServiceContext): Step[] {
   const asked: Question[] = [];
   const noting = { ...outer, evidence: outer.evidence.noting(asked) };
-  const configured = rendered && withConfigRestarts(rendered, noting);
+  const configured = rendered && withScales(withConfigRestarts(rendered, noting), noting);
   const deploy = advanceService(name, configured, noting);
   const service = configured && withTrials(configured, deploy, noting);
   const family = bundlesByName(service);
@@ -99,10 +100,11 @@ export function serviceContextOf(input: PlanInput): ServiceContext {
     ...{ target, snapshot, options, tree, allRendered, evidence, selection },
     now: controls.now,
     collisionOf: (id) => collisions.get(id),
+    scaleOf: (id) => controls.scale(id)?.replicas,
     isHeld: (id) => holdOn(id, input) !== undefined,
     signatureOf: (secret) => {
       const { namespace = '', name } = signatureRefOf(secret);
-      return withPlannedSignatures(controls, secrets).signature(namespace, name);
+      return withPlannedSignatures(controls, secrets, options).signature(namespace, name);
     },
   };
 }

@@ -3,6 +3,7 @@ import { otherTreeOf } from '../../format/identity.js';
 import { ALDENTE_LABEL } from '../../format/label-keys.js';
 import type { LiveObject } from '../../kube/live.js';
 import { describeRef, keyOf, refTo } from '../../kube/resources.js';
+import type { PlanOptions } from '../../options.js';
 import { providerOf } from '../../secrets/providers/provider.js';
 import type { TreeSecrets, WantedSecret } from '../../secrets/wanted.js';
 import { groupBy } from '../../values.js';
@@ -15,11 +16,13 @@ import {
   writeSignature,
 } from '../../wrappers/secret.js';
 import { combine } from '../../wrappers/update.js';
+import type { Controls } from '../read/controls.js';
 import type { PlanContext } from './context.js';
+import { freezeOn } from './freeze.js';
 import { outsideNamespaces } from './obstacles.js';
 import { asOnePart } from './parts.js';
 import { missingFromNamespace } from './prerequisites.js';
-import type { Step } from './step.js';
+import type { Change, Step } from './step.js';
 import { invalid, isChange, stepKey } from './step.js';
 
 interface SecretContext extends Pick<PlanContext, 'target' | 'snapshot'> {
@@ -80,10 +83,19 @@ export function planSecret(wanted: WantedSecret, context: SecretContext): Step {
  * This gives the facts as they will be once these secrets are written, so that a plan shows the restarts that they
  * cause.
  */
-export function withPlannedSignatures(facts: ClusterFacts, secrets: readonly Step[] = []): ClusterFacts {
+export function withPlannedSignatures(
+  facts: Controls,
+  secrets: readonly Step[] = [],
+  { ignoreFreeze }: PlanOptions = {},
+): ClusterFacts {
+  // A rotation that a freeze defers restarts nothing yet.
+  const isPutOff = (step: Change): boolean =>
+    step.action !== 'create' && !ignoreFreeze && freezeOn(step, facts) !== undefined;
   const planned = new Map(
     secrets.flatMap((step) =>
-      isChange(step) && step.secret ? [[keyOf(refsOf(step.secret).signature), step.secret.signature]] : [],
+      isChange(step) && step.secret && !isPutOff(step)
+        ? [[keyOf(refsOf(step.secret).signature), step.secret.signature]]
+        : [],
     ),
   );
   if (planned.size === 0) return facts;

@@ -110,16 +110,12 @@ export function planUpdate(
     writes.length > 0 &&
     !isAdopted &&
     (!conventionFor(target).listsFields || (replicas ?? current.replicas) !== current.replicas);
+  const onlyScales = isRejected || !(bounce || immutable.length > 0);
+  const beside = whileWithheld({ bundle, related, current, replicas, onlyScales }, context);
   const change = (update: Update): Change => ({
     ...related,
     ...notes,
-    ...(!isAdopted && (bounce || immutable.length > 0)
-      ? inWriteOrder(
-          part('template', update),
-          whileWithheld({ bundle, related, current, replicas, isRejected }, context),
-          replicas,
-        )
-      : inWriteOrder(part('template', update), related.parts, replicas)),
+    ...inWriteOrder(part('template', update), isAdopted ? related.parts : beside, replicas),
     action: repairs
       ? 'drift'
       : isNewCode
@@ -186,14 +182,14 @@ interface Bounce {
   readonly related: Change;
   readonly current: WorkloadWrapper;
   readonly replicas: number | undefined;
-  readonly isRejected: boolean;
+  readonly onlyScales: boolean;
 }
 
-/** The parts beside a new pod template, with what each writes while that is withheld. Scaling always goes ahead. */
-function whileWithheld({ bundle, related, current, replicas, isRejected }: Bounce, { target }: PlanContext): Part[] {
+/** The parts beside the workload's own, with what each writes while that is withheld. Scaling always goes ahead. */
+function whileWithheld({ bundle, related, current, replicas, onlyScales }: Bounce, { target }: PlanContext): Part[] {
   // The other members wait if one of them needs the new pods, or if they were rolled back with the template.
   const fitsOldPods =
-    !isRejected &&
+    !onlyScales &&
     bundle.members.every((member) => rowOf(member)?.patcher?.worksWith?.(member, current.template) ?? true);
   const isSpare = (ref: ObjectRef): boolean =>
     !rowOf(ref.type)?.beforePrimary && !related.unexposes?.some((live) => keyOf(live) === keyOf(ref));

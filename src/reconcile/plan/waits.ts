@@ -41,6 +41,7 @@ const ROWS = {
   canary: inPart(deferred('health')),
   checks: inPart(deferred('health')),
   approval: inPart({ ...deferred('person'), isExpected: true }),
+  freeze: inPart(deferred('time')),
   terminating: deferred('time'),
   'not-listed': deferred('time'),
   unanswered: deferred('time'),
@@ -79,8 +80,15 @@ export interface Wait {
   readonly reason: string;
   /** The ids of the instances or secrets that it waits for. If they are stuck, so is this. */
   readonly awaited?: readonly string[] | undefined;
+  /** When it ends, if that is known and may be far off. */
+  readonly until?: string | undefined;
   /** What has been written is only good for a while, so even a run without `--wait` stays until this has ended. */
   readonly keepsPass?: boolean | undefined;
 }
 
 export const GOES_ON = 'The first pass after that goes on, and --wait sees it through.';
+
+/** Whether it is known to last beyond that time, so that there is no use in waiting. */
+export function outlasts({ until }: Pick<Wait, 'until'>, time: number): boolean {
+  return until !== undefined && Date.parse(until) > time;
+}

@@ -1,6 +1,9 @@
 // This file says what operators set in the cluster, for a while, to overrule the config.
 
+import { hash } from 'node:crypto';
 import * as z from 'zod';
+import { windowAt } from '../../config/freeze-schedule.js';
+import { SETTINGS_FILE } from '../../config/settings.js';
 import type { Target } from '../../config/target.js';
 import { defaultTarget } from '../../config/target.js';
 import { conventionFor, PAASTA_OVERRIDES } from '../../format/convention.js';
@@ -9,7 +12,8 @@ import { sanitizeName } from '../../format/names.js';
 import type { RenderedService } from '../../format/render.js';
 import type { LiveObject } from '../../kube/live.js';
 import { keyOf, type ObjectRef, refTo } from '../../kube/resources.js';
-import { at, isRecord, jsonOf } from '../../values.js';
+import type { Freeze } from '../../results.js';
+import { at, isRecord, jsonOf, toSeconds } from '../../values.js';
 import type { ZooKeeperPause } from './zookeeper.js';
 
 export const PAUSE_KEY = 'autoscaling-paused';
@@ -85,10 +89,24 @@ export function holdKey(id: string): string {
   return HOLD_PREFIX + id;
 }
 
+export function scaleKey(id: string): string {
+  return `scale.${id}`;
+}
+
+const FREEZE = 'freeze';
+
+/** A key can't have the characters of a glob. */
+export function freezeKey(selector: string | undefined): string {
+  return selector === undefined ? FREEZE : `${FREEZE}.${hash('sha256', selector).slice(0, 16)}`;
+}
+
 const bound = z.int().min(0).nullish();
 const StoredOverride = z.object({ min_instances: bound, max_instances: bound, expire_after: z.number() });
 const StoredHold = z.object({ by: z.string(), reason: z.string(), until: z.iso.datetime() });
 export type Hold = z.infer<typeof StoredHold>;
+const StoredScale = StoredHold.extend({ replicas: z.int().min(0) });
+export type Scale = z.infer<typeof StoredScale>;
+const StoredFreeze = StoredHold.extend({ selector: z.string().optional() });
 
 interface ConfigMaps {
   get(ref: ObjectRef): LiveObject | undefined;
@@ -102,10 +120,11 @@ export class Controls implements ClusterFacts {
   private readonly overrides: unknown;
   private readonly holds: unknown;
   private readonly earlierHolds: unknown;
+  private inForce: readonly Freeze[] | undefined;
 
   constructor(
     private readonly configMaps: ConfigMaps,
-    target: Target,
+    private readonly target: Target,
     readonly now: number,
     /** This is PaaSTA's own pause, which counts beside ours. */
     readonly zooKeeper: ZooKeeperPause = {},
@@ -133,6 +152,27 @@ export class Controls implements ClusterFacts {
     return this.timed(holdKey(id), this.earlierHolds);
   }
 
+  scale(id: string): Scale | undefined {
+    const stored = parseEntry(at(this.holds, scaleKey(id)), StoredScale);
+    return stored && Date.parse(stored.until) > this.now ? stored : undefined;
+  }
+
+  /** Those that are in force, by hand or by the settings. The one that ends last comes first. */
+  get freezes(): readonly Freeze[] {
+    const { now, holds, target } = this;
+    this.inForce ??= [
+      ...keysOf(holds).flatMap((key) => (key.startsWith(FREEZE) && parseEntry(at(holds, key), StoredFreeze)) || []),
+      ...(target.freeze ?? []).flatMap((schedule) => {
+        const { start, end } = windowAt(schedule, now);
+        const { from, reason = '' } = schedule;
+        return start <= now ? { by: SETTINGS_FILE, reason, until: toSeconds(end), schedule: from } : [];
+      }),
+    ]
+      .filter(({ until }) => Date.parse(until) > now)
+      .sort((left, right) => Date.parse(right.until) - Date.parse(left.until));
+    return this.inForce;
+  }
+
   /** These are the instances that may be held. Some of their holds may have run out. */
   get idsWithHolds(): string[] {
     const keys = [this.holds, this.earlierHolds].flatMap(keysOf);
@@ -151,10 +191,13 @@ export class Controls implements ClusterFacts {
     return this.pause !== undefined;
   }
 
-  /** This says when the next hold, override or pause runs out. */
+  /** When the next of these runs out, or a freeze begins. */
   get nextExpiry(): number {
     const ends = [
       this.zooKeeper.until ?? 0,
+      ...(this.target.freeze ?? [])
+        .map((schedule) => windowAt(schedule, this.now))
+        .flatMap(({ start, end }) => [start, end]),
       ...[this.holds, this.earlierHolds].flatMap((data) =>
         keysOf(data).map((key) => Date.parse(this.timed(key, data)?.until ?? '')),
       ),

@@ -3,6 +3,7 @@ import type { Selection } from '../../config/selector.js';
 import type { Run } from '../../config/target.js';
 import type { ResourceKind } from '../../format/resources.js';
 import type { BudgetReport, Problem, Report } from '../../results.js';
+import { unlessEmpty } from '../../values.js';
 import type { Outcome } from '../apply/outcome.js';
 import { asPlanned } from '../apply/outcome.js';
 import type { Pass } from '../pass.js';
@@ -64,6 +65,7 @@ export function reportPass({ sources, input, admission }: Pass, result?: PassOut
         ...fileWarnings(sources.services, selection),
       ],
       budget,
+      freezes: unlessEmpty(input.controls.freezes),
       rollouts:
         histories && countRollouts([...histories.values()].filter(({ service }) => selection.mayInclude(service))),
       namespaceWrites,

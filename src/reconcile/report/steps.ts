@@ -25,6 +25,7 @@ const NAMES: Readonly<Record<Role, StepReport['step']>> = {
   scale: 'scale',
   switch: 'switch',
   remove: 'remove',
+  restore: 'add',
 };
 
 /** `undefined` if the change is made in one go. */

@@ -18,6 +18,7 @@ const MOST_FIELDS = 20;
 /** Whether the change is a part of some service's version. Marks, hooks and the end of a move only go along with one. */
 export function isDeploy(change: Change): boolean {
   if (change.subject !== 'instance' && change.subject !== 'resource') return false;
+  if (change.part?.role === 'restore') return false;
   if (change.part)
     return change.bundle !== undefined && change.parts.some(({ role }) => role !== 'hook' && role !== 'mark');
   return change.bundle !== undefined || change.orphan !== undefined;

@@ -118,6 +118,8 @@ const TrialNote = z.object({
   afterDeploy: z.enum(['running', 'passed', 'failed']).optional(),
 });
 
+const Act = z.object({ id: z.string(), what: z.string(), by: z.string(), time });
+
 export const Revision = z.object({
   revision: z.int().min(1),
   /** `found` is what ran before we first changed it. `recovery` follows a failed revision that got healthy after all. */
@@ -137,7 +139,10 @@ export const Revision = z.object({
   source: z.string().optional(),
   /** Where each instance's canary and checks stand, or stood when the revision ended. */
   trials: z.record(z.string(), TrialNote).optional(),
-  approvals: z.array(z.object({ id: z.string(), what: z.string(), by: z.string(), time })).optional(),
+  approvals: z.array(Act).optional(),
+  /** Restarts and scalings while it was open. A revision of their own would have taken its outcome from it. */
+  byHand: z.array(Act).optional(),
+  ignoredFreeze: z.boolean().optional(),
 });
 export type Revision = z.infer<typeof Revision>;
 

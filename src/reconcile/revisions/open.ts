@@ -39,6 +39,7 @@ export interface Deploy {
   readonly by: string;
   readonly commit: Commit | undefined;
   readonly reason?: string | undefined;
+  readonly ignoredFreeze?: boolean | undefined;
   /** Digests of all that the tree asks of the service, and of its files. */
   readonly source: string;
   readonly files: string;
@@ -57,7 +58,7 @@ export interface Opened {
 
 /** `undefined` if the changes only put back what the latest revision has, or repeat what was refused. */
 export function openRevision(record: ServiceRecord, deploy: Deploy, stored = record.history): Opened | undefined {
-  const { now, by, commit, reason, source } = deploy;
+  const { now, by, commit, reason, ignoredFreeze, source } = deploy;
   const added: Content[] = [];
   const keep = (content: Content): Version => {
     added.push(content);
@@ -119,8 +120,8 @@ export function openRevision(record: ServiceRecord, deploy: Deploy, stored = rec
   const changes = [...(head?.changes ?? []).filter(({ id }) => !news.some((each) => each.id === id)), ...news];
   history =
     head?.outcome === 'rolling-out' && head.source === source
-      ? withHead(history, { changes, instances })
-      : begin(history, { kind: 'deploy', by, commit, reason, source, changes: news, instances }, now);
+      ? withHead(history, { changes, instances, ...(reason && { reason }), ...(ignoredFreeze && { ignoredFreeze }) })
+      : begin(history, { kind: 'deploy', by, commit, reason, ignoredFreeze, source, changes: news, instances }, now);
   return { history: { ...history, commit, files: deploy.files, rollouts, pins, refused }, before, added };
 }
 
@@ -132,7 +133,7 @@ export function knows(history: History, instance: string, sha: string | undefine
 }
 
 /** Makes the history say what runs now, so that one can go back to that. */
-function withWhatRuns(before: History, { running, now }: Deploy, keep: (content: Content) => Version): History {
+export function withWhatRuns(before: History, { running, now }: Deploy, keep: (content: Content) => Version): History {
   const head = headOf(before);
   const unheardOf: Record<string, Version> = {};
   const replaced: Record<string, Version> = {};

@@ -1,4 +1,6 @@
-import type { Hold } from '../../reconcile/read/controls.js';
+import { freezeOn } from '../../reconcile/plan/freeze.js';
+import type { Hold, Scale } from '../../reconcile/read/controls.js';
+import type { Freeze } from '../../results.js';
 import { findingsOf, type StatusFindings } from '../findings.js';
 import type { Observation } from '../observation.js';
 import { shortSha, versionName } from '../versions.js';
@@ -14,6 +16,8 @@ export interface Envelope extends StatusFindings {
   readonly git_sha: string;
   readonly version: string;
   readonly hold?: Hold | undefined;
+  readonly freeze?: Freeze | undefined;
+  readonly scale?: Scale | undefined;
 
   readonly kubernetes_v2?: StatusDocument;
   readonly kubernetes?: SummaryDocument;
@@ -29,6 +33,8 @@ export function documentOf(seen: Observation, name: DocumentName): Envelope | (B
     git_sha: shortSha(code.gitSha ?? 'unknown'),
     version: versionName(code),
     hold: seen.controls.hold(config.id),
+    freeze: freezeOn({ subject: 'instance', id: config.id }, seen.controls),
+    scale: seen.controls.scale(config.id),
 
     ...findingsOf(seen),
     ...(name === 'status' ? { kubernetes_v2: statusDocument(seen) } : { kubernetes: summaryDocument(seen) }),

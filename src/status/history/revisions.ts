@@ -30,6 +30,8 @@ export function reportRevision(service: string, revision: Revision): RevisionRep
     images,
     trials,
     approvals: revision.approvals,
+    ignoredFreeze: revision.ignoredFreeze,
+    byHand: revision.byHand,
   };
 }
 

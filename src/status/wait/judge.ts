@@ -2,7 +2,7 @@ import type { Pass } from '../../reconcile/pass.js';
 import type { Step } from '../../reconcile/plan/step.js';
 import { changeIn, goesBack, waitsForPods } from '../../reconcile/plan/step.js';
 import type { Cause } from '../../reconcile/plan/waits.js';
-import { CAUSES } from '../../reconcile/plan/waits.js';
+import { CAUSES, outlasts } from '../../reconcile/plan/waits.js';
 import { describeWayBack } from '../../reconcile/revisions/pins.js';
 import type { Awaited, NextStep } from '../../results.js';
 import { byCodePoint } from '../../values.js';
@@ -18,10 +18,10 @@ const LEFT_ALONE: readonly Cause[] = ['not-deployed', 'alias', 'kept', 'no-proof
 const HOLDS: readonly Cause[] = ['hold', 'rolled-back', 'rejected'];
 
 /** How far the cluster is from running this checkout. */
-export function judgePass(pass: Pass): Awaited[] {
+export function judgePass(pass: Pass, deadline = Infinity): Awaited[] {
   const instances = Array.from(viewsOf(pass).values(), (view) => ({
     id: view.id,
-    ...judgeInstance(view),
+    ...judgeInstance(view, deadline),
     ...summaryOf(view),
   }));
   // Namespaces and records are written along the way, so they matter only when they are in the way.
@@ -31,7 +31,7 @@ export function judgePass(pass: Pass): Awaited[] {
     )
     .map((step) => {
       const next = nextStepOf(step);
-      return { id: step.id, ...(judgeStep(step, next) ?? DONE), next };
+      return { id: step.id, ...(judgeStep(step, next, deadline) ?? DONE), next };
     });
   return [
     ...others.filter(({ state }) => state !== 'done'),
@@ -39,7 +39,7 @@ export function judgePass(pass: Pass): Awaited[] {
   ];
 }
 
-function judgeInstance(view: InstanceView): Verdict {
+function judgeInstance(view: InstanceView, deadline: number): Verdict {
   const { step, next, health, pin } = view;
   const isOvertaken = next.cause === 'older-commit';
   // What a later commit has pinned may well be older than this one.
@@ -47,7 +47,7 @@ function judgeInstance(view: InstanceView): Verdict {
     return { state: 'failed', reason: `Rolled back ${describeWayBack(pin)} by ${pin.by}: ${pin.reason}` };
   if (waitsInVain(view)) return { state: 'failed', reason: health.cause };
   // While a change is to come, the health is that of what it replaces.
-  const verdict = judgeStep(step, next);
+  const verdict = judgeStep(step, next, deadline);
   if (verdict) return verdict;
   const later = isOvertaken ? 'A later commit has deployed it. ' : '';
   if (health.state === 'failed') return { state: 'failed', reason: `${later}${health.cause}` };
@@ -62,7 +62,7 @@ function waitsInVain({ step, health, objects }: InstanceView): boolean {
 }
 
 /** `undefined` if the cluster has what the checkout asks for, or what a later commit does. */
-function judgeStep(step: Step, next: NextStep): Verdict | undefined {
+function judgeStep(step: Step, next: NextStep, deadline: number): Verdict | undefined {
   const reason = describeNext(next);
   if (step.type === 'unchanged') return undefined;
   if (step.type === 'invalid' || next.refusal !== undefined) return { state: 'failed', reason };
@@ -73,5 +73,5 @@ function judgeStep(step: Step, next: NextStep): Verdict | undefined {
   if (step.cause === 'older-commit' || (HOLDS.includes(step.cause) && !changeIn(step))) return undefined;
   if (LEFT_ALONE.includes(step.cause)) return { state: 'done', reason };
   const { endedBy, isExpected } = CAUSES[step.cause];
-  return { state: endedBy === 'person' && !isExpected ? 'failed' : 'waiting', reason };
+  return { state: (endedBy === 'person' && !isExpected) || outlasts(step, deadline) ? 'failed' : 'waiting', reason };
 }

@@ -41,7 +41,7 @@ export async function runWait(
 async function look(client: KubeClient, options: WaitOptions, deadline: Deadline): Promise<WaitReport> {
   const pass = await planPass(client, { ...options, dryRun: true, cacheDir: undefined, alsoAsk: questionsOfViews });
   for (const { standing } of pass.planned) if (standing?.trial && standing.dueAt) deadline.allowFor(standing.dueAt);
-  const instances = judgePass(pass);
+  const instances = judgePass(pass, deadline.endsAt);
   return { ok: instances.every(({ state }) => state === 'done'), cluster: pass.input.target.cluster, instances };
 }
 

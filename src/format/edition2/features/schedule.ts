@@ -1,6 +1,7 @@
 // An instance with a schedule is a CronJob.
 
 import * as t from '../../../config/schema/types.js';
+import { isTimeZone } from '../../../config/time-zone.js';
 import type { Draft, KeysOf } from '../draft.js';
 import { textButNoFlag } from '../types.js';
 
@@ -71,17 +72,4 @@ function isItemOf({ least, most, words }: (typeof FIELDS)[number], item: string)
     .split('-')
     .map((value) => (/^\d+$/.test(value) ? Number(value) : words.indexOf(value.toLowerCase()) + least));
   return more.length === 0 && least <= from && from <= to && to <= most;
-}
-
-function isTimeZone(timeZone: string): boolean {
-  // Intl also takes offsets, and abbreviations such as PST. These are the names of that look which are zones.
-  const shortNames = /^(UTC|UCT|GMT([+-]?0)?|[CEMW]ET|[EHM]ST|[A-Z]ST\d[A-Z]DT|GB(-Eire)?|NZ(-CHAT)?|PRC|RO[CK]|W-SU)$/;
-  if (!shortNames.test(timeZone) && !/^([A-Z][a-z]+|[A-Z]\w+(\/[A-Z][\w+-]+)+)$/.test(timeZone)) return false;
-  try {
-    // Intl takes a name in any case, and Kubernetes doesn't.
-    const known = new Intl.DateTimeFormat('en', { timeZone }).resolvedOptions().timeZone;
-    return known === timeZone || known.toLowerCase() !== timeZone.toLowerCase();
-  } catch {
-    return false;
-  }
 }
