@@ -19,6 +19,7 @@ const LAYERS = [
   'daemon',
   'status',
   'ops',
+  'ui',
   'cli',
 ];
 
