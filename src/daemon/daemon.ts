@@ -16,6 +16,7 @@ import { Engine } from '../reconcile/engine/engine.js';
 import { toAll } from '../reconcile/engine/events.js';
 import { Continuous } from '../reconcile/engine/pace.js';
 import type { ApplyHooks, Plan, Source, Tick } from '../reconcile/engine/source.js';
+import { Notifier } from '../reconcile/notify/notifier.js';
 import type { Pass } from '../reconcile/pass.js';
 import type { PlanInput } from '../reconcile/plan/context.js';
 import type { Answer, Question } from '../reconcile/plan/evidence.js';
@@ -70,6 +71,7 @@ export class Daemon implements Source {
   private readonly examiner: Examiner;
   private readonly reporter: Reporter;
   private readonly trail: Trail;
+  private readonly notifier: Notifier;
   private readonly clock: Clock;
   private readonly pace: Continuous;
   private readonly engine: Engine;
@@ -98,6 +100,7 @@ export class Daemon implements Source {
     this.loopRanAt = this.clock.elapsed();
     this.reporter = new Reporter(metrics, log, this.clock);
     this.trail = new Trail(client, log.warn);
+    this.notifier = new Notifier(client, options, this.reporter.listener);
     this.examiner = new Examiner(client, this.clock, { onWarning, onNews: () => this.planAgain() });
     this.tree = new TreeSource(options, { onTouch: () => this.wake(), onWarning });
     this.cluster = new ClusterSource(client, this.cache, {
@@ -123,7 +126,7 @@ export class Daemon implements Source {
       { onWarning: log.warn, onChange: (...change) => this.onLeadership(...change) },
     );
     this.pace = new Continuous(this.clock);
-    const emit = toAll(this.trail.listener, this.reporter.listener);
+    const emit = toAll(this.trail.listener, this.notifier.listener, this.reporter.listener);
     this.engine = new Engine(this, this.pace, this.clock, emit, { ...options, isUnattended: true });
     options.signal.addEventListener('abort', () => this.wake());
   }
@@ -157,6 +160,7 @@ export class Daemon implements Source {
       await this.leadership.resign();
     } finally {
       this.tree.close();
+      await this.notifier.close();
     }
   }
 

@@ -12,8 +12,10 @@ import type { Write } from '../kube/write.js';
 import { Conflict, deleteWrite, perform } from '../kube/write.js';
 import type { RestartOptions, ScaleOptions, TreeOptions } from '../options.js';
 import type { Listener } from '../reconcile/engine/events.js';
+import { toAll } from '../reconcile/engine/events.js';
 import type { RecorderOptions } from '../reconcile/engine/recorder.js';
 import { Recorder } from '../reconcile/engine/recorder.js';
+import { Notifier } from '../reconcile/notify/notifier.js';
 import type { Pass } from '../reconcile/pass.js';
 import { planPass } from '../reconcile/pass.js';
 import type { PlanInput } from '../reconcile/plan/context.js';
@@ -75,21 +77,23 @@ export async function runRestart(
   for (const { bundle, workload } of wanted) assertMayRestart(bundle.id, workload, pass.input, options);
 
   const restarted: RestartReport['restarted'][number][] = [];
-  for (const [service, own] of groupBy(wanted, ({ bundle }) => bundle.service)) {
-    const acts: Act[] = [];
-    let revision: number | undefined;
-    try {
-      for (const { bundle, workload } of own) {
-        await perform(client, restartOf(workload), options);
-        const timeoutMs = bundle.rollout.timeoutMs ?? DEFAULT_ROLLOUT_TIMEOUT_MS;
-        acts.push({ id: bundle.id, what: 'restarted it', fields: [], timeoutMs });
+  await notifying(client, pass, listener, async (emit) => {
+    for (const [service, own] of groupBy(wanted, ({ bundle }) => bundle.service)) {
+      const acts: Act[] = [];
+      let revision: number | undefined;
+      try {
+        for (const { bundle, workload } of own) {
+          await perform(client, restartOf(workload), options);
+          const timeoutMs = bundle.rollout.timeoutMs ?? DEFAULT_ROLLOUT_TIMEOUT_MS;
+          acts.push({ id: bundle.id, what: 'restarted it', fields: [], timeoutMs });
+        }
+      } finally {
+        if (!dryRun && acts.length > 0)
+          revision = await record(client, pass, options, emit, [service, 'restart', acts]);
       }
-    } finally {
-      if (!dryRun && acts.length > 0)
-        revision = await record(client, pass, options, listener, [service, 'restart', acts]);
+      restarted.push(...own.map(({ bundle, workload }) => ({ id: bundle.id, pods: workload.replicas, revision })));
     }
-    restarted.push(...own.map(({ bundle, workload }) => ({ id: bundle.id, pods: workload.replicas, revision })));
-  }
+  });
   return { cluster: pass.input.target.cluster, dryRun, restarted, skipped };
 }
 
@@ -154,12 +158,14 @@ export async function runScale(client: KubeClient, options: ScaleOptions, listen
     fields: [`replicas: ${workload.replicas} → ${replicas} for ${span}`],
     after: (content) => scaledTo(replicas, withScalingOf(contentOf(bundle), content)),
   };
-  // A daemon acts on the entry at once, and would take the revision for its own if that were not there yet.
-  const revision = await record(client, pass, options, listener, [bundle.service, 'scale', [act]]);
-  const writer = await ControlWriter.open(client, options, [id]);
-  await writer.scale(id, { by: whoDeploys(options.by), reason, until, replicas });
-  await setReplicas(client, bundle, workload, replicas);
-  return { ...report, revision };
+  return notifying(client, pass, listener, async (emit) => {
+    // A daemon acts on the entry at once, and would take the revision for its own if that were not there yet.
+    const revision = await record(client, pass, options, emit, [bundle.service, 'scale', [act]]);
+    const writer = await ControlWriter.open(client, options, [id]);
+    await writer.scale(id, { by: whoDeploys(options.by), reason, until, replicas });
+    await setReplicas(client, bundle, workload, replicas);
+    return { ...report, revision };
+  });
 }
 
 async function setReplicas(
@@ -214,6 +220,16 @@ function whyNoPods({ bundle: { primary }, workload }: Found): string | undefined
   if (!primary) return 'The workloads among manifests are left to kubectl.';
   if (!workload) return 'It is not in the cluster.';
   return keepsPods(workload.ref.type) ? undefined : 'Each run of a CronJob has new pods.';
+}
+
+function notifying<T>(
+  client: KubeClient,
+  { sources }: Pass,
+  listener: Listener,
+  work: (emit: Listener) => Promise<T>,
+): Promise<T> {
+  const notifier = new Notifier(client, {}, listener, sources.run);
+  return work(toAll(notifier.listener, listener)).finally(() => notifier.close());
 }
 
 /** A history that can't be written stops nothing. */

@@ -15,9 +15,10 @@ import { withClient } from '../kube/session.js';
 import { Conflict, perform } from '../kube/write.js';
 import type { RollbackOptions } from '../options.js';
 import type { EngineEvent, Listener } from '../reconcile/engine/events.js';
-import { revisionEvents } from '../reconcile/engine/events.js';
+import { revisionEvents, toAll } from '../reconcile/engine/events.js';
 import type { Planner } from '../reconcile/engine/passes.js';
 import { inputFrom } from '../reconcile/input.js';
+import { Notifier } from '../reconcile/notify/notifier.js';
 import { answerQuestions, planningOf } from '../reconcile/pass.js';
 import { liveCanary } from '../reconcile/plan/canary/deployment.js';
 import { bundlesByName, recordIn } from '../reconcile/plan/deploy.js';
@@ -66,7 +67,14 @@ export async function runRollback(
     );
     for (const { warning } of decisions) if (warning) listener({ type: 'warning', message: warning });
     const rollbacks: RollbackNote[] = [];
-    for (const decision of decisions) rollbacks.push(options.dryRun ? decision.note : await record(decision, listener));
+    const notifier = new Notifier(client, options, listener, run);
+    try {
+      for (const decision of decisions)
+        rollbacks.push(options.dryRun ? decision.note : await record(decision, toAll(notifier.listener, listener)));
+    } catch (error) {
+      await notifier.close();
+      throw error;
+    }
 
     const previews = options.dryRun ? decisions.flatMap(({ storing }) => storing?.object ?? []) : [];
     const planner: Planner = async (request, evidence) => {
@@ -78,7 +86,7 @@ export async function runRollback(
     };
     const report = options.dryRun
       ? reportPass(await planner({ ...runOptions, dryRun: true }, new EvidenceReader(client, SYSTEM_CLOCK)))
-      : await runEngine(client, runOptions, planner, listener);
+      : await runEngine(client, runOptions, planner, listener, notifier);
     return { ...report, secrets: undefined, resources: undefined, rollbacks };
   });
 }

@@ -12,6 +12,7 @@ import { toAll } from './engine/events.js';
 import { OnceEach } from './engine/pace.js';
 import type { Planner, RunOptions } from './engine/passes.js';
 import { Passes } from './engine/passes.js';
+import { Notifier } from './notify/notifier.js';
 import { planPass } from './pass.js';
 import { Trail } from './report/trail.js';
 
@@ -21,7 +22,7 @@ const AFTERMATH_MS = 15_000;
 /** One run of `reconcile` or `apply`, from connecting to the report. */
 export async function runReconcile(
   options: RunOptions & SessionOptions,
-  listener: Listener = () => {},
+  listener: Listener = (event) => event.type === 'warning' && options.onWarning?.(event.message),
 ): Promise<Report> {
   assertReasonGiven(options);
   return withClient(sessionFor(options), (client) =>
@@ -40,10 +41,11 @@ export async function runEngine(
   options: RunOptions,
   planner: Planner,
   listener: Listener,
+  notifier = new Notifier(client, options, listener),
 ): Promise<Report> {
   const clock = options.clock ?? SYSTEM_CLOCK;
   const trail = new Trail(client, (message) => listener({ type: 'warning', message }));
-  const emit = toAll(trail.listener, listener);
+  const emit = toAll(trail.listener, notifier.listener, listener);
   const base = [client, options, clock, planner, () => trail.flush()] as const;
   const deadline = options.wait ? new Deadline(options.timeoutMs, clock) : undefined;
   try {
@@ -54,6 +56,7 @@ export async function runEngine(
     return source.report();
   } finally {
     deadline?.clear();
+    await notifier.close();
   }
 }
 

@@ -8,6 +8,7 @@ import { exec, portForward } from '../specs/exec.js';
 import { history } from '../specs/history.js';
 import { importObjects } from '../specs/import.js';
 import { addMeshCommands } from '../specs/mesh.js';
+import { addNotifyCommands } from '../specs/notify.js';
 import { addOperatorCommands } from '../specs/operators.js';
 import { promote } from '../specs/promote.js';
 import { rollback } from '../specs/rollback.js';
@@ -47,6 +48,7 @@ await start('aldente', (program) => {
   addControlCommands(program);
   addSecretCommands(program);
   addOperatorCommands(program);
+  addNotifyCommands(program);
   addCompletion(program);
   withExamples(program, ['aldente diff --cluster prod', 'aldente reconcile --cluster prod']);
 });

@@ -17,6 +17,7 @@ import * as t from '../schema/types.js';
 import { isTimeZone } from '../time-zone.js';
 import { swallowedKeys } from './indentation.js';
 import { ineffectiveNulls } from './ineffective-nulls.js';
+import { notifyKeys, withoutWebhookUrl } from './notify.js';
 
 export const ingressKeys = (kit: Kit) => ({
   class: t.string.optional().describe('The IngressClass. Without it, the cluster uses its default class.'),
@@ -47,6 +48,7 @@ const treeWideKeys = (kit: Kit) => ({
     .optional()
     .describe('The Prometheus that answers `checks`.'),
   freeze: t.list(kit.struct(freezeKeys())).optional().describe('The times in which nothing new is deployed.'),
+  notify: notifyKeys(kit).optional().describe('The webhooks that are told of deploys.'),
 });
 
 export const edition2SettingKeys = defineKeys((kit) => ({
@@ -57,7 +59,7 @@ export const edition2SettingKeys = defineKeys((kit) => ({
   clusters: clusters(kit.struct({ ...clusterKeys(), ...treeWideKeys(kit) }))
     .refine((all) => all.size > 0, 'a mapping with at least one cluster')
     .describe(
-      'Each cluster by name. Its `namespace`, `defaults`, `ingress`, `prometheus` and `freeze` go over those of the tree.',
+      'Each cluster by name. Its `namespace`, `defaults`, `ingress`, `prometheus`, `freeze` and `notify` go over those of the tree.',
     ),
   cluster: t.string.optional().describe('The cluster to use if the command line names none, and there are several.'),
   ...treeWideKeys(kit),
@@ -85,7 +87,7 @@ const REPLACED: Readonly<Record<string, string>> = {
 
 export function parseEdition2Settings(source: MappingNode, warnings: Problem[]): Edition2Settings {
   const { keys, problems } = parseStrictly(edition2SettingKeys, source);
-  const found = problems.map((problem): Problem => {
+  const found = problems.map(withoutWebhookUrl).map((problem): Problem => {
     const { key = '' } = problem;
     if (!isUnknownKey(problem) || !Object.hasOwn(settingKeys('strict').shape, key)) return problem;
     const fix = Object.hasOwn(REPLACED, key) ? `Write ${REPLACED[key]}.` : 'Remove it.';
@@ -115,7 +117,7 @@ function problemsOf(keys: Edition2Settings, source: MappingNode): Problem[] {
         'Use at most 63 letters, digits, -, _ and ., and put the name of its context in "context".',
       ),
     ),
-    ...['defaults', 'ingress', 'prometheus', 'freeze']
+    ...['defaults', 'ingress', 'prometheus', 'freeze', 'notify']
       .filter((name) => keys.clusters.has(name))
       .flatMap((name) =>
         report('error', ['clusters', name], 'this is a setting, and not a cluster', 'Mend its indentation.'),
@@ -148,7 +150,7 @@ function problemsOf(keys: Edition2Settings, source: MappingNode): Problem[] {
         ];
       }),
     ),
-    ...levels.flatMap(([path, { namespace, defaults, ingress, prometheus }]) => [
+    ...levels.flatMap(([path, { namespace, defaults, ingress, prometheus, notify = [] }]) => [
       ...(prometheus && !isPlainUrl(prometheus.url)
         ? report(
             'error',
@@ -158,6 +160,9 @@ function problemsOf(keys: Edition2Settings, source: MappingNode): Problem[] {
           )
         : []),
       ...notVariableName(source, [...path, 'prometheus', 'token_env'], prometheus?.token_env),
+      ...notify.flatMap(({ url_env }, index) =>
+        notVariableName(source, [...path, 'notify', index, 'url_env'], url_env),
+      ),
       ...(defaults?.has('depends_on')
         ? report(
             'error',
