@@ -6,7 +6,8 @@ const IN_MEMORY = existsSync('/dev/shm') ? { TMPDIR: '/dev/shm' } : {};
 
 // Without isolation, the files of one worker share the loaded source, a control plane, and processes that run the CLI.
 function project(name: string, options: object = {}): { test: object } {
-  return { test: { name, include: [`test/${name}/**/*.test.ts`], isolate: false, testTimeout: 30_000, ...options } };
+  const shared = { isolate: false, testTimeout: 30_000, experimental: { fsModuleCache: true } };
+  return { test: { name, include: [`test/${name}/**/*.test.ts`], ...shared, ...options } };
 }
 
 export default defineConfig({
@@ -15,7 +16,7 @@ export default defineConfig({
     maxWorkers: 4,
     projects: [
       // This run is too short for V8's optimising compiler to pay for itself.
-      project('unit', { env: IN_MEMORY, execArgv: ['--no-opt'], experimental: { fsModuleCache: true } }),
+      project('unit', { env: IN_MEMORY, execArgv: ['--no-opt'] }),
       project('random', { env: IN_MEMORY, testTimeout: 120_000 }),
       project('cli', { testTimeout: 60_000 }),
       project('e2e', {

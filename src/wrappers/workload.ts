@@ -12,7 +12,7 @@ import type { LiveObject } from '../kube/live.js';
 import { type PatchOperation, pointer } from '../kube/patch.js';
 import type { Pod } from '../kube/pods.js';
 import { selectorText } from '../kube/selector.js';
-import { at, listAt, numberAt, textAt } from '../values.js';
+import { at, listAt, numberAt, recordAt, textAt } from '../values.js';
 import type { AnnotationChanges } from './annotations.js';
 import {
   annotationOperations,
@@ -200,6 +200,11 @@ export abstract class WorkloadWrapper extends Application {
 
   get wasEditedByOthers(): boolean {
     return this.edits === undefined || this.edits.length > 0;
+  }
+
+  get hasImageSetByHand(): boolean {
+    const containers = (this.edits ?? []).flatMap((fields) => Object.values(recordAt(fields, 'f:spec', 'f:containers')));
+    return containers.some((container) => at(container, 'f:image') !== undefined);
   }
 
   /** Whether its pods are those of `desired`, whatever its labels say. */

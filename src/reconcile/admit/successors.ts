@@ -230,6 +230,7 @@ function isLikelySuccessor(
   // The service's folder may have been renamed, and the new image may be another version or still unknown.
   if (services.some(({ name, instances }) => name === service && instances.length > 0)) return false;
   const hasSameName = id === serviceOf(id) || instanceOf(id) === instance;
+  if (hasSameName && snapshot.workload(old)?.hasImageSetByHand) return true;
   if (newImage && newImage.name !== oldImage.name) return false;
   if (newImage && hasSameName) return true;
   if (hasSameName && liveImage?.name === oldImage.name) return true;

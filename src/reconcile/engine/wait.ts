@@ -20,6 +20,7 @@ import {
   appliedForHealth,
   changeIn,
   goesBack,
+  isChange,
   isInCanary,
   stepKey,
   waitsForPods,
@@ -143,7 +144,8 @@ export class WaitingPasses extends Passes {
   private async untilNextTurn(): Promise<boolean> {
     const began = this.clock.elapsed();
     const dueAt = this.nextDueTime();
-    let hasEnded = false;
+    // An abort has nothing to roll out, so the next turn can end its revision.
+    let hasEnded = this.lastTick().outcomes.some(hasAborted);
     for (let looks = 0; !this.signal.aborted; looks++) {
       const ended = await this.look().catch((error: unknown) => {
         if (!(error instanceof ConnectionError)) throw error;
@@ -321,4 +323,9 @@ function endOfRollout(known: Outcome | undefined, outcome: Outcome): Outcome | u
     warnings: known.warnings,
     revision: known.revision,
   };
+}
+
+function hasAborted({ step, rollout, type }: Outcome): boolean {
+  const isMade = type === 'applied' || rollout === 'rolled-back';
+  return isMade && isChange(step) && goesBack(step) && step.parts.some(({ role }) => role === 'try');
 }

@@ -10,7 +10,7 @@ import type { Edit } from '../../wrappers/update.js';
 import type { Outcome } from '../apply/outcome.js';
 import { jointWait, waitsIn } from '../plan/parts.js';
 import type { Change, Step } from '../plan/step.js';
-import { changeIn, isChange, isOfManifests, stepKey } from '../plan/step.js';
+import { changeIn, isChange, isInCanary, isOfManifests, stepKey } from '../plan/step.js';
 import { CAUSES } from '../plan/waits.js';
 import { changesIn, describeChange, fieldChanges } from './changes.js';
 import { objectNameOf, objectsIn, stepsOf } from './steps.js';
@@ -88,7 +88,7 @@ export function reportOutcome(outcome: Outcome): InstanceReport {
   const { id, target, drift = [] } = step;
   const change = changeIn(step);
   const isMade = outcome.type === 'applied' || outcome.type === 'planned';
-  const restarts = change?.restarts ?? 0;
+  const restarts = outcome.type === 'failed' && isInCanary(step) ? 0 : (change?.restarts ?? 0);
   const { standing } = step;
   const failure =
     standing && standing.state !== 'rolling' && !rollout

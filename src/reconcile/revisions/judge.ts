@@ -38,6 +38,12 @@ function judgePods(name: string, rollout: Rollout, history: History, situation: 
   const dueAt = since + (workload || isWanted ? rollout.timeoutMs : ABANDONED_MS);
   if (!workload && !objects && now >= dueAt) return { state: 'abandoned', rollout };
 
+  // The old pods have been well all along, so an abort is over only once the canary has gone.
+  const pin = history.pins[name];
+  if (pin && !rollout.keepsCanary && now < dueAt && situation.canaryOf(name))
+    return pin.isByHand
+      ? { state: 'rolling', rollout, reason: 'Its canary is still to be taken away.', dueAt }
+      : { state: 'going-back', rollout };
   const isLate = now >= dueAt || (situation.isOutOfTime && !objects && rollsBack(name, rollout, situation));
   const limit = isLate && rollout.failure === undefined ? 'timeout' : 'none';
   const ofObject = (object: AppliedRef): Verdict =>
@@ -57,7 +63,7 @@ function judgePods(name: string, rollout: Rollout, history: History, situation: 
   if (verdict && rollout.failure !== undefined)
     return { state: 'failed', rollout, reason: rollout.failure, mayRecover: true };
   // The daemon goes back in the tick after it has decided to, and so does the successor of a run that was killed.
-  if (history.pins[name]?.isByHand === false && !workload) return { state: 'going-back', rollout };
+  if (pin?.isByHand === false && !workload) return { state: 'going-back', rollout };
   return { state: 'rolling', rollout, reason: verdict?.why, dueAt };
 }
 
