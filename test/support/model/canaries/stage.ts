@@ -19,7 +19,13 @@ function configOf({ steps, hasChecks, hasAfterDeploy, ...drawn }: Json): Config 
     ...{ image: imageFor(0, 'works'), folder: 'shop', key: 'web', workload: 'Deployment', bounce: 'rolling' },
     ...{ portNumber: 8080, servicePort: 80, isHeadless: false, path: '/' },
     ...drawn,
-    keys: { canary: steps, checks: hasChecks ? CHECKS : undefined, after_deploy: hasAfterDeploy ? 'smoke' : undefined },
+    keys: {
+      canary: steps,
+      checks: hasChecks ? CHECKS : undefined,
+      after_deploy: hasAfterDeploy ? 'smoke' : undefined,
+      // A route is split only over a Service that selects by the Deployment's own selector.
+      selector: drawn.isServiceManifest ? { role: 'web' } : undefined,
+    },
   };
 }
 

@@ -154,7 +154,8 @@ export class Referee {
     if (after?.kind === 'StatefulSet' && after.status.readyReplicas >= after.spec.replicas)
       this.startedSets.add(after.metadata.uid);
     const isDelete = before && !before.metadata.deletionTimestamp && (!after || after.metadata.deletionTimestamp);
-    if (!isDelete || !isWorkload(before)) return;
+    // A canary may be larger than the workload that it is tried for.
+    if (!isDelete || !isWorkload(before) || before.metadata.name.endsWith('-canary')) return;
     const role = roleOf(before);
     if (role === 'web' && this.isExempt(write)) return;
     const own = podsIn(this.earlier).filter((pod) => isReady(pod) && ownerOf(pod, this.earlier) === before);
