@@ -5,7 +5,7 @@ import { sizeAt } from '../../src/reconcile/plan/canary/size.js';
 import { reportPass } from '../../src/reconcile/report/pass-report.js';
 import { EMPTY, ERRORS, GATEWAY, ofCanary, PROMETHEUS, Trials } from '../support/canary.js';
 import { setAvailable } from '../support/plan.js';
-import { conf, HOSTED, MIGRATED, MOUNTED, settings, shop, signed, version } from '../support/shop.js';
+import { conf, HOSTED, MIGRATED, MOUNTED, plainDeployment, settings, shop, signed, version } from '../support/shop.js';
 import { MINUTE } from '../support/simulation.js';
 import { addPod, endJobs, jobsIn } from '../support/stories.js';
 
@@ -421,6 +421,21 @@ describe('a sibling with the same image', () => {
     await world.ship(both('bad'));
     await world.after(OBSERVE);
     expect([world.tag(), world.tag('shop-worker')]).toEqual(['1', '1']);
+  });
+
+  it('never gets it among the manifests either', async () => {
+    const withManifest = (tag) => {
+      const template = {
+        metadata: { labels: { app: 'cron' } },
+        spec: { containers: [{ name: 'c', ...version(tag) }] },
+      };
+      const spec = { selector: { matchLabels: { app: 'cron' } }, template };
+      return { ...both(tag), 'shop/manifests/cron.yaml': plainDeployment('cron', { spec }) };
+    };
+    const world = await Trials.with({ canary: [1] });
+    await world.ship(withManifest(1));
+    await world.ship(withManifest('bad'));
+    expect([(await world.after(OBSERVE)).of('shop.manifests').action, world.tag('cron')]).toEqual(['blocked', '1']);
   });
 
   it('runs its own canary at the same time, and neither rolls out before both have passed', async () => {

@@ -1,3 +1,4 @@
+import { MANIFESTS } from '../../config/loaded.js';
 import { instanceOf, serviceOf } from '../../config/selector.js';
 import { hasNoErrors } from '../../config/service.js';
 import type { Bundle } from '../../format/bundle.js';
@@ -26,9 +27,11 @@ import type { FamilyContext, PlanContext, ServiceContext } from './context.js';
 import { podsOfWorkload } from './family.js';
 import { planInstance } from './instance.js';
 import { withoutHook } from './migrations.js';
+import { holdNewImages } from './new-images.js';
 import { allOrNothing, asOnePart, part } from './parts.js';
 import type { Change, Standing, Step } from './step.js';
 import { changeIn, isChange, stepKey, withhold, withMoreParts } from './step.js';
+import type { Wait } from './waits.js';
 
 // Where a service's revisions meet its plan: `advance()` says what to aim for, and the steps get what follows from that.
 
@@ -210,12 +213,26 @@ function describePin(id: string, pin: Pin): string {
 export function unlessRejected(step: Step, deploy: ServiceDeploy | undefined): Step {
   const change = changeIn(step);
   if (!deploy || change?.action !== 'new-code' || !change.bundle?.primary) return step;
-  const image = mainImageOf(change.bundle.primary);
-  const aim = [...deploy.aims.values()].find(
-    ({ pin, isOver }) => !isOver && pin.rejected.images.some((each) => isSameImage(each, image)),
-  );
-  if (!aim) return step;
-  return withhold(withoutHook(step), aim.pin.isByHand ? 'rolled-back' : 'rejected', describePin(step.id, aim.pin));
+  const wait = waitForRejected(step.id, [mainImageOf(change.bundle.primary) ?? ''], deploy);
+  return wait ? withhold(withoutHook(step), wait.cause, wait.reason) : step;
+}
+
+/** Nor does a workload among the manifests. */
+export function unlessManifestsRejected(
+  steps: readonly Step[],
+  deploy: ServiceDeploy | undefined,
+  context: PlanContext,
+): readonly Step[] {
+  if (!deploy?.aims.size) return steps;
+  const waitFor = (id: string, images: readonly string[]): Wait | undefined =>
+    instanceOf(id) === MANIFESTS ? waitForRejected(id, images, deploy) : undefined;
+  return holdNewImages(steps, waitFor, context);
+}
+
+function waitForRejected(id: string, images: readonly string[], { aims }: ServiceDeploy): Wait | undefined {
+  const isAmong = (rejected: string): boolean => images.some((image) => isSameImage(rejected, image));
+  const aim = [...aims.values()].find(({ pin, isOver }) => !isOver && pin.rejected.images.some(isAmong));
+  return aim && { cause: aim.pin.isByHand ? 'rolled-back' : 'rejected', reason: describePin(id, aim.pin) };
 }
 
 /** Only the record knows what a canary or a watch waits for. */

@@ -18,6 +18,7 @@ import {
   bundlesByName,
   planPinned,
   servicesWithActiveRecords,
+  unlessManifestsRejected,
   unlessRejected,
   wayBack,
   withDeploy,
@@ -84,7 +85,10 @@ export function planService(name: string, rendered: RenderedService | undefined,
 
   const planned = service
     ? awaitDependencies(
-        awaitCanaries(awaitMigrations(planInstances(service, context, deploy), context), context),
+        awaitCanaries(
+          awaitMigrations(unlessManifestsRejected(planInstances(service, context, deploy), deploy, context), context),
+          context,
+        ),
         context,
       )
     : [];
