@@ -76,13 +76,12 @@ export function standingOf({ id, record, workloads, pods }: Seen, demands: Deman
 }
 
 function troubleInRecord(id: string, history: History, head: Revision, isWholeService: boolean): string | undefined {
-  const name = instanceOf(id);
-  const rollout = history.rollouts[name];
-  const subject = `Revision ${head.revision} (${tagIn(head.instances[name] ?? {})})`;
+  const rollout = history.rollouts[instanceOf(id)];
+  const subject = `Revision ${head.revision}`;
   const counts = rollout !== undefined || isWholeService || changes(head, id);
   if (!counts) return undefined;
   if (rollout?.failure !== undefined || head.outcome === 'failed' || head.outcome === 'rolled-back') {
-    const [cause = ''] = (rollout?.failure ?? head.cause ?? '').split('\n');
+    const [cause = ''] = (head.cause ?? rollout?.failure ?? '').split('\n');
     return `${subject} has failed. ${cause}`.trim();
   }
   if (!rollout && head.outcome !== 'rolling-out') return undefined;
