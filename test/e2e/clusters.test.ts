@@ -52,6 +52,10 @@ it('promotes what runs, to all targets or none, and never a hand edit', async ()
   expect(await run()).toMatchObject({ status: 2, stderr: expect.stringContaining('would run other:1') });
   expect(written()).toEqual([false, false]);
 
+  tree.write('shop/service-staging.yaml', 'image: shop:2\n');
+  for (const line of ['restart shop', 'reconcile --wait', 'scale shop.web 2 --for 1h', 'reconcile --wait'])
+    expect(await cli([...line.split(' '), '-c', 'staging'], { env })).toMatchObject({ status: 0 });
+  await cluster.kubectl('-n', 'staging', 'rollout', 'status', 'deployment/shop-web');
   const own = 'web: {image: us.example/shop:1, sidecars: {proxy: {image: envoy:0}}}\n';
   tree.write('shop/kubernetes-us.yaml', own);
   const request = { ...options, selector: 'shop', from: 'staging', to: ['eu', 'us'] };
