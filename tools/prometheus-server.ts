@@ -11,11 +11,11 @@ import { findPrometheus } from './prometheus.js';
 
 const PATIENCE_MS = 120_000;
 
-const LoggedQuery = z.object({ params: z.object({ query: z.string(), end: z.string() }) });
+const LoggedQuery = z.object({ ts: z.string(), params: z.object({ query: z.string() }) });
 
 export interface Prometheus {
   readonly url: string;
-  /** The moment that this query was first asked about, by Prometheus' own log. */
+  /** When it first answered this query, by its own log. */
   timeOf(query: string): number | undefined;
   stop(): Promise<void>;
 }
@@ -56,9 +56,9 @@ export async function startPrometheus(targets: readonly string[], interval: stri
     timeOf(query) {
       const first = readFileSync(queryLog, 'utf8')
         .split('\n')
-        .flatMap((line) => LoggedQuery.safeParse(jsonOf(line)).data?.params ?? [])
-        .find((params) => params.query === query);
-      return first && Date.parse(first.end);
+        .flatMap((line) => LoggedQuery.safeParse(jsonOf(line)).data ?? [])
+        .find(({ params }) => params.query === query);
+      return first && Date.parse(first.ts);
     },
     async stop() {
       await processes.kill();

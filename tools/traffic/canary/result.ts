@@ -18,7 +18,7 @@ export interface CanaryResult {
   /** Of its revision. */
   readonly outcome: string | undefined;
   readonly replies: readonly Reply[];
-  /** The checkpoint at which a check first failed. */
+  /** When Prometheus gave the answer that failed a check. Each checkpoint's query has a window of its own. */
   readonly verdictAtMs: number | undefined;
   readonly writes: readonly Write[];
 }
