@@ -4,6 +4,7 @@
 import { withClient } from './kube/session.js';
 import { compareAllClusters, reportClusters } from './offline/compare-clusters.js';
 import { compareTrees } from './offline/compare-trees.js';
+import { explainInstance } from './offline/explain/explain.js';
 import { listWithResources, renderInstances } from './offline/render.js';
 import { changeImages } from './offline/set-image/set-image.js';
 import { validateTree } from './offline/validate.js';
@@ -16,6 +17,7 @@ import type {
   CheckOptions,
   CompareOptions,
   DiffOptions,
+  ExplainOptions,
   HistoryOptions,
   PromoteOptions,
   ReconcileOptions,
@@ -38,6 +40,7 @@ import type {
   ClustersHistoryReport,
   ClustersReport,
   ClustersStatusReport,
+  Explanation,
   HistoryReport,
   ImageReport,
   Listing,
@@ -71,6 +74,11 @@ export async function list(options: SelectOptions = {}): Promise<Listing<string>
 /** This renders each instance's objects. It needs no cluster. */
 export function render(options: RenderOptions = {}): Promise<Listing<Rendering>> {
   return renderInstances(options);
+}
+
+/** Each effective value of an instance, with the file and line that set it. Needs no cluster. */
+export function explain(options: ExplainOptions): Promise<Explanation> {
+  return explainInstance(options);
 }
 
 /** This gives what `reconcile` would do. Writes nothing. */

@@ -19,6 +19,13 @@ export interface SelectOptions extends TreeOptions {
   readonly selectors?: readonly string[] | undefined;
 }
 
+export interface ExplainOptions extends TreeOptions {
+  /** `service.instance`, or the name of a service that has only one. */
+  readonly instance: string;
+  /** Such as `env` or `env.LOG_LEVEL`. Without it, every key is explained. */
+  readonly key?: string | undefined;
+}
+
 export interface ConnectionOptions {
   readonly kubeconfig?: string | undefined;
   readonly context?: string | undefined;

@@ -16,6 +16,39 @@ export interface Problem {
   readonly clusters?: readonly string[];
 }
 
+/** A value, and where it is written. A default has no file. */
+export interface WrittenValue {
+  readonly value: unknown;
+  readonly file?: string | undefined;
+  readonly line?: number | undefined;
+  /** The preset that it is a part of. */
+  readonly preset?: string | undefined;
+}
+
+export interface ExplainedValue extends WrittenValue {
+  /** Such as `env.LOG_LEVEL` or `expose[0].port`. */
+  readonly key: string;
+  /** What is written, if `value` is that with its placeholders filled in. */
+  readonly template?: unknown;
+  /** The `vars` that the template uses. */
+  readonly variables?: readonly (WrittenValue & { readonly name: string })[] | undefined;
+  /** What weaker files say of the key, the strongest first. Only edition 2 tells. */
+  readonly replaces: readonly WrittenValue[];
+}
+
+export interface Explanation {
+  /** `false` if the instance has an error. Its values are then those that can still be told. */
+  readonly ok: boolean;
+  readonly id: string;
+  readonly cluster: string;
+  /** Why a pass would skip the instance. */
+  readonly skipped?: string | undefined;
+  readonly values: readonly ExplainedValue[];
+  /** The keys that a later file has removed, by a `null` or by setting an alternative. */
+  readonly removed: readonly ExplainedValue[];
+  readonly problems: readonly Problem[];
+}
+
 /** The actions are listed in the order in which a pass takes them. */
 export const ACTIONS = [
   'create',

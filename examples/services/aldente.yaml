@@ -2,16 +2,13 @@
 edition: 2
 tree: acme
 clusters:
-  staging: {context: acme-staging}
+  dev: {context: acme-dev, group: nonprod}
+  staging: {context: acme-staging, group: nonprod}
   prod: {context: acme-prod}
 
-# Every instance starts from these.
-defaults:
-  cpus: 100m
-  mem: 256Mi
-  security: restricted
-  run_as: "1000:1000"
-
-ingress:
-  class: nginx
-  annotations: {cert-manager.io/cluster-issuer: letsencrypt}
+defaults: {cpus: 100m, mem: 256Mi, security: restricted, run_as: "1000:1000"}
+ingress: {class: nginx, annotations: {cert-manager.io/cluster-issuer: letsencrypt}}
+presets:
+  await-db:
+    init:
+      await-db: {image: "postgres:17.2", cmd: until pg_isready -h postgres -U shop; do sleep 1; done}

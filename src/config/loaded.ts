@@ -28,9 +28,17 @@ export interface LoadedService<Config> {
   readonly problems: readonly Problem[];
   /** Its instances' unknown keys. An instance that was indented by mistake looks like one. */
   readonly strayKeys: ReadonlySet<string>;
+  /**
+   * What only groups that this cluster is not in have: instances by name, and manifests as `Kind/name`. Each has the
+   * path of its file. If one runs here, the cluster may have lost its `group`.
+   */
+  readonly ofOtherGroups?: ReadonlyMap<string, string>;
   /** The entry is a plain file, which is what a link to a service becomes where git can't make links. */
   readonly isFile?: boolean;
 }
 
 /** In edition 2, this folder of a service holds any other objects. They are planned as an instance of this name. */
 export const MANIFESTS = 'manifests';
+
+/** The folder beside the services that has the secrets and config files which they share. */
+export const SHARED_FOLDER = '_shared';

@@ -1,5 +1,6 @@
 import type { Problem } from '../results.js';
 import { readEdition2Service } from './edition2/service.js';
+import { holdsOnlySharedFiles, misplacedInShared } from './edition2/shared-folder.js';
 import { notRead } from './edition2/stray-files.js';
 import type { Folder } from './folder.js';
 import type { AnyConfig, LoadedInstance } from './instance.js';
@@ -24,7 +25,11 @@ export function readService(
 ): Service | undefined {
   const problems: Problem[] = [];
   const folder = collectProblems(problems, () => root.folder(name));
-  if (folder && run.edition === 2) return readEdition2Service(folder, name, run);
+  if (folder && run.edition === 2) {
+    if (!holdsOnlySharedFiles(folder, name, run)) return readEdition2Service(root, folder, name, run);
+    problems.push(...misplacedInShared(folder, run));
+    return problems.length > 0 ? { name, instances: [], problems, strayKeys: new Set() } : undefined;
+  }
   const fileName = `${run.type}-${run.cluster}.yaml`;
   if (folder && !run.settings.profile.defects) {
     const wanted = folder.has(fileName) ? ['service.yaml', 'smartstack.yaml'] : [fileName];

@@ -114,7 +114,9 @@ export function targetOf({ keys, edition2, profile, source }: Settings, options:
   if (edition2 && !edition2.clusters.has(cluster)) {
     const names = [...edition2.clusters.keys()];
     const suggestion = didYouMean(cluster, names);
-    const fix = suggestion ? `Did you mean ${suggestion}?` : `Add it, or use one of ${names.join(', ')}.`;
+    const members = names.filter((name) => edition2.clusters.get(name)?.group === cluster);
+    const otherwise = suggestion ? `Did you mean ${suggestion}?` : `Add it, or use one of ${names.join(', ')}.`;
+    const fix = members.length > 0 ? `That is a group. Use one of ${members.join(', ')}.` : otherwise;
     throw ConfigError.at(nearest(source, ['clusters']), `there is no cluster ${cluster} here`, fix);
   }
   if (edition2 && options.eks) throw new UserError('Edition 2 has no eks files', 'Leave out --eks.');

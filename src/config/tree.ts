@@ -3,6 +3,8 @@ import { setImmediate } from 'node:timers/promises';
 import { UserError } from '../errors.js';
 import type { TreeOptions } from '../options.js';
 import type { Problem } from '../results.js';
+import { assertGroupIsMeant } from './edition2/group-files.js';
+import { ownSuffixes } from './edition2/groups.js';
 import { assertNothingMisplaced } from './edition2/root-files.js';
 import { currentVersion, Folder } from './folder.js';
 import { MANIFESTS } from './instance.js';
@@ -68,7 +70,7 @@ export async function readConsistently<T>(options: TreeOptions, read: (root: Fol
   throw new UserError(problem, 'Run again when it changes less often.');
 }
 
-interface RunOptions extends TreeOptions {
+export interface RunOptions extends TreeOptions {
   /** Looking, holding and going back must work in an emergency, so a misplaced file stops none of them. */
   readonly isLenient?: boolean | undefined;
   readonly onlyGoesBack?: boolean | undefined;
@@ -96,12 +98,17 @@ export function readRun(root: Folder, options: RunOptions): { run: Run; problems
     throw new UserError('No cluster is named', hint ?? `Give --cluster. ${describeClusters(root, type)}`);
   }
   const run = { ...target, ...value, soaConfigsSha: readSoaConfigsSha(root, problems) };
-  if (!options.isLenient && !options.onlyGoesBack) assertNothingMisplaced(root, run);
+  if (!options.isLenient && !options.onlyGoesBack) {
+    assertNothingMisplaced(root, run);
+    assertGroupIsMeant(root, run);
+  }
   return { run, problems, log };
 }
 
-export function assertHasCluster(root: Folder, { type, cluster, edition }: Run, services: readonly Service[]): void {
-  if (services.some(({ instances }) => instances.length > 0) || clustersOf(root, type).includes(cluster)) return;
+export function assertHasCluster(root: Folder, run: Run, services: readonly Service[]): void {
+  const { type, cluster, edition } = run;
+  if (services.some(({ instances }) => instances.length > 0)) return;
+  if (clustersOf(root, type).some((suffix) => ownSuffixes(run).includes(suffix))) return;
   if (edition === 2) {
     if (hasFile(root, (name) => /^kubernetes\.ya?ml$/i.test(name) || name === MANIFESTS)) return;
     throw new EmptyTree(
@@ -126,9 +133,10 @@ export function editionHint(root: Folder): string | undefined {
 }
 
 /** With a mistyped cluster, a sync would do nothing and succeed, or delete everything. */
-export function assertMentionsCluster(root: Folder, { cluster, edition }: Run): void {
-  if (hasFile(root, (name) => name.endsWith(`-${cluster}.yaml`) || (edition === 2 && name === 'kubernetes.yaml')))
-    return;
+export function assertMentionsCluster(root: Folder, run: Run): void {
+  const { cluster, edition } = run;
+  const isOwn = (name: string): boolean => ownSuffixes(run).some((suffix) => name.endsWith(`-${suffix}.yaml`));
+  if (hasFile(root, (name) => isOwn(name) || (edition === 2 && name === 'kubernetes.yaml'))) return;
   throw new EmptyTree(`No service in ${root.path} has a file for cluster ${cluster}`, 'Check --cluster and --soa-dir.');
 }
 

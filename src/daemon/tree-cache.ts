@@ -123,5 +123,7 @@ function refusalsIn(sources: ServiceSources | undefined): string {
 
 /** The tree's commit is left out, since it changes with every swap and changes nothing else. */
 function settingsKeyOf({ settings, authenticating }: Run): string {
-  return [settings.profile.name, textOf(settings.source), ...authenticating].join('\0');
+  // Edition 2 takes text as it is typed, so `1.1` and `1.10` differ.
+  const content = settings.edition2 ? settings.source.file.text : textOf(settings.source);
+  return [settings.profile.name, content, ...authenticating].join('\0');
 }

@@ -1,10 +1,17 @@
+import { unusedGroup } from '../config/edition2/group-files.js';
+import { mergeLayers } from '../config/edition2/layers.js';
+import { presetsOf } from '../config/edition2/presets.js';
+import { unusedSharedFiles } from '../config/edition2/shared-folder.js';
 import type { Folder } from '../config/folder.js';
 import { nearest } from '../config/node.js';
 import { problemAt } from '../config/problem.js';
+import { isUnknownKey } from '../config/schema/explain.js';
 import type { Selection } from '../config/selector.js';
 import type { Tree } from '../config/tree.js';
+import { serviceNames } from '../config/tree.js';
 import type { Bundle } from '../format/bundle.js';
 import { objectKey } from '../format/collisions.js';
+import { keysOf } from '../format/edition2/keys.js';
 import type { KindResources } from '../format/resources.js';
 import { describeRef } from '../kube/resources.js';
 import { readServiceSecrets } from '../reconcile/read/secret-uses.js';
@@ -27,9 +34,19 @@ export function checkWholeTree(
 ): Problem[] {
   return [
     ...misplacedFiles(tree.root),
+    ...unusedGroup(tree.root, tree.run),
+    ...(selection.mayInclude(SHARED_SERVICE) ? unusedSharedFiles(tree.root, serviceNames(tree.root), tree.run) : []),
+    ...unknownKeysInPresets(tree),
     ...undeployableSecrets(tree, selection),
     ...resourceClashes(tree, bundles, kinds, selection),
   ];
+}
+
+/** A preset that nothing uses yet is checked too. It may lack keys that its users will bring. */
+function unknownKeysInPresets({ run }: Tree): Problem[] {
+  return [...presetsOf(run).values()].flatMap((preset) =>
+    keysOf({ source: mergeLayers([preset]) }).problems.filter(isUnknownKey),
+  );
 }
 
 function misplacedFiles(root: Folder): Problem[] {

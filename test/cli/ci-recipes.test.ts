@@ -58,7 +58,7 @@ describe('the recipes of docs/ci.md', { timeout: 120_000 }, () => {
       CI_MERGE_REQUEST_DIFF_BASE_SHA: start,
       CI_MERGE_REQUEST_TARGET_BRANCH_SHA: '',
     });
-    expect(detached).toMatch(/for 2 clusters.*#### `staging`.*LOG_LEVEL: info → debug.*#### `prod`.*LOG_LEVEL/s);
+    expect(detached).toMatch(/for 3 clusters.*#### `dev`, `staging`.*LOG_LEVEL: info → debug.*#### `prod`.*LOG_LEVEL/s);
 
     git('checkout', '-q', 'main');
     commit('db/kubernetes.yaml', '17.2', '17.3');
@@ -123,8 +123,7 @@ describe('--all-clusters', { timeout: 120_000 }, () => {
 
   it('exits 1 for a removed cluster, and needs a base and no named cluster', async () => {
     const { tree, commit } = example();
-    tree.remove('shop/kubernetes-staging.yaml');
-    commit('aldente.yaml', '  staging: {context: acme-staging}\n', '');
+    commit('aldente.yaml', '  staging: {context: acme-staging, group: nonprod}\n', '');
     const where = { env: { ALDENTE_PROFILE: 'standalone', ALDENTE_SOA_DIR: tree.soaDir, ALDENTE_CLUSTER: 'prod' } };
     const diff = (...args: string[]) => cli(['diff', '--all-clusters', ...args], where);
     expect(await diff('--base-ref', 'HEAD^')).toMatchObject({
@@ -133,7 +132,7 @@ describe('--all-clusters', { timeout: 120_000 }, () => {
     });
     expect(await diff('--base-ref', 'HEAD', '-o', 'json')).toMatchObject({
       status: 0,
-      json: { ok: true, clusters: [{ cluster: 'prod' }] },
+      json: { ok: true, clusters: [{ cluster: 'dev' }, { cluster: 'prod' }] },
     });
     expect(await diff()).toMatchObject({ status: 2, stderr: expect.stringContaining('Give --base-ref') });
     expect(await diff('--base-ref', 'HEAD', '-c', 'staging')).toMatchObject({

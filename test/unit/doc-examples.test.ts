@@ -11,6 +11,7 @@ const PAGES = ['README.md', 'CONTRIBUTING.md', ...readdirSync(`${ROOT}/docs`).ma
 const EDITION_2 = {
   'other/kubernetes.yaml': 'web: {image: "example/other:1", namespace: shop}\n',
   'aldente.yaml': 'edition: 2\ntree: acme\nclusters: {staging: {}, prod: {}}\n',
+  'shop/app.env': 'A=1\n',
   'shop/nginx.conf': 'events {}\n',
   'shop/scripts/start.sh': '',
   'shop/secrets/db_password.json': secretFile('a', 'staging', 'prod'),

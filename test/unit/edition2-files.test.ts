@@ -165,7 +165,7 @@ it.each([
   [
     'shop/manifests/tests2/a.yaml',
     '{}',
-    'error shop/manifests/tests2 this folder is not read, since it is not named after a cluster. Did you mean test?',
+    'error shop/manifests/tests2 this folder is not read, since it is not named after a cluster or a group. Did you mean test?',
   ],
   ['_shared/manifests/a.yaml', configMap('a'), 'error _shared "_shared" cannot name a service'],
 ])('reports %s with %j', async (file, content, says) => {

@@ -34,7 +34,7 @@ describe("edition 2's editor schemas", () => {
     expect(checkAsEditor(soaDir)).toBe(7);
     expect(await validate({ soaDir, profile: 'standalone' })).toMatchObject({
       problems: [],
-      clusters: ['prod', 'staging'],
+      clusters: ['dev', 'prod', 'staging'],
     });
   });
 

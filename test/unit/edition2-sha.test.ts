@@ -50,6 +50,8 @@ describe('the tree that uses every key', async () => {
       'Deployment tried-prod/tried-web config6f822eb3b8f2',
       'PodDisruptionBudget tried-prod/tried-web config88856d30eb6f',
       'Job tried-prod/tried-web-after config690ae7db8ac8',
+      'Deployment using-prod/using-web configbcbebb613785',
+      'ConfigMap using-prod/using-web-ce6fcad901 config4f1a9c98b7d3',
     ]);
   });
 

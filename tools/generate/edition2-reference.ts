@@ -76,7 +76,8 @@ ${table(keys.filter(isContainerKey))}
 
 ## Instance keys
 
-These and the container keys go in \`kubernetes.yaml\`, \`kubernetes-<cluster>.yaml\`, \`service.yaml\`, \`service-<cluster>.yaml\` or \`defaults\`.
+These and the container keys go in \`kubernetes.yaml\`, \`kubernetes-<cluster>.yaml\`, \`service.yaml\`, \`service-<cluster>.yaml\`, a group's files,
+\`defaults\` or a preset.
 
 ${table(keys.filter((key) => !isContainerKey(key)))}
 

@@ -136,6 +136,7 @@ function instancesFile(): object {
 function settingsFile(): object {
   const settings = rewrite(edition2Settings(), (schema, key) => {
     if (key === 'defaults') return { description: schema.description, allOf: [INSTANCE] };
+    if (key === 'presets') return { ...schema, additionalProperties: INSTANCE };
     const cluster = schema.additionalProperties;
     // A cluster that needs no keys may be written with no value.
     return key === 'clusters' && typeof cluster === 'object'

@@ -6,10 +6,7 @@ web:
   min_instances: 2
   max_instances: 10
   before_deploy: bin/migrate # The web server gets new code only after this has succeeded.
-  init: # The migration gets one try, so its pod waits for the database too.
-    await-db:
-      image: postgres:17.2
-      cmd: until pg_isready -h postgres -U shop; do sleep 1; done
+  use: [await-db] # The migration gets one try, so it waits too.
 
 worker:
   cmd: [bin/worker, --queue, orders]

@@ -5,6 +5,7 @@ import { approve, check } from '../specs/canary.js';
 import { addControlCommands } from '../specs/controls.js';
 import { apply, daemon, diff, init, list, reconcile, render, setImage, validate } from '../specs/deploy.js';
 import { exec, portForward } from '../specs/exec.js';
+import { explain } from '../specs/explain.js';
 import { history } from '../specs/history.js';
 import { importObjects } from '../specs/import.js';
 import { addMeshCommands } from '../specs/mesh.js';
@@ -29,6 +30,7 @@ const COMMANDS = {
   restart,
   scale,
   render,
+  explain,
   validate,
   list,
   init,

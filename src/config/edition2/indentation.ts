@@ -1,5 +1,6 @@
 // Most lines that are indented wrongly make an unknown key. Where users choose the names, they don't.
 
+import { basename } from 'node:path';
 import type { Problem } from '../../results.js';
 import type { MappingNode, Node, ScalarNode } from '../node.js';
 import { child, describeNode, isNull } from '../node.js';
@@ -11,9 +12,9 @@ import { isInstanceKey } from './new-keys.js';
 const HOLDS_INSTANCE_KEYS = /^(before_deploy|readiness|liveness|startup|service_account|expose|container|labels|env)$/;
 
 /** Finds an instance's keys that have slipped to the left, where each looks like an instance. */
-export function keysAsInstances(common: ReadonlyMap<string, Node>, ofCluster: ReadonlyMap<string, Node>): Problem[] {
-  const added = [...ofCluster].filter(([name]) => !common.has(name));
-  return [...common, ...added].flatMap(([name, body]) => {
+export function keysAsInstances(earlier: ReadonlyMap<string, Node>, file: ReadonlyMap<string, Node>): Problem[] {
+  const added = [...file].filter(([name]) => !earlier.has(name));
+  return added.flatMap(([name, body]) => {
     if (!isInstanceKey(name) || child(body, 'image')) return [];
     const [first] = body.kind === 'mapping' ? body.entries.keys() : [];
     const isSound = first === undefined ? body.kind === 'mapping' : isInstanceKey(first);
@@ -28,7 +29,7 @@ export function keysAsInstances(common: ReadonlyMap<string, Node>, ofCluster: Re
   });
 }
 
-const SOURCE_KEY = /^(value|secret|config_map|field|resource|file|claim|scratch)$/;
+const SOURCE_KEY = /^(value|secret|config_map|field|resource|format|file|shared_file|claim|scratch)$/;
 
 /** Finds a variable, a label or a mount that has slipped out of the instance above it, which would be deployed without it. */
 export function valuesAsInstances(file: ReadonlyMap<string, Node>): Problem[] {
@@ -49,7 +50,7 @@ export function misspeltInstances(common: ReadonlyMap<string, Node>, ofCluster: 
     const meant = unchanged.find((other) => name.length > 2 && isTypoOf(name, other) && series(name) !== series(other));
     if (meant === undefined) return [];
     const fix = `Did you mean ${meant}? If these are two instances, add "${meant}: {}" to this file.`;
-    return problemAt('error', body, `${name} is not in kubernetes.yaml`, fix);
+    return problemAt('error', body, `${name} is not in ${basename(common.get(meant)?.file.path ?? '')}`, fix);
   });
 }
 
@@ -69,6 +70,8 @@ const FREE_MAPPINGS = Object.entries({
 
 /** Whether the name needs quotes under `parent`, so as not to be taken for an instance's key that has slipped there. */
 export function looksSwallowed(parent: string, name: string): boolean {
+  // A `use` that has slipped holds a list, which is refused there anyway.
+  if (name === 'use') return false;
   return FREE_MAPPINGS.some(([key, everyday]) => key === parent && isInstanceKey(name) && !everyday?.test(name));
 }
 

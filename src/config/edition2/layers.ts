@@ -15,12 +15,20 @@ const ALTERNATIVES: Readonly<Record<string, readonly (readonly string[])[]>> = {
     ['service_account', 'service_account_name'],
   ],
   probe: [['http', 'tcp', 'grpc', 'cmd']],
-  source: [['value', 'secret', 'config_map', 'field', 'resource', 'file', 'claim', 'scratch']],
+  source: [['value', 'secret', 'config_map', 'field', 'resource', 'format', 'file', 'shared_file', 'claim', 'scratch']],
   expose: [['port', 'ports']],
   disruption_budget: [['max_unavailable', 'min_available']],
 };
 
-export function mergeLayers(layers: readonly [...(MappingNode | undefined)[], MappingNode]): MappingNode {
+/** The keys of an instance that take the place of this one. */
+export function alternativesTo(key: string): string[] {
+  return (ALTERNATIVES.instance ?? [])
+    .filter((group) => group.includes(key))
+    .flatMap((group) => group.filter((other) => other !== key));
+}
+
+/** `layers` are weakest first, and there is at least one. */
+export function mergeLayers(layers: readonly (MappingNode | undefined)[]): MappingNode {
   const merged = layers
     .filter((layer) => layer !== undefined)
     .reduce((weaker, stronger) => merge(weaker, stronger, 'instance'));

@@ -13,11 +13,13 @@ import { asError, ConfigError, collectProblems, isError, problemAt } from '../pr
 import { didYouMean, isTypoOf } from '../schema/explain.js';
 import type { Run } from '../target.js';
 import { isBlank } from './blank.js';
-import { clusterNames, mergeLayers, treeDefaults } from './layers.js';
+import { everySuffix, groupNames, ownSuffixes } from './groups.js';
+import { mergeLayers } from './layers.js';
 import { checkOwnName } from './own-name.js';
+import { settingsLayers } from './presets.js';
 import { notMounted } from './stray-files.js';
 
-// `manifests/*.yaml` and `manifests/<cluster>/*.yaml` hold any other objects of a service.
+// `manifests/*.yaml` and `manifests/<cluster or group>/*.yaml` hold any other objects of a service.
 
 export interface ManifestsConfig extends Run {
   readonly id: string;
@@ -54,25 +56,22 @@ export function readManifests(
   const problems = [...errors];
   collectProblems(problems, () => checkOwnName(service, folder.path));
   const common = collectProblems(problems, () => openFolder(folder, MANIFESTS));
-  const ofCluster = collectProblems(problems, () => common && openFolder(common, run.cluster));
+  const own = ownSuffixes(run).flatMap(
+    (name) => collectProblems(problems, () => common && openFolder(common, name)) ?? [],
+  );
+  const folders = common ? [common, ...own] : [];
   const strays = [
-    ...[common, ofCluster].flatMap((each) => (each ? emptyFolder(each) : [])).slice(0, 1),
-    ...(common ? strayEntries(common, clusterNames(run)) : []),
-    ...(ofCluster ? strayEntries(ofCluster, []) : []),
+    ...folders.flatMap(emptyFolder).slice(0, 1),
+    ...(common ? strayEntries(common, everySuffix(run), groupNames(run)) : []),
+    ...own.flatMap((each) => strayEntries(each, [], [])),
   ];
   for (const stray of strays) (isError(stray) ? problems : warnings).push(stray);
 
-  const [everywhere = [], here = []] = [common, ofCluster].map((from) => (from ? readFolder(from, problems) : []));
-  // An object for one cluster takes the place of the common one with its name.
-  const replaced = new Set(here.map(identify));
-  const manifests = [...everywhere.filter((manifest) => !replaced.has(identify(manifest))), ...here];
+  const manifests = folders.map((from) => readManifestsIn(from, problems)).reduce(replacing, []);
+  const layers = [...settingsLayers(run, defaults, problems), ...defaults];
   if (problems.some(isError)) return { ...named, status: 'failed', problems };
   if (manifests.length === 0) return undefined;
-  const source = mergeLayers([
-    ...treeDefaults(run),
-    ...defaults.slice(0, -1),
-    defaults.at(-1) ?? nothingAt(folder.pathOf(MANIFESTS)),
-  ]);
+  const source = mergeLayers(defaults.length > 0 ? layers : [...layers, nothingAt(folder.pathOf(MANIFESTS))]);
   return { ...named, status: 'ok', problems, config: { ...run, ...named, source, manifests } };
 }
 
@@ -86,12 +85,18 @@ function openFolder(parent: Folder, name: string): Folder | undefined {
   );
 }
 
+/** An object for a group or a cluster takes the place of an earlier one with its name. */
+function replacing(earlier: readonly Manifest[], later: readonly Manifest[]): Manifest[] {
+  const replaced = new Set(later.map(identify));
+  return [...earlier.filter((manifest) => !replaced.has(identify(manifest))), ...later];
+}
+
 function identify({ apiVersion, kind, name, node }: Manifest): string {
   const namespace = child(child(node, 'metadata'), 'namespace');
   return `${apiVersion.replace(/[^/]*$/, '')}${kind}/${namespace ? textOf(namespace) : ''}/${name}`;
 }
 
-function readFolder(folder: Folder, problems: Problem[]): Manifest[] {
+export function readManifestsIn(folder: Folder, problems: Problem[]): Manifest[] {
   const readFile = (name: string): Manifest[] => {
     const text = folder.text(name);
     if (isBlank(text))
@@ -107,12 +112,15 @@ function readFolder(folder: Folder, problems: Problem[]): Manifest[] {
     .flatMap((name) => collectProblems(problems, () => readFile(name)) ?? []);
 }
 
-function strayEntries(folder: Folder, clusters: readonly string[]): Problem[] {
+/** `clusters` are the names that a folder may have, and `groups` are among them. */
+function strayEntries(folder: Folder, clusters: readonly string[], groups: readonly string[]): Problem[] {
   const others = folder.names.filter(
     (name) => !MANIFEST_FILE.test(name) && !/^[.#]/.test(name) && !clusters.includes(name),
   );
   return others.flatMap((name) =>
-    collectProblems([], () => folder.folder(name)) ? strayFolder(folder, name, clusters) : strayFile(folder, name),
+    collectProblems([], () => folder.folder(name))
+      ? strayFolder(folder, name, clusters, groups)
+      : strayFile(folder, name),
   );
 }
 
@@ -132,16 +140,16 @@ function strayFile(folder: Folder, name: string): Problem[] {
   return unread(/\bapiVersion"?:/.test(text) ? 'error' : 'warning');
 }
 
-function strayFolder(folder: Folder, name: string, clusters: readonly string[]): Problem {
+function strayFolder(folder: Folder, name: string, clusters: readonly string[], groups: readonly string[]): Problem {
   const suggestion = clusters.find(
     (cluster) =>
       cluster.toLowerCase() === name.trim().toLowerCase() || (isTypoOf(name, cluster) && !folder.has(cluster)),
   );
-  if (suggestion) return misnamedFolder(folder, name, suggestion);
+  if (suggestion && !groups.includes(suggestion)) return misnamedFolder(folder, name, suggestion);
   const isBackup = clusters.some((cluster) => folder.has(cluster) && isSetAside(name, cluster));
-  const near = didYouMean(name, clusters);
+  const near = suggestion ?? didYouMean(name, clusters);
   const fix = near ? `Did you mean ${near}?` : 'Move its files to manifests/, or to the folder of a cluster.';
-  const message = 'this folder is not read, since it is not named after a cluster';
+  const message = 'this folder is not read, since it is not named after a cluster or a group';
   return problemAt(isBackup ? 'warning' : 'error', folder.pathOf(name), message, fix);
 }
 

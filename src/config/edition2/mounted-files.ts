@@ -1,13 +1,17 @@
-// This file has the config files that an instance mounts. They are read byte for byte, and only from the service's own
-// folder.
+// The files that an instance mounts or takes variables from. They are read byte for byte, and only from the service's
+// own folder or from `_shared`.
 
 import { posix } from 'node:path';
 import type { Problem } from '../../results.js';
 import { isContent } from '../disk.js';
 import type { Folder } from '../folder.js';
+import { SHARED_FOLDER } from '../loaded.js';
 import type { MappingNode, Node, ScalarNode } from '../node.js';
 import { child } from '../node.js';
-import { ConfigError, collectProblems } from '../problem.js';
+import { decode } from '../parse/decode.js';
+import type { Variable } from '../parse/dotenv.js';
+import { parseDotenv } from '../parse/dotenv.js';
+import { ConfigError, collectProblems, problemAt } from '../problem.js';
 import { ReadLog } from '../read-log.js';
 import { didYouMean } from '../schema/explain.js';
 
@@ -19,36 +23,93 @@ export interface MountedFiles {
   readonly isFolder: boolean;
   /** Each file is keyed by its path within the folder, or by its name if it is the only one. */
   readonly contents: ReadonlyMap<string, Buffer>;
+  /** What it says as a dotenv file, if `env_from` names it. */
+  readonly variables?: readonly Variable[];
 }
 
-/** This gives the values of `file` in the mounts of an instance, its init containers and its sidecars. */
-export function mountedNames(keys: Node | undefined): ScalarNode[] {
+/** A `file` or a `shared_file`, in `mounts` or in `env_from`. */
+export interface FileUse {
+  readonly name: ScalarNode;
+  readonly isShared: boolean;
+  readonly isEnv: boolean;
+}
+
+/** Those of an instance, its init containers and its sidecars. */
+export function fileUses(keys: Node | undefined): FileUse[] {
   const containers = [keys, ...valuesOf(child(keys, 'init')), ...valuesOf(child(keys, 'sidecars'))];
-  return containers
-    .flatMap((container) => valuesOf(child(container, 'mounts')))
-    .map((mount) => child(mount, 'file'))
-    .filter((name) => name?.kind === 'scalar');
+  const usesIn = (entry: Node, isEnv: boolean): FileUse[] =>
+    [false, true].flatMap((isShared) => {
+      const name = child(entry, isShared ? 'shared_file' : 'file');
+      return name?.kind === 'scalar' ? { name, isShared, isEnv } : [];
+    });
+  return containers.flatMap((container) => {
+    const sources = child(container, 'env_from');
+    return [
+      ...valuesOf(child(container, 'mounts')).flatMap((mount) => usesIn(mount, false)),
+      ...(sources?.kind === 'list' ? sources.items.flatMap((source) => usesIn(source, true)) : []),
+    ];
+  });
+}
+
+/** The path from the service's folder, by which an instance's files are keyed. */
+export function pathFromService(name: string, isShared: boolean): string {
+  return isShared ? `../${SHARED_FOLDER}/${name}` : name;
 }
 
 export function valuesOf(node: Node | undefined): Node[] {
   return node?.kind === 'mapping' ? Array.from(node.entries.values(), ({ value }) => value) : [];
 }
 
-export function readMountedFiles(service: Folder, source: MappingNode, problems: Problem[]): Map<string, MountedFiles> {
+export function readMountedFiles(
+  root: Folder,
+  service: Folder,
+  source: MappingNode,
+  problems: Problem[],
+): Map<string, MountedFiles> {
   const files = new Map<string, MountedFiles>();
-  for (const name of mountedNames(source)) {
-    const found = files.get(name.source) ?? collectProblems(problems, () => readMounted(service, name));
-    if (found) files.set(name.source, found);
+  for (const use of fileUses(source)) {
+    const path = pathFromService(use.name.source, use.isShared);
+    collectProblems(problems, () => {
+      const folder = use.isShared ? sharedFolder(root, use.name) : service;
+      const found = readMounted(folder, use);
+      files.set(path, { ...files.get(path), ...found });
+      problems.push(...emptyFile(use, found));
+      if (use.isEnv) files.set(path, { ...found, variables: variablesIn(found, folder, use.name) });
+    });
   }
   return files;
 }
 
-function readMounted(service: Folder, written: ScalarNode): MountedFiles {
+function sharedFolder(root: Folder, name: ScalarNode): Folder {
+  const folder = root.folder(SHARED_FOLDER);
+  if (folder) return folder;
+  const message = `${name.source} is missing, since there is no folder ${root.pathOf(SHARED_FOLDER)}`;
+  throw ConfigError.at(name, message, 'Make that folder, and put the file in it.');
+}
+
+/** A generator that fails leaves a file with no bytes, and pods would be restarted onto it. */
+function emptyFile({ name, isEnv }: FileUse, { isFolder, contents }: MountedFiles): Problem[] {
+  const isEmpty = (content: Buffer): boolean => (isEnv ? content.toString().trim() : content).length === 0;
+  if (isFolder || ![...contents.values()].every(isEmpty)) return [];
+  const fix = `Restore its content, or write ${isEnv ? 'a comment' : 'a blank line'} in it.`;
+  return [problemAt('error', name, `${name.source} is empty`, fix)];
+}
+
+function variablesIn({ isFolder, contents }: MountedFiles, folder: Folder, name: ScalarNode): Variable[] {
+  const [bytes] = contents.values();
+  if (isFolder || !bytes) throw ConfigError.at(name, `${name.source} is a folder`, 'Name a file of NAME=value lines.');
+  const path = folder.pathOf(name.source);
+  return parseDotenv({ path, text: decode(bytes, path), dialect: 'as-typed' });
+}
+
+function readMounted(service: Folder, { name: written, isShared, isEnv }: FileUse): MountedFiles {
   const refuse = (cause: string, fix: string): ConfigError =>
     ConfigError.at(written, `${written.source} ${cause}`, fix);
   const outside = refuse(
     `is outside the folder ${service.path}`,
-    "Put it in the service's folder, and name it from there.",
+    isShared || written.source.includes(`${SHARED_FOLDER}/`)
+      ? `Put it in ${SHARED_FOLDER}, and name it from there with shared_file.`
+      : "Put it in the service's folder, and name it from there.",
   );
   const segments = posix
     .normalize(written.source)
@@ -63,7 +124,7 @@ function readMounted(service: Folder, written: ScalarNode): MountedFiles {
       const suggestion = didYouMean(name, folder.names);
       throw refuse(
         `is missing from ${folder.path}`,
-        suggestion ? `Did you mean ${suggestion}?` : 'Add it, or remove the mount.',
+        suggestion ? `Did you mean ${suggestion}?` : `Add it, or remove the ${isEnv ? 'entry' : 'mount'}.`,
       );
     }
     ReadLog.noteWhetherWithin(service.path, folder.pathOf(name));
@@ -88,7 +149,8 @@ function readMounted(service: Folder, written: ScalarNode): MountedFiles {
   };
 
   const last = segments.pop();
-  if (last === undefined) throw refuse("is the service's whole folder", 'Name a file or a folder in it.');
+  if (last === undefined)
+    throw refuse(`is the ${isShared ? 'whole shared' : "service's whole"} folder`, 'Name a file or a folder in it.');
   const parent = segments.reduce((folder, segment) => {
     const inner = open(folder, segment);
     if (!inner) throw refuse(`is missing, since ${segment} is not a folder`, 'Correct the path.');

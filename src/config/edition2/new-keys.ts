@@ -11,7 +11,7 @@ export const NEW_KEYS: readonly string[] = [
   ...['readiness', 'liveness', 'startup', 'env_from', 'mounts', 'security', 'run_as', 'read_only_root'],
   ...['init', 'sidecars', 'disruption_budget', 'schedule', 'time_zone', 'before_deploy', 'service_account'],
   ...['container', 'pod', 'workload', 'on_failure', 'rollout_timeout', 'depends_on', 'restart_with'],
-  ...['canary', 'observe', 'checks', 'after_deploy'],
+  ...['canary', 'observe', 'checks', 'after_deploy', 'use'],
   ...within('expose', 'name ports type headless annotations labels selector spec host path tls ingress'),
   ...within('autoscaling', 'metrics scaleup_policies name'),
   ...within('persistent_volumes', 'name sub_path access_mode'),
@@ -23,8 +23,8 @@ export function isInstanceKey(word: string): boolean {
 }
 
 export const NEW_SETTINGS: readonly string[] = [
-  ...['defaults', 'ingress', 'namespace', 'history', 'prometheus'],
-  ...within('clusters', 'defaults ingress namespace prometheus'),
+  ...['defaults', 'ingress', 'namespace', 'history', 'prometheus', 'presets', 'vars', 'freeze', 'notify'],
+  ...within('clusters', 'defaults ingress namespace prometheus group vars freeze notify'),
 ];
 
 /** In edition 1 and in `paasta`, the fix for an unknown key that is one of `newKeys` is the edition. */

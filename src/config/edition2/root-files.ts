@@ -5,18 +5,15 @@ import { SETTINGS_FILE } from '../settings.js';
 import type { Run } from '../target.js';
 import type { Content } from './file-content.js';
 import { contentOf, INSTANCE_FILE, JSON_FILE, YAML_FILE } from './file-content.js';
-import { clusterNames } from './layers.js';
-import { serviceFileOf } from './service-files.js';
+import { everySuffix, ownSuffixes } from './groups.js';
+import { instanceFileOf, serviceFileOf } from './service-files.js';
 import { notRead } from './stray-files.js';
 
 /** Refuses a service's files that lie beside the settings. Nothing says which service has lost them, so they stop all. */
 export function assertNothingMisplaced(root: Folder, run: Run): void {
   if (run.edition !== 2) return;
-  const others = clusterNames(run).filter((cluster) => cluster !== run.cluster);
-  const skipped = [
-    SETTINGS_FILE,
-    ...others.flatMap((cluster) => [`kubernetes-${cluster}.yaml`, serviceFileOf(cluster)]),
-  ];
+  const others = everySuffix(run).filter((suffix) => !ownSuffixes(run).includes(suffix));
+  const skipped = [SETTINGS_FILE, ...others.flatMap((suffix) => [instanceFileOf(suffix), serviceFileOf(suffix)])];
   const problems = root.names
     .filter((name) => (YAML_FILE.test(name) || JSON_FILE.test(name)) && !skipped.includes(name))
     .flatMap((name) => {

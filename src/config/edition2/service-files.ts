@@ -5,13 +5,21 @@ import type { Folder } from '../folder.js';
 import type { MappingNode } from '../node.js';
 import { collectProblems } from '../problem.js';
 import type { Run } from '../target.js';
-import { clusterNames, everyTreeDefault } from './layers.js';
-import { mountedNames, valuesOf } from './mounted-files.js';
+import { everySuffix, groupOf, ownSuffixes } from './groups.js';
+import { clusterNames } from './layers.js';
+import { fileUses, valuesOf } from './mounted-files.js';
+import { everySettingsLayer } from './presets.js';
 
 export const SERVICE_FILE = 'service.yaml';
+export const COMMON_FILE = 'kubernetes.yaml';
 
-export function serviceFileOf(cluster: string): string {
-  return `service-${cluster}.yaml`;
+/** `suffix` is the name of a cluster or of a group. */
+export function serviceFileOf(suffix: string): string {
+  return `service-${suffix}.yaml`;
+}
+
+export function instanceFileOf(suffix: string): string {
+  return `kubernetes-${suffix}.yaml`;
 }
 
 /** For the path of a file that keys have been read from. */
@@ -21,7 +29,12 @@ export function isServiceFile(path: string): boolean {
 
 /** The names of the files with the service's defaults in this cluster, weakest first. They need not exist. */
 export function serviceFiles(folder: Folder, run: Run): string[] {
-  return [SERVICE_FILE, ...[serviceFileOf(run.cluster)].filter((name) => !hasOtherUse(folder, name, run))];
+  return [
+    SERVICE_FILE,
+    ...ownSuffixes(run)
+      .map(serviceFileOf)
+      .filter((name) => !hasOtherUse(folder, name, run)),
+  ];
 }
 
 /** Those of every cluster. */
@@ -34,40 +47,55 @@ export function readableFiles(folder: Folder, names: readonly string[]): Mapping
   return names.flatMap((name) => collectProblems([], () => folder.mapping(name, [])) ?? []);
 }
 
+/** The names of the files with the service's instances in this cluster, weakest first. They need not exist. */
+export function ownInstanceFiles(folder: Folder, run: Run): string[] {
+  const ofGroup = [groupOf(run) ?? []].flat().map(instanceFileOf);
+  return [COMMON_FILE, ...ofGroup.filter((name) => !isMounted(folder, name, run)), instanceFileOf(run.cluster)];
+}
+
+/** Those of every cluster. */
 export function instanceFiles(run: Run): string[] {
-  return ['kubernetes.yaml', ...perCluster('kubernetes', run)];
+  return [COMMON_FILE, ...everySuffix(run).map(instanceFileOf)];
 }
 
 export function resourceFiles(run: Run): string[] {
-  return run.settings.keys.kubernetes_custom_resources.flatMap(({ file_prefix }) => perCluster(file_prefix, run));
+  return run.settings.keys.kubernetes_custom_resources.flatMap(({ file_prefix }) =>
+    clusterNames(run).map((cluster) => `${file_prefix}-${cluster}.yaml`),
+  );
 }
 
-function perCluster(prefix: string, run: Run): string[] {
-  return clusterNames(run).map((cluster) => `${prefix}-${cluster}.yaml`);
-}
-
-/** What any instance mounts, in any cluster. Each path ends in a slash. */
-export function mountedPaths(folder: Folder, run: Run): string[] {
-  return mountsIn(folder, run, everyServiceFile(folder, run), instanceFiles(run));
+/** What any instance mounts or reads variables from, in any cluster. Each path ends in a slash. */
+export function mountedPaths(folder: Folder, run: Run, from: 'service' | 'shared' = 'service'): string[] {
+  return mountsIn(folder, run, everyServiceFile(folder, run), instanceFiles(run), from);
 }
 
 /** Whether the file is a config file, a Kubernetes object or a file of custom resources, whatever its name suggests. */
 function hasOtherUse(folder: Folder, name: string, run: Run): boolean {
   if (resourceFiles(run).includes(name)) return true;
+  return /^["']?apiVersion["']?:/m.test(textOfFile(folder, name)) || isMounted(folder, name, run);
+}
+
+function isMounted(folder: Folder, name: string, run: Run): boolean {
   if (!folder.has(name)) return false;
-  if (/^["']?apiVersion["']?:/m.test(textOfFile(folder, name))) return true;
   // Most services mount no such file, and are spared parsing every cluster's instances.
-  const mentioning = (names: string[]): string[] => names.filter((each) => textOfFile(folder, each).includes(name));
+  const isInSettings = run.settings.source.file.text.includes(name);
+  const mentioning = (names: string[]): string[] =>
+    names.filter((each) => isInSettings || textOfFile(folder, each).includes(name));
   return mountsIn(folder, run, mentioning([SERVICE_FILE]), mentioning(instanceFiles(run))).includes(`${name}/`);
 }
 
-function mountsIn(folder: Folder, run: Run, ofDefaults: readonly string[], ofInstances: readonly string[]): string[] {
-  const layers = [
-    ...everyTreeDefault(run),
-    ...readableFiles(folder, ofDefaults),
-    ...readableFiles(folder, ofInstances).flatMap(valuesOf),
-  ];
-  return layers.flatMap(mountedNames).map(({ source }) => posix.normalize(`${source}/`));
+function mountsIn(
+  folder: Folder,
+  run: Run,
+  ofDefaults: readonly string[],
+  ofInstances: readonly string[],
+  from: 'service' | 'shared' = 'service',
+): string[] {
+  const own = [...readableFiles(folder, ofDefaults), ...readableFiles(folder, ofInstances).flatMap(valuesOf)];
+  return [...everySettingsLayer(run, own), ...own]
+    .flatMap(fileUses)
+    .filter(({ isShared }) => isShared === (from === 'shared'))
+    .map(({ name }) => posix.normalize(`${name.source}/`));
 }
 
 function textOfFile(folder: Folder, name: string): string {

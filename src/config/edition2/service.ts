@@ -10,23 +10,36 @@ import type { MappingNode, Node } from '../node.js';
 import { child, describeNode, textOf } from '../node.js';
 import type { Release } from '../paasta/release.js';
 import { findRelease } from '../paasta/release.js';
-import { emptyInstanceFile, emptyService, misnamed, readInstanceFile } from '../paasta/service-files.js';
+import { emptyService, misnamed } from '../paasta/service-files.js';
 import type { Manifest } from '../parse/documents.js';
-import { asError, ConfigError, collectProblems, isError, problemAt } from '../problem.js';
+import { ConfigError, collectProblems, isError, problemAt } from '../problem.js';
 import { defineKeys } from '../schema/kit.js';
 import { parseStrictly } from '../schema/strict.js';
 import * as t from '../schema/types.js';
 import type { Run } from '../target.js';
 import { isBlank } from './blank.js';
-import { keysAsInstances, misspeltInstances, swallowedKeys, valuesAsInstances } from './indentation.js';
+import { groupOf } from './groups.js';
+import { swallowedKeys } from './indentation.js';
 import { ineffectiveNulls } from './ineffective-nulls.js';
-import { everyTreeDefault, mergeLayers, treeDefaults } from './layers.js';
+import type { Bodies, Written } from './instance-files.js';
+import { combineFiles, readInstances, refusingRepeats, slipsIn } from './instance-files.js';
+import { mergeLayers } from './layers.js';
 import type { ManifestsConfig } from './manifests.js';
 import { readManifests } from './manifests.js';
 import type { MountedFiles } from './mounted-files.js';
-import { mountedNames, readMountedFiles } from './mounted-files.js';
+import { readMountedFiles, valuesOf } from './mounted-files.js';
+import { ofOtherGroups } from './other-groups.js';
 import { checkOwnName } from './own-name.js';
-import { everyServiceFile, readableFiles, SERVICE_FILE, serviceFiles } from './service-files.js';
+import { everySettingsLayer, presetsOf, settingsLayers } from './presets.js';
+import {
+  COMMON_FILE,
+  everyServiceFile,
+  instanceFiles,
+  ownInstanceFiles,
+  readableFiles,
+  SERVICE_FILE,
+  serviceFiles,
+} from './service-files.js';
 import { notMounted, standIns, strayFiles } from './stray-files.js';
 
 /** This is all that rendering an instance needs from files. */
@@ -36,11 +49,15 @@ export interface Edition2Config extends Run {
   readonly instance: string;
   /** These are the keys of all layers, as they were written. */
   readonly source: MappingNode;
+  /** What `source` was merged from, weakest first. */
+  readonly layers?: readonly MappingNode[];
   readonly release: Release;
-  /** These are the config files that its mounts name, by that name. */
+  /** The files that its `mounts` and `env_from` name, by their paths from the service's folder. */
   readonly files: ReadonlyMap<string, MountedFiles>;
-  /** These are the keys without this cluster's files, if those change an instance of `kubernetes.yaml`. */
+  /** The keys without the files of this cluster and its group, if those change an instance of `kubernetes.yaml`. */
   readonly commonSource: MappingNode | undefined;
+  /** The keys without this cluster's own files, if it has a group and those change the instance. */
+  readonly groupSource?: MappingNode | undefined;
   /** These are the service's instances, including this one and those that can't be deployed. */
   readonly siblings: readonly Sibling[];
   /** These are the objects in the service's `manifests/`, or `undefined` if some of them can't be read. */
@@ -51,13 +68,8 @@ export interface Edition2Config extends Run {
 
 export type Sibling = Pick<Edition2Config, 'service' | 'instance' | 'source'>;
 
-interface Written {
-  readonly instance: string;
-  /** The bodies come from `kubernetes.yaml` and then `kubernetes-<cluster>.yaml`. */
-  readonly bodies: readonly Node[];
-}
-
 interface Shared {
+  readonly root: Folder;
   readonly folder: Folder;
   readonly service: string;
   readonly run: Run;
@@ -69,33 +81,34 @@ interface Shared {
   readonly manifestDefaults: MappingNode | undefined;
 }
 
-const NO_INSTANCES: ReadonlyMap<string, Node> = new Map();
+const NO_INSTANCES: Bodies = new Map();
 
 /** This gives `undefined` if the folder has nothing for this cluster. */
 export function readEdition2Service(
+  root: Folder,
   folder: Folder,
   service: string,
   run: Run,
 ): LoadedService<Edition2Config | ManifestsConfig> | undefined {
-  const ownFiles = ['kubernetes.yaml', `kubernetes-${run.cluster}.yaml`];
+  const ownFiles = ownInstanceFiles(folder, run);
   const defaultsFiles = serviceFiles(folder, run);
   const problems = [...ownFiles, ...defaultsFiles].flatMap((name) => standIns(folder, name, run));
-  const [common = NO_INSTANCES, ofCluster = NO_INSTANCES] = ownFiles.map((name) =>
-    collectProblems(problems, () => readInstances(folder, name, problems)),
+  const files = ownFiles.map(
+    (name) => collectProblems(problems, () => readInstances(folder, name, problems)) ?? NO_INSTANCES,
   );
   const strays = strayFiles(folder, run);
-  if (!problems.some(isError)) {
-    problems.push(...emptyService(folder, service), ...strays.filter(isError));
-    problems.push(...keysAsInstances(common, ofCluster), ...misspeltInstances(common, ofCluster));
-    problems.push(...[common, ofCluster].flatMap(valuesAsInstances));
-  }
+  if (!problems.some(isError))
+    problems.push(...emptyService(folder, service), ...strays.filter(isError), ...slipsIn(files));
   if (problems.some(isError)) return { name: service, instances: [], problems, strayKeys: new Set() };
-  const written = combineFiles(common, ofCluster, problems);
+  const elsewhere = ofOtherGroups(folder, run);
+  const written = combineFiles(files, elsewhere, problems);
+  for (const name of files.flatMap((file) => [...file.keys()])) elsewhere.delete(name);
 
   const defaults = defaultsFiles.flatMap((name) => readSharedFile(folder, name, run, problems) ?? []);
   const deployments = readSharedFile(folder, 'deployments.json', run, problems);
   for (const [index, layer] of defaults.entries()) {
-    const earlier = [...everyTreeDefault(run), ...defaults.slice(0, index)];
+    const users = [...defaults, ...files.flatMap((file) => [...file.values()])];
+    const earlier = [...everySettingsLayer(run, users), ...defaults.slice(0, index)];
     problems.push(...ineffectiveNulls(layer, earlier), ...swallowedKeys(layer));
   }
   const errors = problems.filter(isError);
@@ -103,6 +116,7 @@ export function readEdition2Service(
   const serviceManifests = !manifests ? [] : manifests.status === 'ok' ? manifests.config.manifests : undefined;
   const manifestDefaults = manifests?.status === 'ok' ? manifests.config.source : undefined;
   const shared: Shared = {
+    root,
     folder,
     service,
     run,
@@ -120,51 +134,9 @@ export function readEdition2Service(
   });
   if (manifests) instances.push(manifests);
   problems.push(...strays);
-  return instances.length + problems.length > 0 || folder.has('kubernetes.yaml')
-    ? { name: service, instances, problems, strayKeys: new Set() }
+  return instances.length + problems.length + elsewhere.size > 0 || folder.has(COMMON_FILE)
+    ? { name: service, instances, problems, strayKeys: new Set(), ofOtherGroups: elsewhere }
     : undefined;
-}
-
-function readInstances(folder: Folder, name: string, problems: Problem[]): Map<string, Node> | undefined {
-  const text = folder.has(name) ? folder.text(name) : undefined;
-  if (text !== undefined && isBlank(text)) {
-    const place = { file: { path: folder.pathOf(name), text, dialect: folder.dialect }, offset: 0 };
-    if (name === 'kubernetes.yaml' || !folder.has('kubernetes.yaml')) throw emptyInstanceFile(place);
-    const fix = 'Restore its content. If this cluster should run kubernetes.yaml with no changes, remove the file.';
-    throw ConfigError.at(place, 'the file is empty', fix);
-  }
-  return refusingRepeats(problems, (repeats) => readInstanceFile(folder, name, repeats));
-}
-
-/** Of a key that is written twice only the later value counts, and the earlier may be a whole instance. */
-function refusingRepeats<T>(problems: Problem[], read: (repeats: Problem[]) => T): T {
-  const repeats: Problem[] = [];
-  const value = read(repeats);
-  problems.push(...repeats.map(asError));
-  return value;
-}
-
-function combineFiles(
-  common: ReadonlyMap<string, Node>,
-  ofCluster: ReadonlyMap<string, Node>,
-  problems: Problem[],
-): Written[] {
-  return [...new Set([...common.keys(), ...ofCluster.keys()])].flatMap((instance) => {
-    const [base, change] = [common.get(instance), ofCluster.get(instance)];
-    // A name with nothing after it is more likely a file that was cut short than a wish to delete the instance.
-    const isLeftOut = change?.kind === 'scalar' && change.value === null && change.source !== '';
-    if (isLeftOut && !base) {
-      problems.push(
-        problemAt(
-          'warning',
-          change,
-          `${instance} is not in kubernetes.yaml, so leaving it out has no effect`,
-          'Check the name, or remove the line.',
-        ),
-      );
-    }
-    return isLeftOut ? [] : [{ instance, bodies: [base, change].filter((body) => body !== undefined) }];
-  });
 }
 
 function readSharedFile(folder: Folder, name: string, run: Run, problems: Problem[]): MappingNode | undefined {
@@ -179,48 +151,54 @@ function readSharedFile(folder: Folder, name: string, run: Run, problems: Proble
 }
 
 function loadInstance({ instance, bodies }: Written, shared: Shared): Loaded<Edition2Config> {
-  const { folder, service, run, siblings, serviceManifests, manifestDefaults } = shared;
+  const { root, folder, service, run, siblings, serviceManifests, manifestDefaults } = shared;
   const problems: Problem[] = [];
   const named = { id: `${service}.${instance}`, service, instance, problems };
-  const [first, second] =
-    collectProblems(problems, () => bodies.map((body) => checkedBody(body, service, instance))) ?? [];
-  if (!first) return { ...named, status: 'failed' };
+  const own = collectProblems(problems, () => bodies.map((body) => checkedBody(body, service, instance)));
+  if (!own) return { ...named, status: 'failed' };
 
-  problems.push(...nullsOf(first, [], shared), ...(second ? nullsOf(second, [first], shared) : []));
-  problems.push(...swallowedKeys(first), ...(second ? swallowedKeys(second) : []));
-  const inherited = [...treeDefaults(run), ...shared.defaults];
-  const common = shared.defaults.filter(({ file }) => basename(file.path) === SERVICE_FILE);
-  const differs = second !== undefined || common.length < shared.defaults.length;
-  const commonSource = differs ? mergeLayers([...treeDefaults(run), ...common, first]) : undefined;
-  const source = second ? mergeLayers([...inherited, first, second]) : mergeLayers([...inherited, first]);
+  for (const [index, body] of own.entries())
+    problems.push(...nullsOf(body, own.slice(0, index), shared), ...swallowedKeys(body));
+  const written = [...shared.defaults, ...own];
+  const layers = [...settingsLayers(run, written, problems), ...written];
+  const source = mergeLayers(layers);
   siblings.push({ service, instance, source });
+  const sourceWithout = (suffixes: readonly (string | undefined)[]): MappingNode | undefined => {
+    const kept = written.filter(({ file }) => !suffixes.includes(suffixOf(file.path)));
+    const differs = kept.length < written.length && own.some((body) => kept.includes(body));
+    return differs ? mergeLayers([...settingsLayers(run, kept, []), ...kept]) : undefined;
+  };
+  const group = groupOf(run);
+  const commonSource = sourceWithout([run.cluster, group ?? run.cluster]);
+  const groupSource = group === undefined ? undefined : sourceWithout([run.cluster]);
 
-  const files = readMountedFiles(folder, source, problems);
-  problems.push(...emptyMountedFiles(source, files));
+  const files = readMountedFiles(root, folder, source, problems);
   const release = collectProblems(problems, () => releaseOf(source, instance, shared));
   if (!release || problems.some(isError)) {
     const image = child(source, 'image');
     return { ...named, status: 'failed', source, image: image && textOf(image) };
   }
   if ('skipped' in release) return { ...named, status: 'skipped', source, reason: release.skipped };
-  const own = { id: named.id, service, instance, source, commonSource, release, files };
-  return { ...named, status: 'ok', config: { ...own, siblings, serviceManifests, manifestDefaults, ...run } };
+  const config = { id: named.id, service, instance, source, layers, commonSource, groupSource, release, files };
+  return { ...named, status: 'ok', config: { ...config, siblings, serviceManifests, manifestDefaults, ...run } };
 }
 
-/** A null may be there for another cluster's defaults. Those are read only if one seems to have no effect. */
+/** The cluster or the group that a file is named after. */
+function suffixOf(path: string): string | undefined {
+  return /^(?:service|kubernetes)-(.+)\.yaml$/.exec(basename(path))?.[1];
+}
+
+/** A null may be there for another cluster's defaults or presets. Those are read only if one seems to have no effect. */
 function nullsOf(body: MappingNode, earlier: readonly MappingNode[], { folder, run, defaults }: Shared): Problem[] {
-  const over = (layers: readonly MappingNode[]): Problem[] =>
-    ineffectiveNulls(body, [...everyTreeDefault(run), ...layers, ...earlier]);
-  return over(defaults).length === 0 ? [] : over(readableFiles(folder, everyServiceFile(folder, run)));
-}
-
-/** A generator that fails leaves a file with no bytes, and pods would be restarted onto it. */
-function emptyMountedFiles(source: MappingNode, files: ReadonlyMap<string, MountedFiles>): Problem[] {
-  return mountedNames(source).flatMap((name) => {
-    const { isFolder = true, contents } = files.get(name.source) ?? {};
-    if (isFolder || [...(contents?.values() ?? [])].some(({ length }) => length > 0)) return [];
-    return problemAt('error', name, `${name.source} is empty`, 'Restore its content, or write a blank line in it.');
-  });
+  const over = (layers: readonly MappingNode[], others: readonly Node[] = []): Problem[] =>
+    ineffectiveNulls(body, [
+      ...everySettingsLayer(run, [...layers, ...earlier, body, ...others]),
+      ...layers,
+      ...earlier,
+    ]);
+  if (over(defaults).length === 0) return [];
+  const bodies = presetsOf(run).size > 0 ? readableFiles(folder, instanceFiles(run)).flatMap(valuesOf) : [];
+  return over(readableFiles(folder, everyServiceFile(folder, run)), bodies);
 }
 
 function checkedBody(body: Node, service: string, instance: string): MappingNode {

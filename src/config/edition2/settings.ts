@@ -18,6 +18,7 @@ import { isTimeZone } from '../time-zone.js';
 import { swallowedKeys } from './indentation.js';
 import { ineffectiveNulls } from './ineffective-nulls.js';
 import { notifyKeys, withoutWebhookUrl } from './notify.js';
+import { sharingProblems } from './sharing-problems.js';
 
 export const ingressKeys = (kit: Kit) => ({
   class: t.string.optional().describe('The IngressClass. Without it, the cluster uses its default class.'),
@@ -39,6 +40,7 @@ const treeWideKeys = (kit: Kit) => ({
       'The namespace of instances that name none. It may use `{service}` and `{cluster}`. Default: `{service}`.',
     ),
   defaults: t.pairs(t.anything).optional().describe('Any instance keys. Every instance starts from these.'),
+  vars: t.pairs(t.string).optional().describe('Values by name, for `{NAME}` in a `host` or a `format`.'),
   ingress: kit.struct(ingressKeys(kit)).optional().describe('How the `host` of an `expose` is served.'),
   prometheus: kit
     .struct({
@@ -51,18 +53,26 @@ const treeWideKeys = (kit: Kit) => ({
   notify: notifyKeys(kit).optional().describe('The webhooks that are told of deploys.'),
 });
 
+const group = t.string
+  .optional()
+  .describe('The files and the folder of manifests that are named after this group serve the cluster, before its own.');
+
 export const edition2SettingKeys = defineKeys((kit) => ({
   edition: t.whole(2, 2).describe('The config format. This is always 2.'),
   tree: dnsLabel.describe(
     'The name of this tree. It labels all that the tree makes, so that other trees leave that alone.',
   ),
-  clusters: clusters(kit.struct({ ...clusterKeys(), ...treeWideKeys(kit) }))
+  clusters: clusters(kit.struct({ ...clusterKeys(), group, ...treeWideKeys(kit) }))
     .refine((all) => all.size > 0, 'a mapping with at least one cluster')
     .describe(
-      'Each cluster by name. Its `namespace`, `defaults`, `ingress`, `prometheus`, `freeze` and `notify` go over those of the tree.',
+      'Each cluster by name. Its `namespace`, `defaults`, `vars`, `ingress`, `prometheus`, `freeze` and `notify` go over those of the tree.',
     ),
   cluster: t.string.optional().describe('The cluster to use if the command line names none, and there are several.'),
   ...treeWideKeys(kit),
+  presets: t
+    .pairs(t.pairs(t.anything))
+    .optional()
+    .describe('Sets of instance keys, by name. An instance takes them with `use`.'),
   state_namespace: dnsLabel
     .optional()
     .describe(
@@ -93,7 +103,7 @@ export function parseEdition2Settings(source: MappingNode, warnings: Problem[]):
     const fix = Object.hasOwn(REPLACED, key) ? `Write ${REPLACED[key]}.` : 'Remove it.';
     return { ...problem, message: `${key} is not a setting of edition 2`, fix };
   });
-  if (keys) found.push(...problemsOf(keys, source));
+  if (keys) found.push(...problemsOf(keys, source), ...sharingProblems(keys, source));
   if (!keys || found.some(isError)) throw new ConfigError(found);
   warnings.push(...found);
   return keys;

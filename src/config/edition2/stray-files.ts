@@ -11,9 +11,11 @@ import { SETTINGS_FILE } from '../settings.js';
 import type { Run } from '../target.js';
 import type { Content } from './file-content.js';
 import { contentOf, JSON_FILE, mentionsApiVersion, YAML_FILE } from './file-content.js';
+import { everySuffix, groupNames } from './groups.js';
 import { clusterNames } from './layers.js';
 import {
   everyServiceFile,
+  instanceFileOf,
   instanceFiles,
   isServiceFile,
   mountedPaths,
@@ -62,17 +64,18 @@ export function strayFiles(folder: Folder, run: Run): Problem[] {
     if (top === 'secrets' && !YAML_FILE.test(name)) return [];
 
     // A backup is harmless beside its original. In place of a missing one, it stops only the clusters that read that.
+    // What is as close to a file of this cluster may be that of a group which has gone, as `prod` is to `prod1` and `prod2`.
+    const mayBeOurs = [instanceFileOf(run.cluster), serviceFileOf(run.cluster)].some((own) => isMisspelt(top, own));
     const isExplained = known.some((other) =>
       folder.has(other)
         ? isSetAside(top, other) || (name === other && isBackupFolder(top))
-        : isSetAside(top, other) || isMisspelt(top, other),
+        : isSetAside(top, other) || (!mayBeOurs && isMisspelt(top, other)),
     );
     const cluster = isExplained ? undefined : unknownClusterOf(path, run);
     if (cluster !== undefined) return noSuchCluster(folder.pathOf(path), cluster, run);
     const content = isExplained ? undefined : contentOf(parent, name);
     const meant = content === 'defaults' ? /^service-([^/]+)\.yaml$/.exec(path)?.[1] : undefined;
-    if (meant !== undefined && !clusterNames(run).includes(meant))
-      return noSuchCluster(folder.pathOf(path), meant, run);
+    if (meant !== undefined && !everySuffix(run).includes(meant)) return noSuchCluster(folder.pathOf(path), meant, run);
     if (content || top === 'secrets' || !YAML_FILE.test(name)) return misplaced(content);
     const suggestion = known.includes(top) ? undefined : didYouMean(top, known);
     const fix = suggestion
@@ -96,11 +99,11 @@ export function notRead(content: Content, wayHome: string): [message: string, fi
 function wayHome({ parent, name, path }: Found, content: Content, service: Folder, run: Run): string {
   const isNested = path !== name;
   const words = `-${path.replace(/[/._]/g, '-')}-`;
-  const [cluster] = clusterNames(run)
+  const [cluster] = everySuffix(run)
     .filter((each) => words.includes(`-${each.replace(/[._]/g, '-')}-`))
     .sort((left, right) => right.length - left.length);
   const home = {
-    instances: cluster === undefined ? 'kubernetes.yaml' : `kubernetes-${cluster}.yaml`,
+    instances: cluster === undefined ? 'kubernetes.yaml' : instanceFileOf(cluster),
     defaults: cluster === undefined || !service.has(SERVICE_FILE) ? SERVICE_FILE : serviceFileOf(cluster),
     objects: `${MANIFESTS}/`,
   }[content];
@@ -122,12 +125,19 @@ function unknownClusterOf(path: string, run: Run): string | undefined {
   const ofResources = run.settings.keys.kubernetes_custom_resources.map(({ file_prefix }) => file_prefix);
   const prefix = ['kubernetes', ...ofResources].find((each) => path.startsWith(`${each}-`));
   const cluster = prefix === undefined ? undefined : path.slice(prefix.length + 1).replace(/\.ya?ml.*/i, '');
-  return cluster !== undefined && clusterNames(run).includes(cluster) ? undefined : cluster;
+  const known = prefix === 'kubernetes' ? everySuffix(run) : clusterNames(run);
+  return cluster !== undefined && known.includes(cluster) ? undefined : cluster;
 }
 
 function noSuchCluster(path: string, cluster: string, run: Run): Problem {
-  const fix = `Name it after one of ${clusterNames(run).join(', ')}, add the cluster to aldente.yaml, or remove the file.`;
-  return problemAt('error', path, `this file is not read, since no cluster is named ${cluster}`, fix);
+  if (groupNames(run).includes(cluster)) {
+    const message = `this file is not read, since custom resources have no file for a group such as ${cluster}`;
+    return problemAt('error', path, message, 'Give each of its clusters a file, or move the objects to manifests/.');
+  }
+  const suggestion = didYouMean(cluster, everySuffix(run));
+  const fix = `Name it after one of ${everySuffix(run).join(', ')}, add the cluster or the group to aldente.yaml, or remove the file.`;
+  const message = `this file is not read, since no cluster is named ${cluster}, and no group`;
+  return problemAt('error', path, message, suggestion ? `Did you mean ${suggestion}? ${fix}` : fix);
 }
 
 /**
@@ -139,15 +149,19 @@ export function standIns(folder: Folder, wanted: string, run: Run): Problem[] {
   const lookalikes = folder.names.filter(
     (name) => (isMisspelt(name, wanted) || isSetAside(name, wanted)) && !knownNames(run).includes(name),
   );
+  const isOfGroup = groupNames(run).some((group) => [instanceFileOf(group), serviceFileOf(group)].includes(wanted));
+  const fix = isOfGroup
+    ? `Did you mean ${wanted}? Rename it, or correct the group in ${SETTINGS_FILE}.`
+    : `Rename it to ${wanted}, or remove it.`;
   return notMounted(lookalikes, folder, run).map((name) =>
     isMisspelt(name, wanted)
-      ? problemAt('error', folder.pathOf(name), 'this file is not read', `Rename it to ${wanted}, or remove it.`)
+      ? problemAt('error', folder.pathOf(name), 'this file is not read', fix)
       : standInError(folder, name, wanted),
   );
 }
 
 function knownNames(run: Run): string[] {
-  const ofServices = [SERVICE_FILE, ...clusterNames(run).map(serviceFileOf)];
+  const ofServices = [SERVICE_FILE, ...everySuffix(run).map(serviceFileOf)];
   return [...ofServices, ...instanceFiles(run), ...resourceFiles(run), MANIFESTS, 'secrets'];
 }
 

@@ -1,5 +1,6 @@
 import type { Problem } from '../../results.js';
 import type { Folder } from '../folder.js';
+import { SHARED_FOLDER } from '../loaded.js';
 import { emptyFolder, isSetAside, standInError } from '../lookalikes.js';
 import { deepMerge } from '../merge.js';
 import { emptyMapping, type MappingNode, type Node, textOf } from '../node.js';
@@ -34,7 +35,7 @@ export function readInstanceFile(folder: Folder, fileName: string, problems: Pro
 
 /** The folder of shared secrets is no service, and may be empty. */
 export function emptyService(folder: Folder, service: string): Problem[] {
-  return service === '_shared' ? [] : emptyFolder(folder);
+  return service === SHARED_FOLDER ? [] : emptyFolder(folder);
 }
 
 /** Finds the backups of a file that is missing. */

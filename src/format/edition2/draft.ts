@@ -40,6 +40,8 @@ export interface Draft {
   /** These go on the workload and on its members. */
   readonly objectLabels: Labels | undefined;
   readonly members: KubeObject[];
+  /** The ConfigMaps among them that hold files of `_shared`. */
+  readonly sharedFiles: Set<string>;
   readonly volumes: VolumeNames;
   /** This says where the keys of each container are, by its name. */
   readonly containerScopes: Map<string, KeyScope>;

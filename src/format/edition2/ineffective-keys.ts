@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
 import type { Edition2Config, Sibling } from '../../config/edition2/service.js';
-import { isServiceFile } from '../../config/edition2/service-files.js';
+import { instanceFileOf, isServiceFile } from '../../config/edition2/service-files.js';
 import type { MappingNode } from '../../config/node.js';
 import { nearest, textOf } from '../../config/node.js';
 import { asError, describePlace } from '../../config/problem.js';
@@ -30,8 +30,10 @@ export function ineffectiveEverywhere(
         return false;
       case 'kubernetes.yaml':
         return !config.commonSource || isIneffectiveIn({ ...config, source: config.commonSource }, problem);
-      default:
+      case instanceFileOf(config.cluster):
         return true;
+      default:
+        return !config.groupSource || isIneffectiveIn({ ...config, source: config.groupSource }, problem);
     }
   });
   return shown.map((problem) => (leavesOnePod(problem, config) ? { ...asError(problem), fix: ONE_POD_FIX } : problem));

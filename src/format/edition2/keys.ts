@@ -1,3 +1,4 @@
+import { presetKeys } from '../../config/edition2/presets.js';
 import type { Edition2Config } from '../../config/edition2/service.js';
 import type { LoadedInstance } from '../../config/instance.js';
 import type { MappingNode } from '../../config/node.js';
@@ -26,6 +27,7 @@ import { withBetterFix } from './key-fixes.js';
 
 /** These are all the keys of an instance in edition 2. */
 export const edition2Keys = defineKeys((kit) => ({
+  ...presetKeys(),
   ...identityKeys(kit),
   ...eachContainerKeys(kit),
   ...extraContainerKeys(kit),

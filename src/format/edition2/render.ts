@@ -127,7 +127,10 @@ function render(
     restartWith: restartTriggersOf(keys, draft),
     configSha,
     get ownConfig(): string {
-      return ownConfigOf(config, draft.members);
+      return ownConfigOf(
+        config,
+        draft.members.filter(({ metadata }) => !draft.sharedFiles.has(metadata.name)),
+      );
     },
     rollout: { ...scaling, ...judgingOf(keys, tests, draft), stopsFirst: keys.bounce_method === 'downthenup' },
   };
@@ -151,6 +154,7 @@ function newDraft(keys: Edition2Keys, config: Edition2Config, facts: ClusterFact
     spec: {},
     objectLabels: recordOf(keys.object_labels),
     members: [],
+    sharedFiles: new Set(),
     volumes: { claims: (keys.persistent_volumes ?? []).map(claimName), scratchPaths: new Map(), referenced: new Map() },
     containerScopes: new Map(),
     secrets: [],

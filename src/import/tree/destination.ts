@@ -4,6 +4,7 @@ import { cpSync, existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Folder } from '../../config/folder.js';
+import { SHARED_FOLDER } from '../../config/loaded.js';
 import { readService } from '../../config/service.js';
 import { SETTINGS_FILE } from '../../config/settings.js';
 import type { Run } from '../../config/target.js';
@@ -91,11 +92,15 @@ export function withStagedTree<T>(
 ): T {
   const dir = mkdtempSync(join(tmpdir(), 'aldente-import-'));
   try {
-    for (const name of new Set([SETTINGS_FILE, ...Array.from(files.keys(), (path) => path.replace(/\/.*/, ''))]))
+    for (const name of new Set([
+      SETTINGS_FILE,
+      SHARED_FOLDER,
+      ...Array.from(files.keys(), (path) => path.replace(/\/.*/, '')),
+    ]))
       if (existing?.has(name)) cpSync(existing.pathOf(name), join(dir, name), { recursive: true, dereference: true });
     writeNewFiles(dir, files);
     const root = Folder.open(dir, 'as-typed');
-    return read(root, readRun(root, { soaDir: dir, cluster, profile: 'standalone' }).run);
+    return read(root, readRun(root, { soaDir: dir, cluster, profile: 'standalone', isLenient: true }).run);
   } finally {
     rmSync(dir, { recursive: true, force: true });
   }

@@ -1,10 +1,12 @@
 // A whole service's image in one cluster goes into `service-<cluster>.yaml`, where later instances get it too.
 
-import { mergeLayers, treeDefaults } from '../../config/edition2/layers.js';
+import { clustersInGroup, groupOf } from '../../config/edition2/groups.js';
+import { mergeLayers } from '../../config/edition2/layers.js';
+import { settingsLayers } from '../../config/edition2/presets.js';
 import { readableFiles, SERVICE_FILE, serviceFileOf, serviceFiles } from '../../config/edition2/service-files.js';
 import type { Folder } from '../../config/folder.js';
 import type { MappingNode, Node } from '../../config/node.js';
-import { child, nothingAt } from '../../config/node.js';
+import { child, nothingAt, textOf } from '../../config/node.js';
 import { collectProblems } from '../../config/problem.js';
 import type { Selection } from '../../config/selector.js';
 import { groupBy } from '../../values.js';
@@ -40,7 +42,21 @@ export function clusterImages(targets: readonly ImageTarget[], scope: EditScope)
   const alike = groupBy(ofWholeServices, ({ config, source }) =>
     JSON.stringify([config.service, config.cluster, source.key]),
   );
-  return [...alike.values()].flatMap((same) => clusterImageOf(same, scope) ?? []);
+  const images = [...alike.values()].flatMap((same) => clusterImageOf(same, scope) ?? []);
+  return images.filter((image) => !isForWholeGroup(image, images));
+}
+
+/** An image in a group's file is changed there, if every cluster of the group gets the same new one. */
+function isForWholeGroup({ followers: [first], image }: ClusterImage, all: readonly ClusterImage[]): boolean {
+  const group = first && groupOf(first.config);
+  if (!first || group === undefined) return false;
+  if (first.source.node.file.path !== first.reading.folder?.pathOf(serviceFileOf(group))) return false;
+  const alike = all
+    .flatMap((other) => (other.image === image ? other.followers : []))
+    .filter(({ source }) => placeOf(source.node) === placeOf(first.source.node));
+  return clustersInGroup(first.config, group).every((cluster) =>
+    alike.some(({ config }) => config.cluster === cluster),
+  );
 }
 
 /** The targets are of one service, one cluster and one container. */
@@ -52,11 +68,16 @@ function clusterImageOf(targets: readonly ImageTarget[], { isPerCluster }: EditS
   const names = serviceFiles(folder, reading.run);
   const name = serviceFileOf(reading.run.cluster);
   const path = folder.pathOf(name);
-  const layers = [...treeDefaults(reading.run), ...readableFiles(folder, names)];
+  const own = readableFiles(folder, names);
+  const layers = [...settingsLayers(reading.run, own, []), ...own];
   const defaults = mergeLayers([...layers, nothingAt(path)]);
   const shared = valueAt(defaults, key);
   if (!names.includes(name) || shared?.kind !== 'scalar') return undefined;
   if (!isPerCluster && shared.file.path !== path) return undefined;
+
+  // The file would also go over the presets that only some instances use, and reach those that use fewer.
+  const usesOtherPresets = deployedIn(reading).some(({ config }) => useIn(config.source) !== useIn(defaults));
+  if (usesOtherPresets && shared.file === reading.run.settings.source.file) return undefined;
 
   const isShared = (node: Node | undefined): boolean => node !== undefined && placeOf(node) === placeOf(shared);
   const followers = targets.filter(({ source }) => isShared(source.node));
@@ -77,6 +98,11 @@ function clusterImageOf(targets: readonly ImageTarget[], { isPerCluster }: EditS
       return value?.kind === 'scalar' && value.source === shared.source && !followsAnchor;
     });
   return { path, schemaLine: schemaLineIn(folder), keys: [key, ...aliases], image, followers };
+}
+
+function useIn(keys: MappingNode): string {
+  const use = child(keys, 'use');
+  return use ? textOf(use) : '[]';
 }
 
 function valueAt(layer: MappingNode, key: readonly string[]): Node | undefined {

@@ -1,3 +1,4 @@
+import { COMMON_FILE } from '../../config/edition2/service-files.js';
 import type { Node, ScalarNode } from '../../config/node.js';
 import { child } from '../../config/node.js';
 import { ConfigError, locate } from '../../config/problem.js';
@@ -16,6 +17,7 @@ import {
   describeDeployed,
   filesOf,
   imageSourceOf,
+  overridingFilesOf,
   placeOf,
   realPathOf,
   scalarsIn,
@@ -25,8 +27,6 @@ import { pairsAlong } from './yaml-syntax.js';
 
 // This file says where each new image is written. A value is changed where it stands, unless something that wasn't
 // selected uses it.
-
-const COMMON_FILE = 'kubernetes.yaml';
 
 /** These are the files that are being edited, by their real paths. */
 class Edits {
@@ -126,8 +126,11 @@ function override(targets: readonly ImageTarget[], readings: readonly ServiceRea
   const pathOf = ({ source }: ImageTarget): string[] => [instance, ...(source.key ?? [])];
   const ofService = readings.filter((reading) => reading.service.name === service);
   const isSetByCluster = (deployed: Deployed): boolean =>
-    pairsAlong(edits.open(clusterFileOf(deployed)).syntax(), pathOf(first)).length === pathOf(first).length ||
-    imageSourceOf(deployed, first.source.key?.[1])?.node.file.path === clusterFileOf(deployed);
+    overridingFilesOf(deployed.reading).some(
+      (path) =>
+        pairsAlong(edits.open(path).syntax(), pathOf(first)).length === pathOf(first).length ||
+        imageSourceOf(deployed, first.source.key?.[1])?.node.file.path === path,
+    );
 
   const common =
     first.config.edition === 2 && folder.has(COMMON_FILE) ? edits.open(folder.pathOf(COMMON_FILE)) : undefined;

@@ -1,7 +1,7 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import type { Edition2Config } from '../../config/edition2/service.js';
-import { SERVICE_FILE, serviceFiles } from '../../config/edition2/service-files.js';
+import { COMMON_FILE, ownInstanceFiles, SERVICE_FILE, serviceFiles } from '../../config/edition2/service-files.js';
 import type { Folder } from '../../config/folder.js';
 import { isFrozenConfig, isManifestsConfig } from '../../config/instance.js';
 import type { MappingNode, Node, ScalarNode } from '../../config/node.js';
@@ -14,9 +14,9 @@ import type { Service } from '../../config/service.js';
 import { readService } from '../../config/service.js';
 import { SETTINGS_FILE } from '../../config/settings.js';
 import type { Run } from '../../config/target.js';
+import type { RunOptions } from '../../config/tree.js';
 import { readRun } from '../../config/tree.js';
 import { resourceKinds } from '../../format/resources.js';
-import type { TreeOptions } from '../../options.js';
 import type { ClusterFiles } from '../clusters.js';
 import { describeCluster } from '../clusters.js';
 
@@ -55,7 +55,7 @@ export function readServices(
   root: Folder,
   names: readonly string[],
   clusters: readonly ClusterFiles[],
-  options: TreeOptions,
+  options: RunOptions,
 ): ServiceReading[] {
   return clusters.flatMap((files) => {
     const { run } = readRun(root, { ...options, ...files });
@@ -136,6 +136,13 @@ export function clusterFileOf({ reading: { path, run } }: Pick<Deployed, 'readin
   return join(path, `${run.type}-${run.cluster}.yaml`);
 }
 
+/** The files of the cluster's group and of the cluster, which go over `kubernetes.yaml`. */
+export function overridingFilesOf(reading: ServiceReading): string[] {
+  const { path, folder, run } = reading;
+  if (!folder || run.edition !== 2) return [clusterFileOf({ reading })];
+  return ownInstanceFiles(folder, run).flatMap((name) => (name === COMMON_FILE ? [] : join(path, name)));
+}
+
 /** This gives the files that may give the service's instances their keys. Some may not exist yet. */
 export function pathsOf(reading: ServiceReading): string[] {
   const { path, folder, run } = reading;
@@ -143,8 +150,13 @@ export function pathsOf(reading: ServiceReading): string[] {
   const own = clusterFileOf({ reading });
   const tuned = join(path, 'autotuned_defaults', basename(own));
   const defaults = run.edition === 2 ? serviceFiles(folder, run) : [SERVICE_FILE];
-  const shared = [...defaults, 'kubernetes.yaml', 'deployments.json'].map((name) => join(path, name));
-  return [join(dirname(path), SETTINGS_FILE), ...shared, own, ...(existsSync(tuned) ? [tuned] : [])];
+  const shared = [...defaults, COMMON_FILE, 'deployments.json'].map((name) => join(path, name));
+  return [
+    join(dirname(path), SETTINGS_FILE),
+    ...shared,
+    ...overridingFilesOf(reading),
+    ...(existsSync(tuned) ? [tuned] : []),
+  ];
 }
 
 export function filesOf(reading: ServiceReading): string[] {

@@ -3,6 +3,7 @@
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join, relative } from 'node:path';
+import { ownSuffixes } from '../../config/edition2/groups.js';
 import { Folder } from '../../config/folder.js';
 import { isFrozenConfig, MANIFESTS } from '../../config/instance.js';
 import { plainDataOf } from '../../config/node.js';
@@ -58,7 +59,8 @@ export function verifyEdits(
     const names = [...new Set(affected.map(({ service }) => service.name))];
     copyEdited(root, affected, files, copy);
     const clusters = [...new Set(affected.map((reading) => reading.files))];
-    const edited = readServices(Folder.open(copy, root.dialect), names, clusters, options);
+    // What is checked of the tree as a whole can't be told from a part of it.
+    const edited = readServices(Folder.open(copy, root.dialect), names, clusters, { ...options, isLenient: true });
     for (const before of affected) {
       const after = edited.find(({ files, service }) => files === before.files && service.name === before.service.name);
       const own = targets.filter(({ reading }) => reading === before);
@@ -93,7 +95,12 @@ function copyEdited(
 
   const folders = readings.flatMap(({ folder, run }) => {
     const manifests = inside(folder, MANIFESTS);
-    return [folder, manifests, inside(manifests, run.cluster), inside(folder, 'autotuned_defaults')];
+    return [
+      folder,
+      manifests,
+      ...ownSuffixes(run).map((suffix) => inside(manifests, suffix)),
+      inside(folder, 'autotuned_defaults'),
+    ];
   });
   for (const folder of [root, ...folders].filter((each) => each !== undefined)) {
     for (const name of folder.names.filter((each) => /\.(ya?ml|json)$/i.test(each)))

@@ -4,6 +4,8 @@
 import { isUtf8 } from 'node:buffer';
 import { posix } from 'node:path';
 import type { V1ConfigMapVolumeSource } from '@kubernetes/client-node';
+import type { MountedFiles } from '../../../config/edition2/mounted-files.js';
+import { pathFromService } from '../../../config/edition2/mounted-files.js';
 import { textOf } from '../../../config/node.js';
 import { didYouMean } from '../../../config/schema/explain.js';
 import { digest } from '../../../hash/edition2-sha.js';
@@ -15,12 +17,41 @@ import type { KeyScope } from '../key-scope.js';
 /** The hash takes 11 characters of the ConfigMap's name. */
 const LONGEST_STEM = 200;
 
+/** A `file` or a `shared_file`. */
+export interface FileName {
+  readonly written: string;
+  readonly isShared: boolean;
+}
+
+export function fileNameIn(keys: Partial<Record<'file' | 'shared_file', string | undefined>>): FileName | undefined {
+  const written = keys.file ?? keys.shared_file;
+  return written === undefined ? undefined : { written, isShared: keys.file === undefined };
+}
+
+/** Gives the name of the ConfigMap with a dotenv file's variables, if it has any. How they are written changes nothing. */
+export function envFile(file: FileName, draft: Draft): string | undefined {
+  const data = recordOf(new Map(contentOf(file, draft)?.variables?.map(({ name, value }) => [name, value])));
+  return data && addConfigMap({ immutable: true, data }, file, draft);
+}
+
+function contentOf({ written, isShared }: FileName, { config }: Draft): MountedFiles | undefined {
+  return config.files.get(pathFromService(written, isShared));
+}
+
+function addConfigMap(body: object, { isShared }: FileName, draft: Draft): string {
+  const name = `${draft.name.slice(0, LONGEST_STEM).replace(/\W+$/, '')}-${digest(body).slice(0, 10)}`;
+  if (!draft.members.some(({ kind, metadata }) => kind === 'ConfigMap' && metadata.name === name))
+    addMember(draft, 'v1', 'ConfigMap', { name }, body);
+  if (isShared) draft.sharedFiles.add(name);
+  return name;
+}
+
 export function configFile(
-  written: string,
+  file: FileName,
   draft: Draft,
   scope: KeyScope,
 ): { configMap: V1ConfigMapVolumeSource; subPath: string | undefined } {
-  const { isFolder = false, contents = new Map<string, Buffer>() } = draft.config.files.get(written) ?? {};
+  const { isFolder = false, contents = new Map<string, Buffer>() } = contentOf(file, draft) ?? {};
   const files = Array.from(contents, ([path, content]) => ({ path, content, key: keyFor(path) }));
   const entries = (binary: boolean): Labels | undefined =>
     recordOf(
@@ -30,10 +61,7 @@ export function configFile(
           .map(({ key, content }) => [key, content.toString(binary ? 'base64' : 'utf8')]),
       ),
     );
-  const body = { immutable: true, data: entries(false), binaryData: entries(true) };
-  const name = `${draft.name.slice(0, LONGEST_STEM).replace(/\W+$/, '')}-${digest(body).slice(0, 10)}`;
-  if (!draft.members.some(({ kind, metadata }) => kind === 'ConfigMap' && metadata.name === name))
-    addMember(draft, 'v1', 'ConfigMap', { name }, body);
+  const name = addConfigMap({ immutable: true, data: entries(false), binaryData: entries(true) }, file, draft);
 
   if (!isFolder) {
     scope.noEffect(['sub_path'], 'this is a single file');
@@ -45,7 +73,7 @@ export function configFile(
     const suggestion = didYouMean(part, [...contents.keys()]);
     scope.error(
       ['sub_path'],
-      `${written} has no such file`,
+      `${file.written} has no such file`,
       suggestion ? `Did you mean ${suggestion}?` : 'Name one of its files.',
     );
   }

@@ -1,5 +1,6 @@
 // What an instance waits for, and what restarts it. Neither is rendered, so writing them restarts no pod.
 
+import { basename } from 'node:path';
 import type { Edition2Config } from '../../../config/edition2/service.js';
 import { isServiceFile } from '../../../config/edition2/service-files.js';
 import { MANIFESTS } from '../../../config/loaded.js';
@@ -7,6 +8,7 @@ import { didYouMean } from '../../../config/schema/explain.js';
 import { defineKeys } from '../../../config/schema/kit.js';
 import { parseStrictly } from '../../../config/schema/strict.js';
 import * as t from '../../../config/schema/types.js';
+import { SETTINGS_FILE } from '../../../config/settings.js';
 import { unlessEmpty } from '../../../values.js';
 import type { Draft, KeysOf } from '../draft.js';
 import type { KeyScope } from '../key-scope.js';
@@ -31,7 +33,8 @@ export function dependenciesOf(
   { id, service }: Dependent,
   scope: KeyScope,
 ): string[] | undefined {
-  const isForAll = isServiceFile(scope.node('depends_on')?.file.path ?? '');
+  const file = scope.node('depends_on')?.file.path ?? '';
+  const isForAll = isServiceFile(file) || basename(file) === SETTINGS_FILE;
   for (const [index, other] of written.entries()) {
     if (other === id && !isForAll) scope.error(['depends_on', index], `${id} would wait for itself`, 'Remove it.');
     if (/^[^.\s]+\.[^.\s]+$/.test(other)) continue;

@@ -5,8 +5,9 @@ import * as z from 'zod';
 import type { Kit } from '../../../config/schema/kit.js';
 import * as t from '../../../config/schema/types.js';
 import type { ContainerDraft, KeysOf } from '../draft.js';
-import type { KeyScope } from '../key-scope.js';
+import { fillIn } from '../placeholders.js';
 import { MENTIONS_SECRET } from '../types.js';
+import { envFile, fileNameIn } from './config-files.js';
 import { useSecret } from './secrets.js';
 
 const optional = t.boolean.optional().describe('With `true`, the pod starts even if that is missing.');
@@ -14,6 +15,9 @@ const optional = t.boolean.optional().describe('With `true`, the pod starts even
 const reference = (kit: Kit) =>
   kit.struct({
     value: t.string.optional().describe('Text that is used as it is, even if it looks like `SECRET(name)`.'),
+    format: t.string
+      .optional()
+      .describe('Text in which `{service}`, `{instance}`, `{cluster}` and the `vars` are filled in. `{{` is a brace.'),
     secret: t.string.optional().describe('An existing Secret.'),
     config_map: t.string.optional().describe('An existing ConfigMap.'),
     key: t.string.optional().describe("The key in that Secret or ConfigMap. Default: the variable's name."),
@@ -35,15 +39,20 @@ export const envKeys = (kit: Kit) => ({
       kit.struct({
         secret: t.string.optional().describe('Each key of this Secret becomes a variable.'),
         config_map: t.string.optional().describe('Each key of this ConfigMap becomes a variable.'),
+        file: t.string
+          .optional()
+          .describe("A file of `NAME=value` lines in the service's folder. A change to a value restarts the pods."),
+        shared_file: t.string.optional().describe('The same, in the folder `_shared` beside the services.'),
         prefix: t.string.optional().describe("This is put before each variable's name."),
         optional,
       }),
     )
     .optional()
-    .describe('Existing Secrets and ConfigMaps whose keys all become variables.'),
+    .describe('Files, and existing Secrets and ConfigMaps, whose keys all become variables.'),
 });
 
 type Keys = KeysOf<typeof envKeys>;
+type Source = NonNullable<Keys['env_from']>[number];
 type Reference = z.output<ReturnType<typeof reference>>;
 
 export function renderEnv({ env, env_from: sources = [] }: Keys, parts: ContainerDraft): void {
@@ -55,19 +64,27 @@ export function renderEnv({ env, env_from: sources = [] }: Keys, parts: Containe
       name,
       ...(typeof written === 'string'
         ? fromText(name, written, parts)
-        : fromReference(name, written, scope.within('env', name))),
+        : fromReference(name, written, { ...parts, scope: scope.within('env', name) })),
     };
   });
   if (variables.length > 0) container.env = variables;
 
-  const envFrom = sources.map(({ secret, config_map, prefix, optional }, index): V1EnvFromSource => {
-    if ((secret === undefined) === (config_map === undefined))
-      scope.error(['env_from', index], 'this needs exactly one of secret and config_map', 'Write one.');
-    return secret === undefined
-      ? { prefix, configMapRef: { name: config_map, optional } }
-      : { prefix, secretRef: { name: secret, optional } };
-  });
+  const envFrom = sources.flatMap((source, index) =>
+    fromSource(source, { ...parts, scope: scope.within('env_from', index) }),
+  );
   if (envFrom.length > 0) container.envFrom = envFrom;
+}
+
+function fromSource(source: Source, { scope, draft }: ContainerDraft): V1EnvFromSource[] {
+  const { secret, config_map, prefix, optional } = source;
+  if ([secret, config_map, source.file, source.shared_file].filter((each) => each !== undefined).length !== 1)
+    scope.error([], 'this needs exactly one of secret, config_map, file and shared_file', 'Write one.');
+  if (secret !== undefined) return [{ prefix, secretRef: { name: secret, optional } }];
+  const file = fileNameIn(source);
+  if (!file) return [{ prefix, configMapRef: { name: config_map, optional } }];
+  scope.noEffect(['optional'], 'this is neither a Secret nor a ConfigMap');
+  const name = envFile(file, draft);
+  return name === undefined ? [] : [{ prefix, configMapRef: { name } }];
 }
 
 function fromText(variable: string, text: string, { scope, draft }: ContainerDraft): Omit<V1EnvVar, 'name'> {
@@ -88,12 +105,16 @@ function fromText(variable: string, text: string, { scope, draft }: ContainerDra
   return { value: text };
 }
 
-function fromReference(variable: string, written: Reference, scope: KeyScope): Omit<V1EnvVar, 'name'> | undefined {
-  const { value, secret, config_map, field, resource, divisor, key = variable, optional } = written;
-  if ([value, secret, config_map, field, resource].filter((source) => source !== undefined).length !== 1) {
+function fromReference(
+  variable: string,
+  written: Reference,
+  { scope, draft }: ContainerDraft,
+): Omit<V1EnvVar, 'name'> | undefined {
+  const { value, format, secret, config_map, field, resource, divisor, key = variable, optional } = written;
+  if ([value, format, secret, config_map, field, resource].filter((source) => source !== undefined).length !== 1) {
     return scope.error(
       [],
-      'a reference needs exactly one of secret, config_map, field, resource and value',
+      'a reference needs exactly one of secret, config_map, field, resource, format and value',
       'Write one.',
     );
   }
@@ -101,6 +122,13 @@ function fromReference(variable: string, written: Reference, scope: KeyScope): O
   if (secret !== undefined) return { valueFrom: { secretKeyRef: { name: secret, key, optional } } };
   if (config_map !== undefined) return { valueFrom: { configMapKeyRef: { name: config_map, key, optional } } };
   for (const unused of ['key', 'optional']) scope.noEffect([unused], 'this is neither a Secret nor a ConfigMap');
+  if (format !== undefined && MENTIONS_SECRET.test(format))
+    scope.error(
+      ['format'],
+      'SECRET(…) does not work here',
+      'Put the secret in a variable of its own before this one, and write $(NAME) here.',
+    );
+  if (format !== undefined) return { value: fillIn(format, 'text', draft.config, scope, ['format']) };
   if (field !== undefined) return { valueFrom: { fieldRef: { fieldPath: field } } };
   return resource === undefined ? { value } : { valueFrom: { resourceFieldRef: { resource, divisor } } };
 }

@@ -11,7 +11,7 @@ import { at, byCodePoint, DNS_SUBDOMAIN, listAt, textAt } from '../../../values.
 import type { ContainerDraft, Draft, KeysOf } from '../draft.js';
 import { checkName, fileMode, MENTIONS_SECRET, slug } from '../types.js';
 import { bytes } from './compute-resources.js';
-import { configFile } from './config-files.js';
+import { configFile, fileNameIn } from './config-files.js';
 
 const mountEntry = (kit: Kit) =>
   kit.struct({
@@ -22,6 +22,7 @@ const mountEntry = (kit: Kit) =>
     file: t.string
       .optional()
       .describe("A file or a folder in the service's folder, byte for byte. A change to it restarts the pods."),
+    shared_file: t.string.optional().describe('The same, in the folder `_shared` beside the services.'),
     secret: t.string.optional().describe('An existing Secret.'),
     config_map: t.string.optional().describe('An existing ConfigMap.'),
     claim: t.string.optional().describe('An existing PersistentVolumeClaim.'),
@@ -76,10 +77,16 @@ function volumeOf(
   mountPath: string,
   { scope, draft }: ContainerDraft,
 ): Volume & { readonly subPath?: string | undefined } {
-  const { scratch, file, secret, config_map, claim, mode: defaultMode, optional } = entry;
-  const sources = [scratch || undefined, file, secret, config_map, claim].filter((source) => source !== undefined);
+  const { scratch, secret, config_map, claim, mode: defaultMode, optional } = entry;
+  const sources = [scratch || undefined, entry.file, entry.shared_file, secret, config_map, claim].filter(
+    (source) => source !== undefined,
+  );
   if (sources.length > 1 || (sources.length === 0 && entry.name === undefined)) {
-    scope.error([], 'a mount needs exactly one of scratch, file, secret, config_map and claim', 'Write one.');
+    scope.error(
+      [],
+      'a mount needs exactly one of scratch, file, shared_file, secret, config_map and claim',
+      'Write one.',
+    );
   }
   if (secret === undefined && config_map === undefined)
     scope.noEffect(['optional'], 'this is neither a Secret nor a ConfigMap');
@@ -97,10 +104,15 @@ function volumeOf(
   if (config_map !== undefined)
     return { source: { configMap: { name: config_map, defaultMode, optional } }, defaultName: slug(config_map) };
   const defaultName = slug(mountPath) || 'root';
-  if (file !== undefined) {
+  const file = fileNameIn(entry);
+  if (file) {
     const { configMap, subPath } = configFile(file, draft, scope);
     if (subPath !== undefined && mountPath.endsWith('/'))
-      scope.error([], `${file} is a single file, and this is the path of a folder`, `Write ${mountPath}${subPath}.`);
+      scope.error(
+        [],
+        `${file.written} is a single file, and this is the path of a folder`,
+        `Write ${mountPath}${subPath}.`,
+      );
     return { source: { configMap: { ...configMap, defaultMode } }, defaultName, subPath };
   }
   scope.noEffect(['mode'], 'this volume has no files of its own');

@@ -10,6 +10,7 @@ import type { KubeObject, Labels } from '../../bundle.js';
 import type { Draft, KeysOf } from '../draft.js';
 import { addMember, recordOf } from '../draft.js';
 import type { KeyScope } from '../key-scope.js';
+import { fillIn } from '../placeholders.js';
 import { checkMetadata, checkName, portReference, textButNoFlag, textLike } from '../types.js';
 
 const oneOrSeveral = z.union(
@@ -20,7 +21,9 @@ const oneOrSeveral = z.union(
 export const routeKeys = (kit: Kit) => ({
   host: oneOrSeveral
     .optional()
-    .describe('A host name, or several. This adds an Ingress, or an HTTPRoute if there is a gateway.'),
+    .describe(
+      'A host name, or several, with placeholders as in `format`. It adds an Ingress, or an HTTPRoute if there is a gateway.',
+    ),
   path: oneOrSeveral
     .optional()
     .describe("The path prefix, or several, that lead to the Service's first port. Default: `/`."),
@@ -81,7 +84,7 @@ export function renderRoute(keys: Keys, service: KubeObject, draft: Draft, scope
   const route: Route = {
     name: own?.name ?? service.metadata.name,
     annotations: recordOf(annotations),
-    hosts: [host].flat(),
+    hosts: [host].flat().flatMap((each, index) => fillIn(each, 'host', draft.config, scope, ['host', index]) ?? []),
     paths: [path].flat(),
     pathType: own?.path_type ?? 'Prefix',
     backend: { name: service.metadata.name, port },
