@@ -20,8 +20,8 @@ export default defineConfig({
       project('random', { env: IN_MEMORY, testTimeout: 120_000 }),
       project('cli', { testTimeout: 60_000 }),
       project('e2e', {
-        // The control planes collect garbage less often, which saves CPU time for a little memory.
-        env: { GOGC: '300' },
+        // Several control planes run at once. They spend less CPU time with one thread each, and with rarer collections.
+        env: { GOGC: '400', GOMAXPROCS: '1' },
         globalSetup: 'test/support/global-setup.ts',
         testTimeout: 120_000,
         hookTimeout: 300_000,

@@ -40,7 +40,8 @@ const fileOf = (program = 'aldente') => path.join(ROOT, 'dist', `${program}.js`)
 
 /** Starts the built CLI in a process of its own. */
 export function startCli(args: readonly string[], { program, env, cwd, input }: RunOptions = {}): Started {
-  const child = spawn(process.execPath, [fileOf(program), ...args], { env: { ...ISOLATED, ...env }, cwd });
+  // Such a run is too short for V8's optimising compiler to pay for itself.
+  const child = spawn(process.execPath, ['--no-opt', fileOf(program), ...args], { env: { ...ISOLATED, ...env }, cwd });
   onTestFinished(() => void child.kill('SIGKILL'));
   child.stdin.on('error', () => {}).end(input);
   const output = { stdout: '', stderr: '' };

@@ -35,6 +35,7 @@ export class Processes {
       detached: this.detached,
       env: {
         GOGC: process.env.GOGC,
+        GOMAXPROCS: process.env.GOMAXPROCS,
         ...(name === 'etcd' && process.arch === 'arm64' && { ETCD_UNSUPPORTED_ARCH: 'arm64' }),
         ...env,
       },
