@@ -120,3 +120,8 @@ export function unlessEmpty<T extends object>(value: T): T | undefined {
 export function toSeconds(time: number): string {
   return new Date(Math.ceil(time / 1000) * 1000).toISOString().replace('.000', '');
 }
+
+/** For a reader who pastes the line into a shell. */
+export function quoted(word: string): string {
+  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+}

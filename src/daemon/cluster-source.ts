@@ -1,5 +1,4 @@
 import type { Target } from '../config/target.js';
-import { messageOf } from '../errors.js';
 import type { KubeClient } from '../kube/client.js';
 import type { ListSource } from '../reconcile/read/lists.js';
 import { sleepUnlessAborted, untilAborted } from '../timing.js';
@@ -17,10 +16,10 @@ export interface ClusterSourceOptions {
 
   /** Everything has been listed. `began` is when that started. */
   onListed(began: number, isFirst: boolean): void;
-  onFailed(began: number, message: string): void;
+  onFailed(began: number, error: unknown): void;
   /** A list that depends on the tree has been tried. */
   onListing(): void;
-  onWarning(message: string): void;
+  onWarning(message: string, error?: unknown): void;
 }
 
 /**
@@ -59,7 +58,7 @@ export class ClusterSource {
         this.hasListed = true;
         onListed(began, isFirst);
       } catch (error) {
-        if (!signal.aborted) onFailed(began, messageOf(error));
+        if (!signal.aborted) onFailed(began, error);
       }
       const delay = this.hasListed ? resyncMs : Math.min(resyncMs, FIRST_LIST_RETRY_MS);
       await sleepUnlessAborted(delay, signal);

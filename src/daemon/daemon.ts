@@ -35,7 +35,7 @@ import type { Clock } from '../timing.js';
 import { SYSTEM_CLOCK } from '../timing.js';
 import { ClusterSource } from './cluster-source.js';
 import { Examiner } from './examiner.js';
-import type { FleetPlan } from './fleet.js';
+import type { FleetPlan, Onlooker } from './fleet.js';
 import { Fleet } from './fleet.js';
 import type { LeadershipOptions } from './leadership.js';
 import { Leadership } from './leadership.js';
@@ -53,6 +53,7 @@ const STARTING = 'Starting';
 export interface DaemonOptions extends ReconcileOptions, LeadershipOptions {
   readonly resyncMs: number;
   readonly clock?: Clock | undefined;
+  readonly onlooker?: Onlooker | undefined;
   /** Aborting this ends the daemon: writes in flight finish, and the Lease is given up. */
   readonly signal: AbortSignal;
 }
@@ -108,8 +109,9 @@ export class Daemon implements Source {
       onWarning,
       onListing: () => this.planAgain(),
       onListed: (...listing) => this.onListed(...listing),
-      onFailed: (began, message) => {
-        log.error(message);
+      onFailed: (began, error) => {
+        log.error(messageOf(error));
+        if (!this.cluster.hasListed) options.onlooker?.onFailure(error);
         if (this.leadership.term) metrics.pass((this.clock.elapsed() - began) / 1000, 'error');
       },
     });
@@ -141,7 +143,7 @@ export class Daemon implements Source {
 
   updateGauges(): void {
     this.metrics.queueDepth(this.engine.depth);
-    if (this.leadership.term) this.reporter.updateGauges(this.latest?.unchanged ?? []);
+    if (this.leadership.term) this.reporter.updateGauges(this.unchanged);
   }
 
   /** Rejects only if the tree can't be read at the start. */
@@ -172,6 +174,7 @@ export class Daemon implements Source {
       if (this.whyNotWriting !== messageOf(error))
         this.log.error(`Nothing is written until this is mended: ${messageOf(error)}`);
       this.whyNotWriting = messageOf(error);
+      this.options.onlooker?.onFailure(error);
       if (this.leadership.term) this.reporter.passEnded(false);
       return undefined;
     }
@@ -259,6 +262,10 @@ export class Daemon implements Source {
     return client;
   }
 
+  private get unchanged(): (readonly Step[])[] {
+    return [...(this.latest?.unchanged.values() ?? [])];
+  }
+
   private get mayWrite(): boolean {
     return this.whyNotWriting === undefined && this.leadership.term !== undefined && !this.options.signal.aborted;
   }
@@ -294,6 +301,7 @@ export class Daemon implements Source {
     if (!this.cluster.hasListed) return undefined;
     this.mustPlan = false;
     this.latest = fleet.plan(this.clock.now());
+    this.options.onlooker?.onPlan(this.latest, fleet.sources);
     const { planned, input } = this.latest;
     if (this.whyNotWriting !== undefined && this.whyNotWriting !== STARTING)
       this.log.info(`This has been mended: ${this.whyNotWriting}`);
@@ -311,7 +319,7 @@ export class Daemon implements Source {
     this.questions = [...planned, ...admission.steps].flatMap((step) => step.questions ?? []);
     if (!this.cluster.extras.haveBeenTried) return;
     this.reporter.warnAboutResources(resourceWarnings(sources, input.snapshot, input.selection));
-    if (this.mustCheckMembers) void this.checkMembers([...planned, ...(this.latest?.unchanged.flat() ?? [])], input);
+    if (this.mustCheckMembers) void this.checkMembers([...planned, ...this.unchanged.flat()], input);
   }
 
   /** The watches of applied members carry only metadata, so edits of them are looked for at each resync. */

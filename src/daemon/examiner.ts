@@ -1,5 +1,6 @@
 import { messageOf } from '../errors.js';
 import type { KubeClient } from '../kube/client.js';
+import type { ObjectRef } from '../kube/resources.js';
 import type { Answer, Question } from '../reconcile/plan/evidence.js';
 import { Evidence, questionKey } from '../reconcile/plan/evidence.js';
 import { Checkout } from '../reconcile/read/checkout.js';
@@ -15,6 +16,13 @@ const AGAIN_MS = { underWay: 2000, failed: 15_000 };
 /** With more rollouts than this under way, they are looked at in turns. */
 const MOST_AT_ONCE = 40;
 
+export interface ExaminerHooks {
+  onNews(): void;
+  onWarning(message: string): void;
+  /** The version of a watched object. With it, a healthy manifest is read again only when that changes. */
+  versionOf?(ref: ObjectRef): string | undefined;
+}
+
 /** Keeps the answers to the planner's questions fresh, beside the daemon's loop. */
 export class Examiner {
   private readonly reader: EvidenceReader;
@@ -29,7 +37,7 @@ export class Examiner {
   constructor(
     client: KubeClient,
     private readonly clock: Clock,
-    private readonly hooks: { onNews(): void; onWarning(message: string): void },
+    private readonly hooks: ExaminerHooks,
   ) {
     this.reader = new EvidenceReader(client, clock);
   }
@@ -47,7 +55,7 @@ export class Examiner {
       .filter(([key]) => !this.inFlight.has(key))
       .filter(
         ([key, question]) =>
-          this.readings.get(key)?.version !== versionAskedAbout(question) ||
+          this.readings.get(key)?.version !== this.versionOf(question) ||
           now - readAt(key) >= this.intervalOf(question),
       )
       .sort(([left], [right]) => (readAt(left) < readAt(right) ? -1 : 1))
@@ -74,10 +82,15 @@ export class Examiner {
     this.reader.forgetAllBut((_, { about }) => about !== 'member');
   }
 
+  private versionOf(question: Question): string {
+    return (question.about === 'health' && this.hooks.versionOf?.(question.object)) || versionAskedAbout(question);
+  }
+
   private intervalOf(question: Question): number {
     const answer = this.reader.evidence.lookUp(question);
     if (answer?.about === 'content' && answer.item !== undefined) return Infinity;
     if (answer?.about === 'metric' && /^(measured|unclear)$/.test(answer.measurement.state)) return Infinity;
+    if (answer?.about === 'health' && answer.verdict.state === 'complete' && this.hooks.versionOf) return Infinity;
     const hasFailed =
       answer?.about === 'metric' ||
       (answer && 'verdict' in answer && answer.verdict.state === 'failed') ||
@@ -88,7 +101,7 @@ export class Examiner {
   private async read(questions: ReadonlyMap<string, Question>, sources: Sources): Promise<void> {
     for (const [key, question] of questions) {
       this.inFlight.add(key);
-      this.readings.set(key, { at: this.clock.elapsed(), version: versionAskedAbout(question) });
+      this.readings.set(key, { at: this.clock.elapsed(), version: this.versionOf(question) });
     }
     try {
       if (await this.reader.read([...questions.values()], whereabouts(sources))) this.hooks.onNews();

@@ -22,9 +22,18 @@ import { RenderCache } from './render-cache.js';
 export interface FleetPlan {
   /** The steps before any guard, less those in `unchanged`. */
   readonly planned: readonly Step[];
-  /** The steps of each service that is unchanged. No guard would alter them, or judge by them. */
-  readonly unchanged: readonly (readonly Step[])[];
+  /** The steps of each service that is unchanged, by its name. No guard would alter them, or judge by them. */
+  readonly unchanged: ReadonlyMap<string, readonly Step[]>;
   readonly input: PlanInput;
+  /** The keys of the snapshot whose answers have changed since the last plan. */
+  readonly changed: ReadonlySet<string>;
+}
+
+/** Is told of every plan, a standby's too. It must return at once, and not throw. */
+export interface Onlooker {
+  onPlan(plan: FleetPlan, sources: Sources): void;
+  /** There will be no plan until the tree, or the first list of the cluster, can be read. */
+  onFailure(error: unknown): void;
 }
 
 const CONFIG_MAP_KEYS = `${groupKind(RESOURCES.ConfigMap)}/`;
@@ -71,13 +80,13 @@ export class Fleet {
     // Lost settings block every step, and a kind that the inventory lacks is recorded from the steps that have it.
     const mayLeaveOut = input.target.hasSettings && areKindsRecorded(input);
     const heldServices = new Set(input.controls.idsWithHolds.map(serviceOf));
-    const unchanged: (readonly Step[])[] = [];
+    const unchanged = new Map<string, readonly Step[]>();
     const shown = (name: string, { isIdle, steps }: ServicePlan): boolean => {
       const isLeftOut = mayLeaveOut && isIdle && !heldServices.has(name);
-      if (isLeftOut) unchanged.push(steps);
+      if (isLeftOut) unchanged.set(name, steps);
       return !isLeftOut;
     };
-    return { planned: this.memo.plan(input, changed, { shown }), unchanged, input };
+    return { planned: this.memo.plan(input, changed, { shown }), unchanged, input, changed };
   }
 
   private inputAt(now: number): PlanInput {

@@ -22,7 +22,7 @@ export interface InformerOptions {
   readonly signal: AbortSignal;
   /** This gives the target that the tree now has. */
   target(): Target;
-  onWarning(message: string): void;
+  onWarning(message: string, error?: unknown): void;
 }
 
 /** This keeps one kind in the cache. If the run is limited to some namespaces, each has its own list and watch. */
@@ -86,7 +86,7 @@ class Reflector {
       } catch (error) {
         const expired = error instanceof WatchExpired || (error instanceof ApiError && error.status === 410);
         if (!expired && failures === 0 && !signal.aborted)
-          onWarning(`${messageOf(error)} It is tried again until it works.`);
+          onWarning(`${messageOf(error)} It is tried again until it works.`, error);
         if (expired) this.version = undefined;
         failures++;
       }

@@ -14,7 +14,6 @@ import { countRollouts } from '../reconcile/revisions/counts.js';
 import type { Revision } from '../reconcile/revisions/history.js';
 import type { Action, InstanceReport, Problem, Report } from '../results.js';
 import type { Clock } from '../timing.js';
-import type { FleetPlan } from './fleet.js';
 
 export interface DaemonLog {
   outcome(instance: InstanceReport): void;
@@ -144,7 +143,7 @@ export class Reporter {
   }
 
   /** The gauges are worked out for a scrape, and not after every change. */
-  updateGauges(unchanged: FleetPlan['unchanged']): void {
+  updateGauges(unchanged: readonly (readonly Step[])[]): void {
     if (!this.latest) return;
     const { budget } = this.latest;
     const steps = [...this.latest.steps.filter(({ part }) => !part), ...unchanged.flat()];

@@ -58,6 +58,11 @@ export class KubeClient {
     return new KubeClient(this.transport, this.onClose);
   }
 
+  /** The same connection, for which only these namespaces exist. */
+  within(namespaces: readonly string[]): KubeClient {
+    return new KubeClient(this.transport, this.onClose, { ...this.scope, namespaces });
+  }
+
   /** The same connection, whose reads of objects go through these functions. */
   withReads(reads: Pick<KubeClient, 'get' | 'list'>): KubeClient {
     return Object.assign(new KubeClient(this.transport, this.onClose, this.scope), reads);

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { createServer } from 'node:http';
+import { createServer, type Server } from 'node:http';
 import { codeOf, messageOf, UserError } from '../errors.js';
 import { CONTENT_TYPE, type Metrics } from './metrics.js';
 
@@ -10,7 +10,7 @@ export interface Endpoints {
   ready(): true | string;
 }
 
-export interface MetricsServer {
+export interface Listening {
   /** The address is HOST:PORT, with the port that was picked. */
   readonly address: string;
   close(): Promise<void>;
@@ -29,20 +29,24 @@ const CAUSES: Readonly<Record<string, string>> = {
   EACCES: 'the port needs privileges',
 };
 
-/** `listen` is HOST:PORT, [::1]:PORT, or :PORT for every address. */
-export async function serve(listen: string, endpoints: Endpoints): Promise<MetricsServer> {
-  const where = parseAddress(listen);
+export function serve(listen: string, endpoints: Endpoints): Promise<Listening> {
   const server = createServer(async ({ method, url = '' }, response) => {
     const failure = (error: unknown): Answer => ({ status: 500, body: `${messageOf(error)}\n` });
     const { status, body, type } = await answer(method, url, endpoints).catch(failure);
     response.writeHead(status, { 'content-type': type ?? 'text/plain; charset=utf-8', allow: 'GET, HEAD' }).end(body);
   });
+  return listenOn(server, listen, '--listen');
+}
+
+/** `listen` is HOST:PORT, [::1]:PORT, or :PORT for every address. `flag` is where it came from. */
+export async function listenOn(server: Server, listen: string, flag: string): Promise<Listening> {
+  const where = parseAddress(listen, flag);
   try {
     await once(server.listen(where), 'listening');
   } catch (error) {
     throw new UserError(
       `Could not listen on ${listen}: ${CAUSES[codeOf(error) ?? ''] ?? messageOf(error)}`,
-      'Give another --listen; port 0 picks a free one.',
+      `Give another ${flag}; port 0 picks a free one.`,
     );
   }
   const bound = server.address();
@@ -59,11 +63,11 @@ export async function serve(listen: string, endpoints: Endpoints): Promise<Metri
   };
 }
 
-function parseAddress(listen: string): { host: string | undefined; port: number } {
+export function parseAddress(listen: string, flag: string): { host: string | undefined; port: number } {
   const [, bracketed, plain, port] = ADDRESS.exec(listen) ?? [];
   if (port === undefined || Number(port) > 65_535) {
     throw new UserError(
-      `--listen: found ${JSON.stringify(listen)}, wanted HOST:PORT`,
+      `${flag}: found ${JSON.stringify(listen)}, wanted HOST:PORT`,
       'Write 127.0.0.1:9464, [::1]:9464, or :9464 for every address.',
     );
   }

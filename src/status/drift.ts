@@ -38,7 +38,7 @@ function editedByOthers(found: readonly Difference[]): Difference[] {
 }
 
 /** Someone may have typed a secret into a variable. */
-function withoutSecrets(edit: FieldChange): FieldChange {
+export function withoutSecrets(edit: FieldChange): FieldChange {
   return edit.before !== null && /(^| )env /.test(edit.field) ? { ...edit, before: '(hidden)' } : edit;
 }
 

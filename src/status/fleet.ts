@@ -21,7 +21,7 @@ import type { InstanceView } from './view.js';
 import { summaryOf } from './view.js';
 
 /** The level that most needs a look comes first. */
-const ATTENTION = ['problem', 'rolling', 'held', 'pending', 'fine'] as const;
+export const ATTENTION = ['problem', 'rolling', 'held', 'pending', 'fine'] as const;
 export type Attention = StatusRow['attention'];
 
 export interface FleetRow extends StatusRow, StatusFindings {

@@ -102,6 +102,8 @@ export interface ServicesPage extends Paged {
 export interface ServiceDetail {
   readonly service: string;
   readonly cluster: string;
+  /** Commands about it need `--eks`. */
+  readonly eks?: boolean | undefined;
   /** All that have it. */
   readonly clusters: readonly string[];
   readonly instances: readonly InstanceDetail[];

@@ -74,7 +74,7 @@ function daemonFor(scene: Scene, flags: Json) {
     fleet.sources = sources;
     const { planned, unchanged, input } = fleet.plan(scene.now);
     const admission = admit(planned, input);
-    const leftOut = unchanged.flat();
+    const leftOut = [...unchanged.values()].flat();
     return {
       planned: [...planned, ...leftOut],
       admission: { ...admission, steps: [...admission.steps, ...leftOut] },

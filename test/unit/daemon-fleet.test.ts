@@ -23,7 +23,10 @@ async function deployed() {
   const fleet = new Fleet(sources, snapshot, {}, evidenceOf());
   const plan = (now = NOW) => {
     const { planned, unchanged, input } = fleet.plan(now);
-    return { admitted: verdicts(admit(planned, input).steps), leftOut: unchanged.flat().map(({ id }) => id) };
+    return {
+      admitted: verdicts(admit(planned, input).steps),
+      leftOut: [...unchanged.values()].flat().map(({ id }) => id),
+    };
   };
   expect(plan()).toEqual({ admitted: {}, leftOut: ['blog.web', 'shop.web'] });
   return { live, snapshot, plan };

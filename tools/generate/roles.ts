@@ -28,10 +28,11 @@ const CI = 'aldente-ci';
 
 const WAIT: Role = {
   name: 'wait',
-  purpose: '--wait, before_deploy, status, logs and job run need this role, to follow pods and say why one failed.',
+  purpose:
+    '--wait, before_deploy, status, logs, job run and the page need this role, to follow pods and say why one failed.',
   rules: [
-    ...[RESOURCES.Pod, RESOURCES.Event, RESOURCES.ReplicaSet].map((type) => ruleFor(type, ['list'])),
-    ruleFor(resource('apps/v1', 'ControllerRevision'), ['list']),
+    ...[RESOURCES.Pod, RESOURCES.Event, RESOURCES.ReplicaSet].map((type) => ruleFor(type, ['list', 'watch'])),
+    ruleFor(resource('apps/v1', 'ControllerRevision'), ['list', 'watch']),
     ruleFor(RESOURCES.Pod, ['get']),
     ruleFor({ ...RESOURCES.Pod, plural: 'pods/log' }, ['get']),
   ],

@@ -15,6 +15,7 @@ import { promote } from '../specs/promote.js';
 import { rollback } from '../specs/rollback.js';
 import { addSecretCommands } from '../specs/secrets.js';
 import { addStatusCommands } from '../specs/status.js';
+import { ui } from '../specs/ui.js';
 import { wait } from '../specs/wait.js';
 import { start } from '../start.js';
 
@@ -38,6 +39,7 @@ const COMMANDS = {
   promote,
   import: importObjects,
   daemon,
+  ui,
   exec,
   'port-forward': portForward,
 };

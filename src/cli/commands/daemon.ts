@@ -18,6 +18,7 @@ export const daemon: Handler = async (invocation) => {
   const flags = parseFlags(invocation, {
     resync: period(100, 'a duration from 100ms to 20d'),
     listen: z.string(),
+    ui: text,
     leaderElection: z.boolean(),
     leaseNamespace: text,
     leaseDuration: period(1000, 'a duration from 1s to 20d'),
@@ -51,7 +52,9 @@ export const daemon: Handler = async (invocation) => {
 
   const client = await connect({ ...options, checkKubeconfig: true, checkVersion: true });
 
-  const running = new Daemon(client, options, metrics, daemonLog);
+  const page =
+    flags.ui === undefined ? undefined : await (await import('./ui.js')).startForDaemon(invocation, flags.ui, options);
+  const running = new Daemon(client, { ...options, onlooker: page?.onlooker }, metrics, daemonLog);
   const server = await serve(flags.listen, {
     metrics: {
       text: () => {
@@ -63,7 +66,7 @@ export const daemon: Handler = async (invocation) => {
     ready: () => running.ready(),
   });
   log.info({ address: server.address }, `Listening on http://${server.address}`);
-  await running.run().finally(() => server.close());
+  await running.run().finally(() => Promise.all([server.close(), page?.close()]));
   return 0;
 };
 

@@ -6,6 +6,7 @@ import { targetFor } from '../../kube/connect.js';
 import { withClient } from '../../kube/session.js';
 import type { ReadyPod } from '../../ops/pods/ready-pod.js';
 import { chooseReadyPod } from '../../ops/pods/ready-pod.js';
+import { quoted } from '../../values.js';
 import type { Handler, Invocation } from '../define.js';
 import { kubectlCall, runKubectl } from '../kubectl.js';
 import { outputOf, parseFlags, sessionOptions, text, toggle, treeOptions } from '../options.js';
@@ -59,9 +60,4 @@ async function handOver(invocation: Invocation, argsFor: (pod: ReadyPod) => stri
     print(printable([...variables, 'kubectl', ...call.args.map(quoted)].join(' ')));
   }
   return dryRun ? 0 : runKubectl(call, isJson ? process.stderr : process.stdout);
-}
-
-/** For a reader who pastes the line into a shell. */
-function quoted(word: string): string {
-  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }

@@ -14,6 +14,7 @@ import {
   shardFlag,
   syncFlags,
   treeFlags,
+  uiAccessFlags,
 } from './flags.js';
 
 export const SELECTORS = { '[selector...]': 'service, service.instance or a glob (default: all)' };
@@ -135,6 +136,11 @@ export const daemon = (): CommandSpec => ({
       flag('--no-leader-election', 'write without holding a Lease'),
       setting('--lease-namespace <name>', "default: the pod's own, or default outside a cluster"),
       setting('--lease-duration <duration>', 'how long a standby waits for a leader that has died').default('15s'),
+    ),
+    ...group(
+      'Page',
+      setting('--ui <host:port>', 'also serve the page and its API here, to those who have $ALDENTE_UI_TOKEN'),
+      ...uiAccessFlags(),
     ),
     ...syncFlags(),
     ...credentialFlags(),

@@ -148,3 +148,10 @@ export function syncFlags(): Option[] {
     setting('--sync-resources', "include the tree's custom resources, and delete those that have left it"),
   );
 }
+
+export function uiAccessFlags(): Option[] {
+  return [
+    flag('--no-auth', "ask for no token: behind a proxy that logs people in, or for PaaSTA's client"),
+    setting('--allow-host <names>', 'the host names by which it is reached, with commas, besides localhost'),
+  ];
+}

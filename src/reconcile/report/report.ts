@@ -125,7 +125,7 @@ export function reportOutcome(outcome: Outcome): InstanceReport {
 }
 
 /** A partial step is reported within the withheld step that it is a part of. */
-function reportOutcomes(outcomes: readonly Outcome[]): InstanceReport[] {
+export function reportOutcomes(outcomes: readonly Outcome[]): InstanceReport[] {
   const parts = groupBy(
     outcomes.filter(({ step }) => step.part),
     ({ step }) => stepKey({ ...step, part: undefined }),

@@ -40,10 +40,10 @@ export function clusterNamesIn(options: TreeOptions): string[] {
   return names;
 }
 
-export async function readEachCluster<T>(
+/** Each of the tree's clusters, and where it is. One that must not be read has an error in its column. */
+export function locateClusters(
   options: TreeOptions & SessionOptions,
-  read: (client: KubeClient, cluster: string) => Promise<T>,
-): Promise<ClusterReading<T>[]> {
+): { column: ClusterColumn; scope: ClusterScope }[] {
   const names = clusterNamesIn(options);
   if (options.context && names.length > 1)
     throw new UserError(
@@ -51,12 +51,18 @@ export async function readEachCluster<T>(
       `Leave it out, and give each cluster its context in ${SETTINGS_FILE}.`,
     );
   const places = names.map((cluster) => placeOf(cluster, options));
-  const readings = places.map(async (place): Promise<ClusterReading<T>> => {
-    const column = columnOf(place, places);
+  return places.map((place) => ({ column: columnOf(place, places), scope: place.scope }));
+}
+
+export async function readEachCluster<T>(
+  options: TreeOptions & SessionOptions,
+  read: (client: KubeClient, cluster: string) => Promise<T>,
+): Promise<ClusterReading<T>[]> {
+  const readings = locateClusters(options).map(async ({ column, scope }): Promise<ClusterReading<T>> => {
     if (column.error !== undefined) return { column, value: undefined };
-    const session = { ...options, scope: place.scope, timeoutMs: options.timeoutMs ?? DEFAULT_TIMEOUT_MS };
+    const session = { ...options, scope, timeoutMs: options.timeoutMs ?? DEFAULT_TIMEOUT_MS };
     try {
-      return { column, value: await withClient(session, (client) => read(client, place.cluster)) };
+      return { column, value: await withClient(session, (client) => read(client, column.cluster)) };
     } catch (error) {
       if (!(error instanceof UserError)) throw error;
       return { column: { ...column, error: error.message }, value: undefined };

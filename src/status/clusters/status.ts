@@ -65,7 +65,7 @@ async function missesByCluster(options: StatusOptions): Promise<Map<string, Read
 }
 
 /** `rows` are the instances of one service in one cluster. */
-function cellOf(rows: readonly StatusRow[]): ServiceCell {
+export function cellOf(rows: readonly StatusRow[]): ServiceCell {
   const sum = (amounts: readonly (number | null)[]): number =>
     amounts.reduce<number>((all, one) => all + (one ?? 0), 0);
   return {

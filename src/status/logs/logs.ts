@@ -18,6 +18,8 @@ import { containerNames, selectedPods, sourcesOf, whyNoLog } from './sources.js'
 export interface LogsRequest extends ContainerChoice, Pick<LogQuery, 'since' | 'tail' | 'previous' | 'follow'> {
   readonly maxPods: number;
   readonly signal: AbortSignal;
+  /** Chooses among the pods, each time that they are listed. */
+  pick?(pods: readonly InstancePod[]): InstancePod[];
   /** The next line is read once this has settled, so a slow reader slows the logs. */
   onLine(line: LogLine): Promise<void>;
   /** This is told each message once. */
@@ -43,7 +45,7 @@ export class Logs {
   /** This shows what has been written so far, in the order of time. */
   async showHistory(): Promise<void> {
     const { previous, tail, signal, onLine } = this.request;
-    const sources = this.checked(await selectedPods(this.client, this.selected));
+    const sources = this.checked(await this.pods());
     const readable = previous
       ? sources.filter((source) => statusOf(source)?.lastState.terminated)
       : this.started(sources);
@@ -62,13 +64,18 @@ export class Logs {
     const { signal } = this.request;
     while (!signal.aborted) {
       try {
-        this.openNew(sourcesOf(await selectedPods(this.client, this.selected), this.request));
+        this.openNew(sourcesOf(await this.pods(), this.request));
       } catch (error) {
         if (!(error instanceof UserError)) throw error;
         this.warnOf(error.message);
       }
       await sleepUnlessAborted(POLL_MS, signal);
     }
+  }
+
+  private async pods(): Promise<InstancePod[]> {
+    const pods = await selectedPods(this.client, this.selected);
+    return this.request.pick?.(pods) ?? pods;
   }
 
   private openNew(sources: readonly LogSource[]): void {

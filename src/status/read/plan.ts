@@ -38,7 +38,7 @@ export interface PlanRequest extends PassOptions {
 }
 
 /** They decide only what is made along with a new instance. */
-const PREREQUISITES: readonly string[] = ['Namespace', 'RoleBinding', 'LimitRange'];
+export const PREREQUISITES: readonly string[] = ['Namespace', 'RoleBinding', 'LimitRange'];
 
 export async function readPlan(
   client: KubeClient,

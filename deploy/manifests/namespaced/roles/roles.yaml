@@ -89,7 +89,7 @@ subjects:
     namespace: aldente
     name: aldente
 ---
-# --wait, before_deploy, status, logs and job run need this role, to follow pods and say why one failed.
+# --wait, before_deploy, status, logs, job run and the page need this role, to follow pods and say why one failed.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
@@ -97,10 +97,10 @@ metadata:
 rules:
   - apiGroups: [""]
     resources: [pods, events]
-    verbs: [list]
+    verbs: [list, watch]
   - apiGroups: [apps]
     resources: [replicasets, controllerrevisions]
-    verbs: [list]
+    verbs: [list, watch]
   - apiGroups: [""]
     resources: [pods, pods/log]
     verbs: [get]
