@@ -26,8 +26,8 @@ import type { Standing } from './standing.js';
 import { Replanner } from './standing.js';
 
 const TICK_MS = 100;
-/** Timeouts pass and holds end with nothing to announce it. */
-const LONGEST_WAIT_MS = 2000;
+/** Timeouts pass, and pods age, with nothing to announce it. */
+const IDLE_MS = { least: 2000, most: 10_000 };
 /** How long the thread is held at a time. */
 const SLICE_MS = 10;
 const MOST_SHOWN = 20;
@@ -43,6 +43,16 @@ export interface Picture {
   clientFor(service: string): KubeClient;
 }
 
+interface Planned {
+  readonly plan: FleetPlan;
+  readonly sources: Sources;
+}
+
+interface Failure {
+  readonly error: unknown;
+  readonly since: number;
+}
+
 interface Tools {
   readonly client: KubeClient;
   readonly pods: PodCache;
@@ -55,13 +65,12 @@ export class Board implements Audience {
   picture: Picture | undefined;
   limits: Limits = {};
   private revision = 0;
-  private latest: { readonly plan: FleetPlan; readonly sources: Sources } | undefined;
+  private latest: Planned | undefined;
   private changed = new Set<string>();
-  private failure: { readonly error: unknown; readonly since: number } | undefined;
-  private bug: string | undefined;
+  private failure: Failure | undefined;
+  private bug: Failure | undefined;
   private readonly refusals = new Set<string>();
   private rows = new Map<string, ServiceRows>();
-  private questions: readonly Question[] = [];
   /** The services in whose namespaces pods are watched. */
   private followed: FleetPlan['input']['services'];
   private pulse: Pulse | undefined;
@@ -117,7 +126,7 @@ export class Board implements Audience {
   }
 
   get condition(): Pick<ClusterState, 'state' | 'error' | 'staleSince'> {
-    const { picture, failure } = this;
+    const { picture, failure = this.bug } = this;
     const trouble = this.pulse?.outage ?? (failure && { ...failure, error: messageOf(failure.error) });
     if (!trouble) {
       if (!picture) return { state: 'loading' };
@@ -144,73 +153,80 @@ export class Board implements Audience {
     const tools = { client, pods, replanner: new Replanner(examiner.evidence) };
     for (; !signal.aborted; await sleepUnlessAborted(TICK_MS, signal)) {
       if (!this.latest || Date.now() < this.drawAt) continue;
-      this.drawAt = Date.now() + LONGEST_WAIT_MS;
+      const began = Date.now();
+      this.drawAt = Infinity;
       try {
-        const { sources } = (await this.draw(tools, this.latest)).pass;
-        if (!this.pulse.outage) await this.pacer.run(() => examiner.refresh(this.questions, sources));
+        const { pass } = await this.draw(tools, this.latest);
+        if (!this.pulse.outage) await this.pacer.run(() => examiner.refresh(this.questionsOf(pass), pass.sources));
+        this.bug = undefined;
+        // With no news, a large fleet is gone over less often.
+        const waitMs = Math.min(Math.max(10 * (Date.now() - began), IDLE_MS.least), IDLE_MS.most);
+        this.drawAt = Math.min(this.drawAt, Date.now() + waitMs, pass.input.controls.nextExpiry);
       } catch (error) {
-        if (this.bug !== messageOf(error) && !signal.aborted) onBug(`The page was not updated: ${messageOf(error)}`);
-        this.bug = messageOf(error);
-        this.onFailure(error);
+        if (this.bug === undefined && !signal.aborted) onBug(`The page was not updated: ${messageOf(error)}`);
+        this.bug ??= { error, since: began };
+        this.drawAgain();
         this.rows.clear();
-        await sleepUnlessAborted(LONGEST_WAIT_MS, signal);
+        await sleepUnlessAborted(IDLE_MS.least, signal);
       }
     }
   }
 
-  private async draw({ client, pods, replanner }: Tools, first: NonNullable<Board['latest']>): Promise<Standing> {
-    const { limits, picture, pacer } = this;
-    const { input } = first.plan;
-    if (input.services !== this.followed)
-      await pods.follow(input.target, limits.namespaces ?? input.target.namespaces ?? fewNamespacesOf(first.plan));
-    this.followed = input.services;
+  private async draw({ client, pods, replanner }: Tools, first: Planned): Promise<Standing> {
+    const { picture, pacer, limits } = this;
+    const { services, target } = first.plan.input;
+    if (services !== this.followed)
+      await pods.follow(target, limits.namespaces ?? target.namespaces ?? fewNamespacesOf(first.plan));
+    this.followed = services;
 
+    const { standing, changed } = await this.replan(replanner, first);
+    for (const key of pods.takeChangedKeys()) changed.add(key);
     const rows = new Map<string, ServiceRows>();
-    let hasNews = false;
-    const standing = await pacer.run(() => {
-      const { plan, sources } = this.latest ?? first;
-      const { changed } = this;
-      this.changed = new Set();
-      const planned = replanner.plan({ ...plan, changed }, sources, limits);
-      for (const key of pods.takeChangedKeys()) changed.add(key);
-      for (const [name, service] of planned.services) {
-        const known = this.rows.get(name);
-        if (known && areCurrent(known, service, planned, changed)) rows.set(name, known);
-      }
-      hasNews = changed.size > 0;
-      return planned;
-    });
-    const due = [...standing.services.values()].filter(({ name }) => !rows.has(name));
-    const isAsBefore = picture && due.length === 0 && rows.size === this.rows.size;
-    while (due.length > 0) {
+    let isAsBefore = standing.services.size === this.rows.size;
+    for (const due = [...standing.services.values()].reverse(); due.length > 0; ) {
       await pacer.run(async () => {
         const end = performance.now() + SLICE_MS;
-        for (let service = due.pop(); service; service = performance.now() < end ? due.pop() : undefined)
-          rows.set(service.name, await makeRows(client, pods, standing, service));
+        for (let service = due.pop(); service; service = performance.now() < end ? due.pop() : undefined) {
+          const known = this.rows.get(service.name);
+          const isCurrent = known !== undefined && areCurrent(known, service, standing, changed);
+          rows.set(service.name, isCurrent ? known : await makeRows(client, pods, standing, service));
+          isAsBefore &&= isCurrent;
+        }
       });
     }
 
-    const { planned, admission, input: now } = standing.pass;
-    const all = [...rows.values()];
-    const listed = isAsBefore ? picture.listed : await pacer.run(() => inOrder(all));
-    const clientFor = (service: string): KubeClient =>
-      cachedClient(client, { pods, of: { service, snapshot: now.snapshot } });
+    const { snapshot, controls } = standing.pass.input;
+    const listed = picture && isAsBefore ? picture.listed : await pacer.run(() => inOrder([...rows.values()]));
     this.rows = rows;
     this.picture = {
       standing,
       listed,
       counts: countsOf(listed.map(({ row }) => row)),
-      warnings: warningsOf(standing, all),
-      clientFor,
+      warnings: warningsOf(standing, [...rows.values()]),
+      clientFor: (service) => cachedClient(client, { pods, of: { service, snapshot } }),
     };
-    if (hasNews || !isAsBefore || now.controls.nextExpiry !== picture.standing.pass.input.controls.nextExpiry)
-      this.revision++;
-    if (this.bug !== undefined) [this.bug, this.failure] = [undefined, undefined];
-    this.questions = [
-      ...[...planned, ...admission.steps].flatMap((step) => step.questions ?? []),
-      ...all.flatMap(({ answers }) => [...answers.keys()]),
-    ];
+    const hasControlEnded = controls.nextExpiry !== picture?.standing.pass.input.controls.nextExpiry;
+    if (changed.size > 0 || !isAsBefore || hasControlEnded) this.revision++;
     return standing;
+  }
+
+  /** `changed` has the keys of the snapshot that have changed since the last plan. */
+  private async replan(replanner: Replanner, first: Planned): Promise<{ standing: Standing; changed: Set<string> }> {
+    const all = new Set<string>();
+    for (;;) {
+      const standing = await this.pacer.run(() => {
+        const { latest: { plan, sources } = first, changed, limits } = this;
+        this.changed = new Set();
+        for (const key of changed) all.add(key);
+        return replanner.plan({ ...plan, changed }, sources, limits);
+      });
+      if (standing) return { standing, changed: all };
+    }
+  }
+
+  private questionsOf({ planned, admission }: Standing['pass']): Question[] {
+    const ofRows = [...this.rows.values()].flatMap(({ answers }) => [...answers.keys()]);
+    return [...[...planned, ...admission.steps].flatMap((step) => step.questions ?? []), ...ofRows];
   }
 }
 

@@ -13,6 +13,8 @@ import type { Sources } from '../../reconcile/read/sources.js';
 import { groupBy } from '../../values.js';
 import type { Limits } from '../watch/rights.js';
 
+const SLICE_MS = 50;
+
 /** The tree and the cluster as `status` would plan them now. */
 export interface Standing {
   /** Its steps leave out the services that are unchanged. */
@@ -40,7 +42,8 @@ export class Replanner {
 
   constructor(private readonly own: Evidence) {}
 
-  plan({ input: from, unchanged, changed }: FleetPlan, sources: Sources, limits: Limits): Standing {
+  /** `undefined` if the time ran out before each service was planned. The next call goes on from there. */
+  plan({ input: from, unchanged, changed }: FleetPlan, sources: Sources, limits: Limits): Standing | undefined {
     if (this.basis?.from.snapshot !== from.snapshot) {
       this.memo = new PlanMemo();
       this.basis = { from, options: { ...from.options, dryRun: true } };
@@ -51,7 +54,17 @@ export class Replanner {
       controls: new Controls(from.snapshot, from.target, Date.now(), from.controls.zooKeeper),
       evidence: new Evidence((question) => this.own.lookUp(question) ?? from.evidence.lookUp(question)),
     };
-    const pass = passFrom(sources, input, this.memo.plan(input, changed, { known: (name) => unchanged.has(name) }));
+    let end: number | undefined;
+    let isWhole = true;
+    const isPutOff = (name: string): boolean => {
+      if (this.memo.services.has(name)) return false;
+      end ??= performance.now() + SLICE_MS;
+      isWhole &&= performance.now() < end;
+      return !isWhole;
+    };
+    const planned = this.memo.plan(input, changed, { known: (name) => unchanged.has(name) || isPutOff(name) });
+    if (!isWhole) return undefined;
+    const pass = passFrom(sources, input, planned);
     const busy = groupBy(
       pass.admission.steps.filter(({ subject, progress }) => subject === 'instance' || progress),
       ({ id, progress }) => progress?.history.service ?? serviceOf(id),

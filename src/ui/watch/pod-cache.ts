@@ -68,13 +68,18 @@ export class PodCache {
   /** `undefined` if no watch covers the query. `reads` gets the keys that the answer depends on. */
   async find(type: ResourceType, query: ListQuery, reads?: Set<string>): Promise<unknown[] | undefined> {
     const watched = this.watches.get(nameOf(type, query.namespace)) ?? this.watches.get(nameOf(type, undefined));
+    // The namespaces that are watched are all in which the tree has anything.
+    const everywhere = query.namespace ? [] : [...this.watches.values()].filter((each) => each.type === type);
+    const covering = watched ? [watched] : everywhere;
     reads?.add(WATCHES);
-    if (!watched) return undefined;
-    await watched.tried;
-    if (watched.failure) throw watched.failure;
-    const { items, key } = watched.shelf.find(query);
-    reads?.add(`${type.kind} ${key}`);
-    return items;
+    if (covering.length === 0) return undefined;
+    await Promise.all(covering.map(({ tried }) => tried));
+    return covering.flatMap(({ failure, shelf }) => {
+      if (failure) throw failure;
+      const { items, key } = shelf.find(query);
+      reads?.add(`${type.kind} ${key}`);
+      return items;
+    });
   }
 
   private start(type: ResourceType, query: ListQuery): void {
