@@ -85,7 +85,7 @@ function rowOf(seen: Observation): FleetRow {
   const applies: Record<Attention, boolean> = {
     problem: problems.length > 0 || (state === 'Unknown' && ready < desired),
     // OnDelete and a partition leave two versions side by side, with nothing under way.
-    rolling: IN_MOTION.includes(state) && !(control && workload?.isRolledOut),
+    rolling: (IN_MOTION.includes(state) && !(control && workload?.isRolledOut)) || seen.view?.trial !== undefined,
     held: hold !== undefined || control !== undefined || state === 'Scaled to 0' || state === 'Suspended',
     pending: false,
     fine: true,
