@@ -1,6 +1,6 @@
 // Canaries and checks with a real Prometheus, and the queries of docs/recipes.md. The rules are in unit/canary.test.ts.
 
-import { beforeAll, expect, it } from 'vitest';
+import { beforeAll, expect, it, onTestFinished } from 'vitest';
 import { checksInRecipe, OWN_METRICS } from '../../tools/recipes.js';
 import { ROUTE_SPEC, versionsWith } from '../../tools/traffic/rig/gateway-api.js';
 import { instanceIn } from '../support/cli.js';
@@ -34,6 +34,17 @@ async function start(keys = {}, statusOf = (tag: string): number => (tag === 'ba
   world.write({ ...withPrometheus({ url: await prometheus.url() }), ...at(1, keys) });
   await world.deploy(WAIT);
   return jobPods;
+}
+
+/** Stands in for a Gateway's controller. With none, each write to the route would wait three seconds more. */
+function acceptRoutes() {
+  const accept = async () => {
+    const { metadata } = await world.read('httproutes');
+    const conditions = [{ type: 'Accepted', status: 'True', observedGeneration: metadata.generation }];
+    await world.edit('httproutes', { status: { parents: [{ conditions }] } }, 'shop-web/status');
+  };
+  const timer = setInterval(() => accept().catch(() => {}), 200);
+  onTestFinished(() => clearInterval(timer));
 }
 
 it('reconcile --wait takes a good version through its canary, the rollout, its checks and after_deploy', async () => {
@@ -100,6 +111,7 @@ it('an abort behind an HTTPRoute leaves the route as it was, with no drift', asy
   const keys = { expose: { ...HOSTED.expose, ingress: { gateway: { name: 'public' } } }, canary: ['manual'] };
   let status = 200;
   await start(keys, (tag) => (tag === '1' ? 200 : status));
+  acceptRoutes();
   const route = async () => (await world.read('httproutes')).spec;
   const before = await route();
   const afterPass = (read) => async () => {
