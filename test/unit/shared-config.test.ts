@@ -2,10 +2,15 @@ import { readFileSync, symlinkSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { explanationLines } from '../../src/cli/print/explanation.js';
 import { ReadLog } from '../../src/config/read-log.js';
+import { Selection } from '../../src/config/selector.js';
 import { readService } from '../../src/config/service.js';
 import { openRoot, readRun } from '../../src/config/tree.js';
 import { TreeCache } from '../../src/daemon/tree-cache.js';
 import { compare, explain, list, setImage } from '../../src/index.js';
+import { clustersIn } from '../../src/offline/clusters.js';
+import { writeImages } from '../../src/offline/set-image/set-image.js';
+import { readServices } from '../../src/offline/set-image/survey.js';
+import { chooseTargets } from '../../src/offline/set-image/targets.js';
 import { edition2Tree, findings, rendered } from '../support/edition2-tree.js';
 import { committed } from '../support/git.js';
 import type { TestTree } from '../support/tree.js';
@@ -304,6 +309,17 @@ describe('set-image', () => {
     await setImage({ ...tree.options, selector: 'shop.web', tag: '3', allClusters: true });
     expect(await tagsIn(tree, 'shop.web')).toEqual(['shop:3', 'shop:3', 'shop:3']);
     expect(await tagsIn(tree, 'shop.api')).toEqual(['shop:1', 'shop:1', 'shop:1']);
+  });
+
+  it("changes a group's service file when promote has all of its clusters as targets", async () => {
+    const tree = treeWith({ 'shop/service-prod.yaml': 'image: shop:2\n' });
+    const root = openRoot(tree.options);
+    const readings = readServices(root, ['shop'], clustersIn(root, tree.options), tree.options);
+    const targets = chooseTargets(readings.slice(0, 2), () => 'shop:3', { selector: 'shop' }, []);
+    const scope = { selection: new Selection(['shop']), isPerCluster: true };
+    const { files } = writeImages(root, readings, targets, scope, tree.options);
+    expect(files).toEqual([tree.path('shop/service-prod.yaml')]);
+    expect(await tagsIn(tree, 'shop.web')).toEqual(['shop:3', 'shop:3', 'shop:1']);
   });
 
   it("gives a preset's sidecar to no instance that lacks it, and leaves the preset to its other users", async () => {
