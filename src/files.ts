@@ -1,5 +1,15 @@
 import { randomBytes } from 'node:crypto';
-import { chmodSync, existsSync, mkdirSync, realpathSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import {
+  chmodSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { dirname, join } from 'node:path';
 import { messageOf, UserError } from './errors.js';
 
@@ -28,4 +38,10 @@ export function replaceFiles(contents: ReadonlyMap<string, string | Buffer>): vo
     if (existsSync(target)) chmodSync(draft, statSync(target).mode);
   });
   forEach(({ target, draft }) => renameSync(draft, target));
+}
+
+/** Removes what `replaceFiles` leaves in a folder if it is killed. */
+export function removeDrafts(folder: string): void {
+  for (const name of readdirSync(folder))
+    if (/^\.[0-9a-f]{16}\.tmp$/.test(name)) rmSync(join(folder, name), { force: true });
 }

@@ -8,6 +8,7 @@ import { UserError } from '../errors.js';
 import type { SessionOptions } from '../kube/session.js';
 import type { ReconcileOptions, TreeOptions } from '../options.js';
 import { clusterScopeOf } from '../reconcile/read/scope.js';
+import type { EncryptOptions } from '../secrets/set.js';
 import type { Invocation } from './define.js';
 import { log } from './log.js';
 
@@ -97,6 +98,17 @@ export function sessionOptions(invocation: Invocation): SessionOptions {
         `${method} ${resource}: ${status ?? 'no answer'} in ${describeSpan(ms)}`,
       ),
   };
+}
+
+export function encryptOptions(invocation: Invocation): EncryptOptions {
+  const { recipient, ...flags } = parseFlags(invocation, {
+    provider: z.enum(['age', 'vault']).optional(),
+    recipient: z.array(z.string()).optional(),
+    ageIdentityFile: text,
+    vaultTokenFile: text,
+  });
+  const { requestTimeoutMs } = sessionOptions(invocation);
+  return { ...flags, ageRecipients: recipient, requestTimeoutMs, env: process.env };
 }
 
 export function passOptions(invocation: Invocation): ReconcileOptions & SessionOptions {

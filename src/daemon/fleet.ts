@@ -105,7 +105,7 @@ export class Fleet {
     const { run: target, secrets } = this.sources;
     if (secrets && this.secrets?.from !== secrets) {
       const { value: steps, reads } = this.snapshot.record(() =>
-        planSecrets(secrets, { target, snapshot: this.snapshot }),
+        planSecrets(secrets, { target, snapshot: this.snapshot, options: this.options }),
       );
       this.secrets = { from: secrets, reads, steps };
     }

@@ -33,6 +33,8 @@ export interface Imported {
   readonly manifests: readonly string[];
   /** This has the `namespace/name` of each Secret that stays where it is. */
   readonly secrets: readonly string[];
+  /** The same of each that `--secrets` has encrypted into the tree. */
+  readonly encrypted?: readonly string[];
   readonly leftOut: readonly Note[];
   readonly warnings: readonly Note[];
 }
@@ -93,13 +95,15 @@ function treeNameFor(objects: readonly KubeObject[]): string {
   return name;
 }
 
+export class NothingToImport extends UserError {}
+
 function nothingToImport(sources: readonly Source[], [first]: readonly Note[]): UserError {
   if (sources.length === 0)
     return new UserError('The input has no objects', 'Check the command or the file that it came from.');
   const example = first
     ? `${first.object} is left out. ${first.text}`
     : "Secrets and the cluster's own objects stay where they are.";
-  return new UserError('There is nothing to import', example);
+  return new NothingToImport('There is nothing to import', example);
 }
 
 function guessedNamespaces(given: readonly Source[], placed: readonly Source[], { namespace }: ImportOptions): Note[] {

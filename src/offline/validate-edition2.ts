@@ -16,12 +16,13 @@ import type { KindResources } from '../format/resources.js';
 import { describeRef } from '../kube/resources.js';
 import { readServiceSecrets } from '../reconcile/read/secret-uses.js';
 import type { Problem } from '../results.js';
-import { hasEnvironment, SHARED_SERVICE } from '../secrets/file.js';
-import { providerOf } from '../secrets/providers/provider.js';
-import { mergeSecrets } from '../secrets/wanted.js';
+import { hasEnvironment } from '../secrets/environments.js';
+import { SHARED_SERVICE } from '../secrets/file.js';
+import { hasKnownFormat, mergeSecrets } from '../secrets/wanted.js';
 import { groupBy } from '../values.js';
 import { refsOf } from '../wrappers/secret.js';
 import { resourceBundles } from './deployed.js';
+import { hasSecretOfGroup } from './secrets/advice.js';
 
 // This file says what `validate` finds in a tree of edition 2 as a whole. Its secrets and custom resources are part of
 // every pass.
@@ -34,7 +35,7 @@ export function checkWholeTree(
 ): Problem[] {
   return [
     ...misplacedFiles(tree.root),
-    ...unusedGroup(tree.root, tree.run),
+    ...unusedGroup(tree.root, tree.run).filter(() => !hasSecretOfGroup(tree)),
     ...(selection.mayInclude(SHARED_SERVICE) ? unusedSharedFiles(tree.root, serviceNames(tree.root), tree.run) : []),
     ...unknownKeysInPresets(tree),
     ...undeployableSecrets(tree, selection),
@@ -69,11 +70,12 @@ function undeployableSecrets({ root, run, services }: Tree, selection: Selection
   return [...namesakes].flatMap(([name, same]) =>
     same
       .filter(({ owner }) => owner === SHARED_SERVICE || selection.mayInclude(owner))
-      .flatMap(({ path, ciphertext }) => {
+      .flatMap((secret) => {
+        const { path } = secret;
         const rival = same.find((other) => other.path !== path);
         if (rival)
           return problemAt('error', path, `this and ${rival.path} would both be ${name}`, 'Rename one of them.');
-        if (providerOf(ciphertext)) return [];
+        if (hasKnownFormat(secret)) return [];
         return problemAt(
           'error',
           path,

@@ -7,15 +7,14 @@ import type { KindResources } from '../format/resources.js';
 import { renderResources, resourceKinds } from '../format/resources.js';
 import { readServiceSecrets } from '../reconcile/read/secret-uses.js';
 import type { Problem } from '../results.js';
-import { hasEnvironment, secretsFolder, secretsIn } from '../secrets/file.js';
+import { hasEnvironment } from '../secrets/environments.js';
+import { plainSecretsOf } from '../secrets/file.js';
 
 // This file says what `validate` finds in a tree's secrets and custom resources.
 
 /** A tree of edition 1 with no secret file may have its Secrets synced by another program, so nothing is missing from it. */
 export function checkSecrets({ root, run }: Tree, selection: Selection): Problem[] {
-  const keepsSecrets = serviceNames(root).some(
-    (name) => secretsIn(collectProblems([], () => secretsFolder(root, name))).length > 0,
-  );
+  const keepsSecrets = serviceNames(root).some((name) => collectProblems([], () => plainSecretsOf(root, name))?.length);
   if ((!keepsSecrets && run.edition === 1) || !hasEnvironment(run)) return [];
   return serviceNames(root)
     .filter((name) => selection.mayInclude(name))

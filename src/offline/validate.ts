@@ -19,6 +19,7 @@ import { byCodePoint, groupBy } from '../values.js';
 import type { ClusterFiles } from './clusters.js';
 import { assertMatchedSomewhere, clustersIn, noClusters } from './clusters.js';
 import { factsFrom, instancesIn } from './render.js';
+import { adviseOnSecrets } from './secrets/advice.js';
 import { checkWholeTree } from './validate-edition2.js';
 import { checkSecrets, readAllResources, resourceProblems } from './validate-parts.js';
 
@@ -134,6 +135,13 @@ async function checkCluster(options: ValidateOptions, selection: Selection): Pro
   const selectedIds = new Set(selected.map(({ id }) => id));
   for (const [id, problem] of brokenDependencies(rendered)) if (selectedIds.has(id)) found.push(problem);
   found.push(...ignoredDefaults(tree.run.settings), ...checkSecrets(tree, selection));
+  found.push(
+    ...adviseOnSecrets(
+      tree,
+      sound.map(({ bundle }) => bundle),
+      selection,
+    ),
+  );
   const resources = readAllResources(tree);
   found.push(...resourceProblems(resources, selection));
   if (tree.run.edition === 2)

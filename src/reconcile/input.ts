@@ -38,7 +38,7 @@ export async function inputFrom(
   const target = sources.run;
   const controls = new Controls(snapshot, target, now, await zooKeeper);
   const secrets =
-    sources.secrets && planSecrets(sources.secrets, { target, snapshot, isAlone: !sources.parts.instances });
+    sources.secrets && planSecrets(sources.secrets, { target, snapshot, options, isAlone: !sources.parts.instances });
   const services = sources.parts.instances
     ? await renderServices(sources, withPlannedSignatures(controls, secrets, options))
     : undefined;

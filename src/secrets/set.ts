@@ -1,23 +1,30 @@
-import { randomBytes } from 'node:crypto';
 import type { Folder } from '../config/folder.js';
-import { MAX_FILE_BYTES } from '../config/parse/limits.js';
-import { openRoot, readRun } from '../config/tree.js';
+import { openRoot } from '../config/tree.js';
 import { UserError } from '../errors.js';
 import { replaceFiles } from '../files.js';
-import type { TreeOptions } from '../options.js';
 import { at } from '../values.js';
-import { environmentOf, ownerOf, readSecretFile, SHARED_SERVICE, secretPath, secretsFolder } from './file.js';
-import { openProvider } from './providers/open.js';
+import type { ChosenEnvironment, SecretChoice } from './choose.js';
+import { chooseAddress, chooseEnvironment } from './choose.js';
+import { recipientsOf } from './environments.js';
+import type { Entry, Sealed, SecretAddress, SecretFile, SecretForm } from './file.js';
+import { entryIn, ownerOf, readSecretFile, secretPath, textWith } from './file.js';
+import { dataOf } from './forms.js';
+import type { Encryption } from './keyring.js';
+import { Keyring } from './keyring.js';
 import { type ProviderName, type ProviderOptions, providerOf } from './providers/provider.js';
+import { newSignature } from './signature.js';
 
-/** This is Kubernetes' limit for a Secret. */
+/** Kubernetes' limit for a Secret. */
 const MAX_VALUE_BYTES = 2 ** 20;
 
-export interface SetOptions extends TreeOptions, ProviderOptions {
-  readonly service: string;
-  readonly name: string;
+export interface EncryptOptions extends ProviderOptions {
   /** The default is age if there are recipients, else the provider of the value that is replaced. */
   readonly provider?: ProviderName | undefined;
+}
+
+export interface SetOptions extends SecretChoice, EncryptOptions {
+  /** The forms in which the tree uses the secret. A value that can't take one of them is refused. */
+  readonly forms?: readonly SecretForm[] | undefined;
   readonly dryRun?: boolean | undefined;
 }
 
@@ -29,53 +36,62 @@ export interface SetResult {
   readonly dryRun: boolean;
 }
 
-/** This encrypts `input` into the tree, for the cluster's environment. The rest of the file stays. */
+/** Encrypts `input` into the tree, for one environment. The rest of the file stays. */
 export async function setSecret(input: AsyncIterable<Uint8Array>, options: SetOptions): Promise<SetResult> {
-  const { service, name, dryRun = false } = options;
+  const { key, forms = [], dryRun = false } = options;
   const root = openRoot(options);
-  const { run } = readRun(root, options);
-  assertNames(root, service, name);
-  const environment = environmentOf(run);
-  const path = secretPath(root, service, name);
-  const readFile = () => readSecretFile(secretsFolder(openRoot(options), service), name);
-  const ageRecipients = options.ageRecipients ?? run.settings.keys.age_recipients?.get(environment);
-  const replaced = String(at(readFile(), 'environments', environment, 'ciphertext'));
-  const provider = options.provider ?? (ageRecipients ? 'age' : providerOf(replaced));
-  if (!provider) {
-    const fix = `Give --recipient or set age_recipients.${environment} for age, or give --provider vault.`;
-    throw new UserError(`Nothing says how to encrypt ${path}`, fix);
-  }
+  const chosen = chooseEnvironment(root, options);
+  const environment = chosen.own;
+  const address = chooseAddress(root, options);
+  if (key !== undefined && !chosen.settings.edition2) throw new UserError('--key needs edition 2', 'Leave it out.');
+  const path = secretPath(root, address);
+  const readFile = (): SecretFile | undefined => readSecretFile(openRoot(options), address);
+  const replaced = at(
+    readFile(),
+    'environments',
+    environment,
+    ...(key === undefined ? [] : ['data', key]),
+    'ciphertext',
+  );
+  const encryption = chooseEncryption(chosen, options, path, providerOf(String(replaced)));
 
   const value = await readValue(input);
-  const ciphertext = await openProvider(provider, { ...options, ageRecipients })
-    .then((opened) => opened.encrypt(value, ownerOf(root, service)))
-    .catch((error: unknown) => {
-      throw error instanceof UserError ? new UserError(`Could not encrypt ${path}: ${error.message}`) : error;
-    });
-  // The signature is random, because whoever may read ConfigMaps could test guesses against a hash of the value.
-  const entry = { ciphertext, signature: randomBytes(16).toString('hex') };
+  for (const form of forms) dataOf(form, { value }, path);
+  const sealed = await new Keyring(options).seal(value, encryption, ownerOf(root, address.owner), path);
   // The file is read again, since the input may have taken minutes to come.
   const file = readFile();
-  const text = `${JSON.stringify({ ...file, environments: { ...file?.environments, [environment]: entry } }, null, 2)}\n`;
-  if (Buffer.byteLength(text) > MAX_FILE_BYTES) {
-    throw new UserError(
-      `${path} would be over ${MAX_FILE_BYTES / 2 ** 20} MiB`,
-      'Split the value into several secrets.',
-    );
-  }
+  const content =
+    key === undefined ? { values: { [address.name]: sealed } } : withKey(file, chosen, root, address, key, sealed);
+  const text = textWith(file, [{ ...content, environment, signature: newSignature() }], path);
   if (!dryRun) replaceFiles(new Map([[path, text]]));
-  return { file: path, environment, provider, bytes: value.length, dryRun };
+  return { file: path, environment, provider: encryption.provider, bytes: value.length, dryRun };
 }
 
-function assertNames(root: Folder, service: string, name: string): void {
-  if (service !== SHARED_SERVICE && (service.startsWith('.') || !root.folder(service))) {
-    const fix = `Name one of its folders, or ${SHARED_SERVICE}.`;
-    throw new UserError(`There is no service ${JSON.stringify(service)} in ${root.path}`, fix);
-  }
-  if (!/^[\w-]{0,239}[a-z\d]$/i.test(name)) {
-    const fix = 'Use up to 240 letters, digits, _ and -, and end with a letter or a digit.';
-    throw new UserError('That is no name for a secret', fix);
-  }
+export function chooseEncryption(
+  { settings, own }: Pick<ChosenEnvironment, 'own'> & Partial<ChosenEnvironment>,
+  options: EncryptOptions,
+  what: string,
+  earlier?: ProviderName,
+): Encryption {
+  const recipients = options.ageRecipients ?? (settings && recipientsOf(settings, own));
+  const provider = options.provider ?? (recipients ? 'age' : earlier);
+  if (provider) return { provider, recipients };
+  const fix = `Give --recipient or set age_recipients.${own} for age, or give --provider vault.`;
+  throw new UserError(`Nothing says how to encrypt ${what}`, fix);
+}
+
+/** A cluster starts from its group's keys. Any other new environment takes only the type and the metadata of another. */
+function withKey(
+  file: SecretFile | undefined,
+  { all }: ChosenEnvironment,
+  root: Folder,
+  address: SecretAddress,
+  key: string,
+  sealed: Sealed,
+): Pick<Entry, 'values' | 'whole'> {
+  const entry = entryIn(file, all, root, address);
+  const model = entry ?? entryIn(file, Object.keys(file?.environments ?? {}), root, address);
+  return { whole: model?.whole ?? { type: 'Opaque' }, values: { ...entry?.values, [key]: sealed } };
 }
 
 async function readValue(input: AsyncIterable<Uint8Array>): Promise<Buffer> {

@@ -3,14 +3,18 @@ import { ConfigError, collectProblems } from '../config/problem.js';
 import type { Run, Target } from '../config/target.js';
 import type { Problem } from '../results.js';
 import { groupBy } from '../values.js';
-import type { EncryptedValue, SecretUse } from './file.js';
-import { entryFor, environmentOf, readSecretFile, secretId, secretPath, secretsFolder } from './file.js';
+import { environmentsOf } from './environments.js';
+import type { Entry, SecretUse } from './file.js';
+import { addressOf, entryIn, readSecretFile, secretId, secretPath } from './file.js';
+import { providerOf } from './providers/provider.js';
 
 /** This is one secret in one namespace, still encrypted. */
-export interface WantedSecret extends SecretUse, EncryptedValue, Pick<Target, 'tree' | 'cluster' | 'edition'> {
+export interface WantedSecret extends SecretUse, Entry, Pick<Target, 'tree' | 'cluster' | 'edition'> {
   readonly id: string;
   /** This is the path of its file, for messages. */
   readonly path: string;
+  /** Another tool has made the live Secret. Only the planner knows. */
+  readonly isAdoption?: boolean;
 }
 
 /**
@@ -53,15 +57,23 @@ export function mergeSecrets(parts: readonly TreeSecrets[]): TreeSecrets {
   };
 }
 
+export function hasKnownFormat({ values }: Entry): boolean {
+  return Object.values(values).every(({ ciphertext }) => providerOf(ciphertext));
+}
+
 function readSecret(root: Folder, run: Run, use: SecretUse): Omit<WantedSecret, 'id'> | undefined {
   const { owner, name, neededBy } = use;
-  const environment = environmentOf(run);
-  const path = secretPath(root, owner, name);
-  const file = readSecretFile(secretsFolder(root, owner), name);
-  const entry = file && entryFor(file, environment, path);
+  const environments = environmentsOf(run);
+  const address = addressOf(use);
+  const path = secretPath(root, address);
+  const file = readSecretFile(root, address);
+  const entry = entryIn(file, environments, root, address);
   if (entry) return { ...use, ...entry, path, tree: run.tree, cluster: run.cluster, edition: run.edition };
   if (!neededBy) return undefined;
-  const cause = file ? `${path} has no value for the environment ${environment}` : `there is no such file: ${path}`;
+  const cause = file
+    ? `${path} has no value for the environment ${environments.join(' or ')}`
+    : `there is no such file: ${path}`;
   const fix = `Set it with "aldente secrets set -c ${run.cluster} ${owner} ${name}".`;
-  throw ConfigError.at(neededBy.at, `${neededBy.id} uses this secret, but ${cause}`, fix);
+  // Problems with one place and one message count as one, so the message names the cluster.
+  throw ConfigError.at(neededBy.at, `${neededBy.id} uses this secret, but ${cause} (cluster ${run.cluster})`, fix);
 }

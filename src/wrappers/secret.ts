@@ -1,18 +1,22 @@
-// This file has a secret's two objects, and the writes that make them. None of these holds a value until `withValue`
+// This file has a secret's two objects, and the writes that make them. None of these holds a value until `withData`
 // adds it.
 
 import type { KubeObject, Labels, Metadata } from '../format/bundle.js';
 import { conventionFor } from '../format/convention.js';
 import { withTree } from '../format/identity.js';
 import { ALDENTE_LABEL, PAASTA_LABEL } from '../format/label-keys.js';
-import { sanitizeName, secretNames, truncateWithHash } from '../format/names.js';
+import { sanitizeName, truncateWithHash } from '../format/names.js';
+import { namesOfSecret } from '../format/secret-names.js';
 import type { LiveObject } from '../kube/live.js';
 import { type PatchOperation, pointer } from '../kube/patch.js';
-import { type ObjectRef, RESOURCES, refTo } from '../kube/resources.js';
+import { type ObjectRef, refTo } from '../kube/resources.js';
 import type { Write } from '../kube/write.js';
 import type { SecretUse } from '../secrets/file.js';
+import { useWithId } from '../secrets/file.js';
+import type { SecretData } from '../secrets/forms.js';
+import { TYPED_FORMS } from '../secrets/forms.js';
 import type { WantedSecret } from '../secrets/wanted.js';
-import { recordAt } from '../values.js';
+import { recordAt, unlessEmpty } from '../values.js';
 import { keyOperations, sameObject, sameVersion } from '../wrappers/metadata.js';
 import { NO_UPDATE, type Update } from '../wrappers/update.js';
 import { creation } from './update.js';
@@ -22,8 +26,9 @@ import { creation } from './update.js';
  */
 export const WRITTEN_SIGNATURE = 'aldente.dev/signature';
 
-export function refsOf({ namespace, owner, name }: SecretUse): { secret: ObjectRef; signature: ObjectRef } {
-  const names = secretNames(namespace, 'secret', owner, name);
+export function refsOf(use: SecretUse): { secret: ObjectRef; signature: ObjectRef } {
+  const { namespace } = use;
+  const names = namesOfSecret(use);
   return {
     secret: refTo('Secret', namespace, names.secret),
     signature: refTo('ConfigMap', namespace, names.signature),
@@ -40,8 +45,15 @@ function metadataOf(secret: WantedSecret, { namespace, name }: ObjectRef): Metad
 }
 
 export function emptySecret(use: WantedSecret, annotations?: Readonly<Record<string, string>>): object {
-  const metadata = { ...metadataOf(use, refsOf(use).secret), annotations };
-  return { apiVersion: 'v1', kind: 'Secret', metadata, type: 'Opaque' };
+  const { form, whole } = use;
+  const ours = metadataOf(use, refsOf(use).secret);
+  const metadata = {
+    ...ours,
+    labels: { ...whole?.labels, ...ours.labels },
+    annotations: unlessEmpty({ ...whole?.annotations, ...annotations }),
+  };
+  const type = form && form !== 'whole' ? TYPED_FORMS[form].type : (whole?.type ?? 'Opaque');
+  return { apiVersion: 'v1', kind: 'Secret', metadata, type, ...(whole?.immutable && { immutable: true }) };
 }
 
 export function writeSecret(wanted: WantedSecret, live: LiveObject | undefined, signed: string | undefined): Update {
@@ -49,11 +61,13 @@ export function writeSecret(wanted: WantedSecret, live: LiveObject | undefined, 
   const mark = { [WRITTEN_SIGNATURE]: wanted.signature };
   const isRotation = signed !== undefined && signed !== wanted.signature;
   if (!live) return creation(ref, emptySecret(wanted, isRotation ? mark : undefined));
+  const { whole } = wanted;
+  const labels = whole ? { ...whole.labels, ...metadataOf(wanted, ref).labels } : { [ALDENTE_LABEL.tree]: wanted.tree };
   const operations: PatchOperation[] = [
     sameObject(live.uid),
     sameVersion(live.resourceVersion),
-    ...keyOperations(['metadata', 'labels'], live.labels, { [ALDENTE_LABEL.tree]: wanted.tree }),
-    ...keyOperations(['metadata', 'annotations'], live.annotations, mark),
+    ...keyOperations(['metadata', 'labels'], live.labels, labels),
+    ...keyOperations(['metadata', 'annotations'], live.annotations, { ...whole?.annotations, ...mark }),
   ];
   return { writes: [{ verb: 'patch', ref, operations }], edits: [] };
 }
@@ -75,12 +89,24 @@ export function writeSignature(wanted: WantedSecret, live: LiveObject | undefine
   };
 }
 
-export function withValue(write: Write, { name }: SecretUse, value: Buffer): Write {
-  if (write.ref.type !== RESOURCES.Secret) return write;
-  const data = { [name]: value.toString('base64') };
+/** How a patch treats the live data. A whole Secret is merged, since an application may keep keys of its own there. */
+export type DataMode = 'replace' | 'merge' | 'test';
+
+export function withData(write: Write, values: SecretData, mode: DataMode): Write {
+  const encoded = Object.entries(values).map(([key, value]) => [key, value.toString('base64')] as const);
+  const data = Object.fromEntries(encoded);
   if (write.verb === 'create' || write.verb === 'dry-run-create') return { ...write, body: { ...write.body, data } };
   if (write.verb !== 'patch') return write;
-  return { ...write, operations: [...write.operations, { op: 'add', path: pointer('data'), value: data }] };
+  const operations: PatchOperation[] =
+    mode === 'replace'
+      ? [{ op: 'add', path: pointer('data'), value: data }]
+      : encoded.map(([key, value]) => ({ op: mode === 'test' ? 'test' : 'add', path: pointer('data', key), value }));
+  return { ...write, operations: [...write.operations, ...operations] };
+}
+
+/** Whether this is a whole Secret that another tool has made. */
+export function isAdoption({ whole }: WantedSecret, live: LiveObject | undefined): boolean {
+  return whole !== undefined && live !== undefined && serviceLabelOf(live) === undefined;
 }
 
 /** This gives the service that a live Secret or signature is labelled for, in either edition. */
@@ -88,10 +114,9 @@ export function serviceLabelOf(live: LiveObject | undefined): string | undefined
   return live?.labels[ALDENTE_LABEL.service] ?? live?.labels[PAASTA_LABEL.service];
 }
 
-/** The signature of the secret with this id, which has the form `owner.name@namespace`. */
+/** The signature of the secret with this id. */
 export function signatureRefOf(id: string): ObjectRef {
-  const [, owner = '', name = '', namespace = ''] = /^([^.]*)\.(.*)@([^@]*)$/.exec(id) ?? [];
-  return refsOf({ owner, name, namespace }).signature;
+  return refsOf(useWithId(id)).signature;
 }
 
 /** The commit that wrote a signature, and its time. An older checkout leaves that secret alone. */

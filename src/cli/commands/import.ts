@@ -1,13 +1,16 @@
 import { join } from 'node:path';
 import * as z from 'zod';
 import { MAX_PROBLEMS } from '../../config/parse/limits.js';
-import { collectProblems } from '../../config/problem.js';
+import { ConfigError } from '../../config/problem.js';
 import { UserError } from '../../errors.js';
+import { replaceFiles } from '../../files.js';
 import type { Imported, ImportOptions } from '../../import/import.js';
 import { planImport } from '../../import/import.js';
 import { readFiles } from '../../import/input/files.js';
-import { readLive } from '../../import/input/live.js';
+import { readLive, readLiveSecrets } from '../../import/input/live.js';
 import type { Note, Source } from '../../import/objects.js';
+import type { ImportedWithSecrets } from '../../import/secrets.js';
+import { planImportWithSecrets } from '../../import/secrets.js';
 import { existingRun } from '../../import/tree/destination.js';
 import { writeNewFiles } from '../../import/tree/write.js';
 import { withClient } from '../../kube/session.js';
@@ -16,7 +19,7 @@ import { count, DNS_LABEL } from '../../values.js';
 import { shortKind } from '../../wrappers/kinds.js';
 import type { Handler, Invocation } from '../define.js';
 import { log } from '../log.js';
-import { outputOf, parseFlags, sessionOptions, text, toggle, treeOptions } from '../options.js';
+import { encryptOptions, outputOf, parseFlags, sessionOptions, text, toggle, treeOptions } from '../options.js';
 import { logProblems } from '../print/log-lines.js';
 import { json, print, printable } from '../print/terminal.js';
 
@@ -24,8 +27,9 @@ const objectName = z.string().regex(DNS_LABEL, 'a name of at most 63 lower-case 
 
 export const importObjects: Handler = async (invocation) => {
   const where = treeOptions(invocation);
-  const { live, ...flags } = parseFlags(invocation, {
+  const { live, secrets, ...flags } = parseFlags(invocation, {
     live: toggle,
+    secrets: toggle,
     namespace: objectName,
     tree: objectName,
     service: objectName,
@@ -39,20 +43,33 @@ export const importObjects: Handler = async (invocation) => {
       'Name files, folders or - for standard input, or give --live --namespace NAME.',
     );
 
+  const encryption = encryptOptions(invocation);
+  if (!secrets && (encryption.ageRecipients ?? encryption.provider))
+    throw new UserError('--recipient and --provider need --secrets', 'Add it, or leave them out.');
+
   const problems: Problem[] = [];
   const unread: Note[] = [];
   const sources = live ? await readCluster(invocation, options, unread) : await readFiles(invocation.args, problems);
-  const errors: Problem[] = [];
-  const planned = collectProblems(errors, () => planImport(sources, options, problems));
-  if (!planned) {
-    logProblems(errors.slice(0, MAX_PROBLEMS));
+  let planned: Imported & Partial<ImportedWithSecrets>;
+  try {
+    planned = secrets
+      ? await planImportWithSecrets(sources, { ...options, ...encryption }, problems)
+      : planImport(sources, options, problems);
+  } catch (error) {
+    if (!(error instanceof ConfigError)) throw error;
+    logProblems(error.problems.slice(0, MAX_PROBLEMS));
     log.error({}, 'Nothing was written.');
     return 1;
   }
   writeNewFiles(options.dir, planned.files);
   logProblems(problems);
-  const { files, ...imported } = { ...planned, warnings: [...unread, ...planned.warnings] };
-  const written = Array.from(files.keys(), (name) => join(options.dir, name));
+  const {
+    files,
+    extended = new Map<string, string>(),
+    ...imported
+  } = { ...planned, warnings: [...unread, ...planned.warnings] };
+  replaceFiles(new Map(Array.from(extended, ([name, content]) => [join(options.dir, name), content])));
+  const written = Array.from([...files.keys(), ...extended.keys()], (name) => join(options.dir, name));
   print(
     outputOf(invocation).output === 'json'
       ? json({ written, ...imported })
@@ -64,7 +81,11 @@ export const importObjects: Handler = async (invocation) => {
 function readCluster(invocation: Invocation, options: ImportOptions, unread: Note[]): Promise<Source[]> {
   const { namespace, context = existingRun(options)?.context } = options;
   if (namespace === undefined) throw new UserError('--live reads one namespace', 'Name it with --namespace.');
-  return withClient({ ...sessionOptions(invocation), context }, (client) => readLive(client, namespace, unread));
+  const { secrets } = parseFlags(invocation, { secrets: toggle });
+  return withClient({ ...sessionOptions(invocation), context }, async (client) => [
+    ...(await readLive(client, namespace, unread)),
+    ...(secrets ? await readLiveSecrets(client, namespace) : []),
+  ]);
 }
 
 function summary(imported: Omit<Imported, 'files'>, written: readonly string[], dir: string): string[] {
@@ -82,6 +103,7 @@ function summary(imported: Omit<Imported, 'files'>, written: readonly string[], 
       instances.map(({ id, objects }) => `${id.padEnd(width)}  ${kinds(objects)}`),
     ),
     ...section('In manifests/, as they are:', manifests),
+    ...section('These Secrets are encrypted in the tree:', imported.encrypted ?? []),
     ...section(
       'These Secrets stay where they are. The tree refers to them by name, and has none of their values:',
       secrets,

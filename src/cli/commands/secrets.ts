@@ -1,12 +1,17 @@
-import * as z from 'zod';
+import { isUtf8 } from 'node:buffer';
 import { UserError } from '../../errors.js';
-import type { ProviderOptions } from '../../secrets/providers/provider.js';
+import { formsOf, listSecrets } from '../../offline/secrets/list.js';
+import type { SecretChoice } from '../../secrets/choose.js';
+import { getSecret } from '../../secrets/get.js';
+import { rekeySecrets } from '../../secrets/rekey.js';
 import { setSecret } from '../../secrets/set.js';
 import { count } from '../../values.js';
 import type { Handler, Invocation } from '../define.js';
-import { outputOf, parseFlags, sessionOptions, text, toggle, treeOptions } from '../options.js';
-import { logOutcome, logWarnings } from '../print/log-lines.js';
-import { json, print, printable } from '../print/terminal.js';
+import { log } from '../log.js';
+import { encryptOptions, outputOf, parseFlags, text, toggle, treeOptions } from '../options.js';
+import { logOutcome, logProblems, logWarnings } from '../print/log-lines.js';
+import { listAsText, rekeyAsText } from '../print/secrets.js';
+import { json, print, printable, printableLines } from '../print/terminal.js';
 import { secretsAsText } from '../print/text.js';
 import { syncPart } from '../sync-part.js';
 
@@ -21,22 +26,45 @@ export const sync: Handler = async (invocation) => {
 };
 
 export const set: Handler = async (invocation) => {
-  const [service = '', name = ''] = invocation.args;
-  const { recipient, ...flags } = parseFlags(invocation, {
-    provider: z.enum(['age', 'vault']).optional(),
-    recipient: z.array(z.string()).optional(),
-    dryRun: toggle,
-  });
   if (process.stdin.isTTY) throw new UserError('A value typed here would show', 'Pipe it in, or redirect a file.');
-  const options = { ...treeOptions(invocation), ...providerOptions(invocation), ...flags, ageRecipients: recipient };
-  const result = await setSecret(process.stdin, { ...options, service, name });
+  const choice = choiceOf(invocation);
+  const flags = parseFlags(invocation, { dryRun: toggle });
+  const forms = formsOf(choice);
+  const result = await setSecret(process.stdin, { ...choice, ...encryptOptions(invocation), ...flags, forms });
   const { file, environment, provider, bytes, dryRun } = result;
   const line = `${dryRun ? 'Would write' : 'Wrote'} ${file}: ${count(bytes, 'byte')} for ${environment}, with ${provider}`;
   print(outputOf(invocation).output === 'json' ? json(result) : [printable(line)]);
   return 0;
 };
 
-function providerOptions(invocation: Invocation): ProviderOptions {
-  const files = parseFlags(invocation, { ageIdentityFile: text, vaultTokenFile: text });
-  return { ...files, requestTimeoutMs: sessionOptions(invocation).requestTimeoutMs, env: process.env };
+export const get: Handler = async (invocation) => {
+  const { value, ...about } = await getSecret({ ...choiceOf(invocation), ...encryptOptions(invocation) });
+  const asText = isUtf8(value) ? value.toString() : null;
+  if (outputOf(invocation).output === 'json')
+    print(json({ ...about, value: asText, base64: value.toString('base64') }));
+  else if (!process.stdout.isTTY) process.stdout.write(value);
+  else if (asText !== null) print(printableLines(asText));
+  else throw new UserError('The value is not text', 'Redirect the output to a file, or give -o json.');
+  return 0;
+};
+
+export const list: Handler = async (invocation) => {
+  const listed = listSecrets({ ...treeOptions(invocation), selectors: invocation.args });
+  logProblems(listed.problems);
+  print(outputOf(invocation).output === 'json' ? json(listed) : listAsText(listed));
+  return listed.ok ? 0 : 1;
+};
+
+export const rekey: Handler = async (invocation) => {
+  const flags = parseFlags(invocation, { group: text, dryRun: toggle });
+  const options = { ...treeOptions(invocation), ...encryptOptions(invocation), ...flags };
+  const report = await rekeySecrets({ ...options, selectors: invocation.args });
+  for (const { file, environment, error } of report.secrets) if (error) log.error({ file, environment }, error);
+  print(outputOf(invocation).output === 'json' ? json(report) : rekeyAsText(report));
+  return report.ok ? 0 : 1;
+};
+
+function choiceOf(invocation: Invocation): SecretChoice {
+  const [service = '', name = ''] = invocation.args;
+  return { ...treeOptions(invocation), ...parseFlags(invocation, { key: text, group: text }), service, name };
 }

@@ -135,9 +135,22 @@ export function vaultTokenFlag(): Option {
   );
 }
 
+export function ageIdentityFlag(): Option {
+  return setting('--age-identity-file <file>', 'age secret keys (default: those in $ALDENTE_AGE_IDENTITY)');
+}
+
 export function credentialFlags(): Option[] {
-  const identity = setting('--age-identity-file <file>', 'age secret keys (default: those in $ALDENTE_AGE_IDENTITY)');
-  return group('Secrets', identity, vaultTokenFlag());
+  return group('Secrets', ageIdentityFlag(), vaultTokenFlag());
+}
+
+export function encryptionFlags(defaultProvider: string): Option[] {
+  return [
+    flag('--provider <name>', defaultProvider).choices(['age', 'vault']),
+    flag('--recipient <key>', 'an age public key; may be repeated (default: the age_recipients setting)').argParser(
+      (recipient: string, earlier: string[] = []) => [...earlier, recipient],
+    ),
+    vaultTokenFlag(),
+  ];
 }
 
 /** These flags add a part of the tree to the plan. */

@@ -1,6 +1,6 @@
 import type { CommandSpec } from '../define.js';
 import { commonFlags } from './deploy.js';
-import { flag, group } from './flags.js';
+import { encryptionFlags, flag, group } from './flags.js';
 
 export const importObjects = (): CommandSpec => ({
   summary: 'Write a config tree from Kubernetes manifests, or from a live namespace',
@@ -14,6 +14,11 @@ export const importObjects = (): CommandSpec => ({
       flag('-n, --namespace <name>', 'for objects that name none (default: default), or the one that --live reads'),
       flag('--tree <name>', "the name of a new tree (default: its first service's)"),
       flag('--service <name>', 'put everything in this service (default: one for each release, or else namespace)'),
+    ),
+    ...group(
+      'Secrets',
+      flag('--secrets', "encrypt the input's Secrets into the tree, under their own names"),
+      ...encryptionFlags('default: age'),
     ),
     ...commonFlags('text', 'json'),
   ],

@@ -1,7 +1,15 @@
-import type { Command } from 'commander';
+import type { Command, Option } from 'commander';
 import { type CommandSpec, defineGroup } from '../define.js';
 import { commonFlags } from './deploy.js';
-import { concurrencyFlag, credentialFlags, flag, shardFlag, sharedClusterFlag, vaultTokenFlag } from './flags.js';
+import {
+  ageIdentityFlag,
+  concurrencyFlag,
+  credentialFlags,
+  encryptionFlags,
+  flag,
+  shardFlag,
+  sharedClusterFlag,
+} from './flags.js';
 
 const handlers = (): Promise<typeof import('../commands/secrets.js')> => import('../commands/secrets.js');
 
@@ -27,19 +35,26 @@ const sync = (): CommandSpec => ({
   load: async () => (await handlers()).sync,
 });
 
+function choiceFlags(): Option[] {
+  return [
+    flag('--key <key>', 'a key of a whole Secret, such as one that was imported'),
+    flag('--group <name>', 'the value for a group of clusters, in place of --cluster'),
+  ];
+}
+
+const ONE_SECRET = {
+  '<service>': 'its service, or _shared',
+  '<name>': 'as in SECRET(name), or [NAMESPACE/]NAME with --key',
+};
+const SERVICES = { '[service...]': 'a service, a glob or _shared (default: all)' };
+
 const set = (): CommandSpec => ({
   summary: 'Encrypt standard input into the config tree',
   details: "The bytes are taken exactly, a final line break too. The file's other environments stay.",
-  args: { '<service>': 'its service, or _shared', '<name>': 'as in SECRET(name)' },
+  args: ONE_SECRET,
   flags: [
-    flag('--provider <name>', 'default: age if there are recipients, else that of the old value').choices([
-      'age',
-      'vault',
-    ]),
-    flag('--recipient <key>', 'an age public key; may be repeated (default: the age_recipients setting)').argParser(
-      (recipient: string, earlier: string[] = []) => [...earlier, recipient],
-    ),
-    vaultTokenFlag(),
+    ...choiceFlags(),
+    ...encryptionFlags('default: age if there are recipients, else that of the old value'),
     flag('--dry-run', 'encrypt, and write nothing'),
     ...commonFlags('text', 'json'),
   ],
@@ -51,6 +66,48 @@ const set = (): CommandSpec => ({
   load: async () => (await handlers()).set,
 });
 
+const get = (): CommandSpec => ({
+  summary: 'Decrypt a secret of the tree, and print its value',
+  details: 'A pipe or a file gets the exact bytes.',
+  args: ONE_SECRET,
+  flags: [...choiceFlags(), ...credentialFlags(), ...commonFlags('text', 'json')],
+  exit: '0 printed; 2 could not run',
+  examples: ['aldente secrets get -c prod shop db_password --age-identity-file prod.key'],
+  load: async () => (await handlers()).get,
+});
+
+const list = (): CommandSpec => ({
+  summary: "List each cluster's secrets, with those that are missing or unused",
+  details: 'It needs no key and no cluster. Without --cluster, it lists every cluster.',
+  args: SERVICES,
+  flags: commonFlags('text', 'json'),
+  exit: '0 listed; 1 a file has errors, so the list may be incomplete; 2 could not run',
+  examples: ['aldente secrets list', 'aldente secrets list -c prod shop -o json'],
+  load: async () => (await handlers()).list,
+});
+
+const rekey = (): CommandSpec => ({
+  summary: "Encrypt the tree's secrets to today's age recipients",
+  details:
+    'Nothing restarts, and a run that is cut off can be run again. Without --cluster or --group, it takes every environment.',
+  args: SERVICES,
+  flags: [
+    flag('--group <name>', 'only the values for this group of clusters'),
+    flag('--dry-run', 'decrypt and encrypt, and write nothing'),
+    ageIdentityFlag(),
+    ...commonFlags('text', 'json'),
+  ],
+  exit: "0 every value has today's recipients; 1 some value was left as it is; 2 could not run",
+  examples: ['aldente secrets rekey --age-identity-file prod.key', 'aldente secrets rekey -c prod shop --dry-run'],
+  load: async () => (await handlers()).rekey,
+});
+
 export function addSecretCommands(program: Command): void {
-  defineGroup(program, 'secrets', 'Encrypt secrets into the tree, and sync them to the cluster', { sync, set });
+  defineGroup(program, 'secrets', 'Encrypt secrets into the tree, and sync them to the cluster', {
+    sync,
+    set,
+    get,
+    list,
+    rekey,
+  });
 }

@@ -12,6 +12,7 @@ export const NEW_KEYS: readonly string[] = [
   ...['init', 'sidecars', 'disruption_budget', 'schedule', 'time_zone', 'before_deploy', 'service_account'],
   ...['container', 'pod', 'workload', 'on_failure', 'rollout_timeout', 'depends_on', 'restart_with'],
   ...['canary', 'observe', 'checks', 'after_deploy', 'use'],
+  'pull_secret',
   ...within('expose', 'name ports type headless annotations labels selector spec host path tls ingress'),
   ...within('autoscaling', 'metrics scaleup_policies name'),
   ...within('persistent_volumes', 'name sub_path access_mode'),

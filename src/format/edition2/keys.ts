@@ -21,6 +21,7 @@ import { nodeKeys } from './features/placement.js';
 import { rolloutKeys } from './features/rollout.js';
 import { replicaKeys } from './features/scaling.js';
 import { scheduleKeys } from './features/schedule.js';
+import { pullSecretKeys } from './features/secrets.js';
 import { serviceAccountKeys } from './features/service-account.js';
 import { claimKeys } from './features/storage.js';
 import { withBetterFix } from './key-fixes.js';
@@ -43,6 +44,7 @@ export const edition2Keys = defineKeys((kit) => ({
   ...scheduleKeys(),
   ...hookKeys(kit),
   ...serviceAccountKeys(kit),
+  ...pullSecretKeys(),
   ...nodeKeys(kit),
   ...patchKeys(),
 }));

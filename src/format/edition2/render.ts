@@ -27,7 +27,7 @@ import { renderPlacement } from './features/placement.js';
 import { adviseOnRollout, judgingOf } from './features/rollout.js';
 import { renderScaling } from './features/scaling.js';
 import { renderSchedule } from './features/schedule.js';
-import { restartDigest } from './features/secrets.js';
+import { renderPullSecrets, restartDigest } from './features/secrets.js';
 import { adviseOnRestricted, renderPodSecurity } from './features/security.js';
 import { renderServiceAccount } from './features/service-account.js';
 import { claimName } from './features/storage.js';
@@ -83,6 +83,7 @@ function render(
   const draft = newDraft(keys, config, facts, scope);
 
   for (const feature of [...POD_FEATURES, renderBounce]) feature(keys, draft);
+  renderPullSecrets(keys, draft);
   renderDisruptionBudget(keys, draft, () => rivalBudget(config));
   const containers = renderContainers(keys, draft, advise);
   if (draft.kind === 'StatefulSet') draft.spec.serviceName = headlessServiceOf(keys, draft.name) ?? draft.name;
@@ -180,7 +181,7 @@ function workloadAround(
 function finishedTemplate(workload: KubeObject, draft: Draft): object {
   const template = templateIn(workload);
   const metadata = { ...recordAt(template, 'metadata') };
-  const restart = restartDigest(draft);
+  const restart = restartDigest(draft, template);
   if (restart) metadata.annotations = { ...stringsAt(metadata, 'annotations'), ...restart };
   if (draft.kind === 'CronJob') metadata.labels = cronJobLabels(stringsAt(metadata, 'labels'), draft);
   const claims = listAt(workload, 'spec', 'volumeClaimTemplates');

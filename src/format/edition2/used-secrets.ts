@@ -18,8 +18,6 @@ export function secretsUsedBy(config: Edition2Config, errors: Problem[]): readon
 /** Most instances name no secret, and then need not be rendered to find that out. */
 function mentionsSecret(node: Node): boolean {
   if (node.kind === 'scalar') return node.source.includes('SECRET(');
-  return (
-    node.kind === 'mapping' &&
-    (node.entries.has('secret_volumes') || [...node.entries.values()].some(({ value }) => mentionsSecret(value)))
-  );
+  if (node.kind === 'list') return node.items.some(mentionsSecret);
+  return node.entries.has('secret_volumes') || [...node.entries.values()].some(({ value }) => mentionsSecret(value));
 }

@@ -4,14 +4,14 @@ import type { KubeObject } from '../../format/bundle.js';
 import { ApiError } from '../../kube/api-error.js';
 import type { KubeClient } from '../../kube/client.js';
 import type { ResourceType } from '../../kube/resources.js';
-import { groupKind, refTo } from '../../kube/resources.js';
+import { groupKind, RESOURCES, refTo } from '../../kube/resources.js';
 import { at, listAt, recordAt, textAt } from '../../values.js';
 import type { Note, Source } from '../objects.js';
 import { asObject, isWorkload } from '../objects.js';
 
 // This file reads every object of one namespace from the API server.
 
-/** These are never listed. Secrets stay where they are, and the others are records that the cluster keeps for itself. */
+/** Not listed with the rest. Secrets are read only on request, and the others are records that the cluster keeps for itself. */
 const NOT_LISTED = new Set([
   'Secret',
   'Event',
@@ -46,6 +46,13 @@ export async function readLive(client: KubeClient, namespace: string, warnings: 
     .catch(skipping(`Namespace ${namespace}, with its labels`));
   if (own === undefined) throw new UserError(`${client.server} has no namespace ${namespace}`, 'Check --namespace.');
   return [asObject(own) ?? [], ...lists].flat().map((object) => ({ object }));
+}
+
+export async function readLiveSecrets(client: KubeClient, namespace: string): Promise<Source[]> {
+  const parse = (item: unknown): KubeObject | undefined =>
+    asObject({ ...recordAt(item), apiVersion: 'v1', kind: 'Secret' });
+  const { items } = await client.list(RESOURCES.Secret, { namespace }, parse);
+  return items.map((object) => ({ object }));
 }
 
 /** This gives each kind once, in the group's best version that has it. */

@@ -1,8 +1,9 @@
 import { builtInKind } from '../../format/built-in-kinds.js';
 import type { KubeObject } from '../../format/bundle.js';
 import { ALDENTE_LABEL, PAASTA_LABEL } from '../../format/label-keys.js';
+import { secretsNamedIn } from '../../format/secret-names.js';
 import { groupKind } from '../../kube/resources.js';
-import { at, isRecord, listAt, textAt } from '../../values.js';
+import { at, listAt, textAt } from '../../values.js';
 import type { Note, Source } from '../objects.js';
 import { describeObject, isFromServer, isKind, noteOn } from '../objects.js';
 import { tidy } from './tidy.js';
@@ -46,7 +47,7 @@ export function select(all: readonly KubeObject[]): ImportSelection {
     .map(({ metadata }) => `${metadata.namespace}/${metadata.name}`);
   const used = kept
     .filter(builtInKind)
-    .flatMap((object) => secretsNamedIn(at(object, 'spec'), '').map((name) => `${object.metadata.namespace}/${name}`));
+    .flatMap((object) => secretsNamedIn(at(object, 'spec')).map((name) => `${object.metadata.namespace}/${name}`));
   return {
     wanted: kept.filter((object) => !isHook(object)),
     hooks: kept.filter(isHook),
@@ -122,9 +123,21 @@ function isHook(object: KubeObject): boolean {
   return isKind(object, 'Job.batch', 'Pod') || !/install|upgrade|Sync\b/.test(events.join());
 }
 
-function secretsNamedIn(value: unknown, field: string): string[] {
-  if (Array.isArray(value)) return value.flatMap((item) => secretsNamedIn(item, field));
-  if (!isRecord(value)) return field === 'secretName' && typeof value === 'string' ? [value] : [];
-  const name = /^(secret(Key)?Ref|secret|imagePullSecrets)$/.test(field) ? textAt(value, 'name') : undefined;
-  return name ? [name] : Object.entries(value).flatMap(([inner, each]) => secretsNamedIn(each, inner));
+/** The Secrets that a tree may keep. One that a controller renews would go stale there. */
+export function selectSecrets(sources: readonly Source[]): { wanted: Source[]; leftOut: Note[] } {
+  const whyNot = (secret: KubeObject): string | undefined => {
+    if (isHook(secret)) return 'It is a hook that no install or upgrade needs.';
+    if (at(secret, 'metadata', 'annotations', 'cert-manager.io/certificate-name')) return 'cert-manager renews it.';
+    if (at(secret, 'type') === 'kubernetes.io/service-account-token' && at(secret, 'data', 'token'))
+      return 'Its token is valid only in the cluster that issued it.';
+    return whyLeftOut(secret, new Map());
+  };
+  const secrets = sources.filter(({ object }) => isKind(object, 'Secret') && !isClustersOwn(object, new Map()));
+  return {
+    wanted: secrets.filter(({ object }) => !whyNot(object)),
+    leftOut: secrets.flatMap(({ object }) => {
+      const reason = whyNot(object);
+      return reason ? noteOn(object, reason) : [];
+    }),
+  };
 }

@@ -10,7 +10,7 @@ import { selectorsIn } from '../../format/edition2/selectors.js';
 import type { ClusterFacts } from '../../format/facts.js';
 import { identityLabels } from '../../format/identity.js';
 import { APP_LABEL } from '../../format/label-keys.js';
-import { secretNames } from '../../format/names.js';
+import { namesOfSecret } from '../../format/secret-names.js';
 import type { KubeClient } from '../../kube/client.js';
 import { RESOURCES } from '../../kube/resources.js';
 import type { Problem } from '../../results.js';
@@ -100,8 +100,7 @@ async function assertInputsDeployed(
 ): Promise<void> {
   const fix = `Run "aldente apply ${bundle.id}" first.`;
   const unsynced = secrets.find(
-    ({ namespace, owner, name }) =>
-      facts.signature(namespace, secretNames(namespace, 'secret', owner, name).signature) === undefined,
+    (use) => use.form !== 'tls' && facts.signature(use.namespace, namesOfSecret(use).signature) === undefined,
   );
   if (unsynced) throw new UserError(`The secret ${unsynced.name} of ${bundle.id} is not in the cluster`, fix);
   const files = bundle.members.filter(({ kind }) => kind === 'ConfigMap').map(refOf);

@@ -1,13 +1,16 @@
 import type { ClusterFacts } from '../../format/facts.js';
 import { otherTreeOf } from '../../format/identity.js';
 import { ALDENTE_LABEL } from '../../format/label-keys.js';
+import { wholeSecretsNamedBy } from '../../format/secret-names.js';
 import type { LiveObject } from '../../kube/live.js';
 import { describeRef, keyOf, refTo } from '../../kube/resources.js';
 import type { PlanOptions } from '../../options.js';
-import { providerOf } from '../../secrets/providers/provider.js';
+import { secretId, useWithId } from '../../secrets/file.js';
 import type { TreeSecrets, WantedSecret } from '../../secrets/wanted.js';
+import { hasKnownFormat } from '../../secrets/wanted.js';
 import { groupBy } from '../../values.js';
 import {
+  isAdoption,
   refsOf,
   serviceLabel,
   serviceLabelOf,
@@ -26,6 +29,7 @@ import type { Change, Step } from './step.js';
 import { invalid, isChange, stepKey } from './step.js';
 
 interface SecretContext extends Pick<PlanContext, 'target' | 'snapshot'> {
+  readonly options?: Pick<PlanOptions, 'adopt'>;
   /** This run syncs secrets and nothing else. */
   readonly isAlone?: boolean;
 }
@@ -55,13 +59,14 @@ export function planSecret(wanted: WantedSecret, context: SecretContext): Step {
   if ('error' in listed) return { type: 'invalid', ...about, reason: listed.error.message };
   const secret = context.snapshot.get(refs.secret);
   const configMap = context.snapshot.get(refs.signature);
-  const obstacle = obstacleIn(secret, wanted) ?? obstacleIn(configMap, wanted);
+  const adopts = isAdoption(wanted, secret);
+  const obstacle = obstacleIn(secret, wanted, adopts && context.options?.adopt) ?? obstacleIn(configMap, wanted);
   if (obstacle) return { type: 'withheld', ...about, cause: 'stranger', reason: obstacle };
 
   const signed = configMap?.data.signature;
   const written = secret && (secret.annotations[WRITTEN_SIGNATURE] ?? signed);
-  if (signed === wanted.signature && written === signed) return { type: 'unchanged', ...about };
-  if (!providerOf(wanted.ciphertext)) {
+  if (signed === wanted.signature && written === signed && !adopts) return { type: 'unchanged', ...about };
+  if (!hasKnownFormat(wanted)) {
     const cause = "the ciphertext is neither age's nor Vault transit's, and Yelp's own format is private";
     const fix = `Leave this secret to Yelp's sync job, or set it again with "aldente secrets set".`;
     return { type: 'invalid', ...about, reason: `${wanted.path}: ${cause}. ${fix}` };
@@ -70,12 +75,12 @@ export function planSecret(wanted: WantedSecret, context: SecretContext): Step {
     type: 'change',
     ...about,
     action: secret ? 'related' : 'create',
-    reason: reasonFor(wanted, signed, context),
+    reason: adopts ? 'It is taken over.' : reasonFor(wanted, signed, context),
     prerequisites: secret ? [] : missingFromNamespace(wanted.namespace, context),
     // The signature goes last: it is what restarts pods, and they must find the new value.
     ...asOnePart('add', combine(writeSecret(wanted, secret, signed), writeSignature(wanted, configMap))),
     restarts: 0,
-    secret: wanted,
+    secret: adopts ? { ...wanted, isAdoption: true } : wanted,
   };
 }
 
@@ -108,16 +113,17 @@ export function withPlannedSignatures(
 }
 
 function reasonFor(
-  { signature }: WantedSecret,
+  { signature, form }: WantedSecret,
   signed: string | undefined,
   { isAlone }: SecretContext,
 ): string | undefined {
   if (signed === undefined) return undefined;
   if (signed === signature) return 'Its value is put back.';
+  if (form === 'registry' || form === 'tls') return 'A new value, which restarts nothing.';
   return `A new value. Instances whose config sha includes it restart${isAlone ? ' in the next pass' : ''}.`;
 }
 
-function obstacleIn(live: LiveObject | undefined, wanted: WantedSecret): string | undefined {
+function obstacleIn(live: LiveObject | undefined, wanted: WantedSecret, mayAdopt = false): string | undefined {
   if (!live) return undefined;
   const label = serviceLabelOf(live);
   const [controller] = live.ownerReferences;
@@ -129,8 +135,12 @@ function obstacleIn(live: LiveObject | undefined, wanted: WantedSecret): string 
   if (cluster !== wanted.cluster)
     return `${describeRef(live)} is labelled for cluster ${cluster}. Check --cluster and the kubeconfig, or give each cluster its own namespace.`;
   if (label !== undefined && label !== serviceLabel(wanted)) return say(`belongs to the service ${label}`);
+  if (wanted.whole && live.labels[ALDENTE_LABEL.instance]) return say('is in manifests/ too');
   // A signature counts by its name, with or without labels.
-  if (label === undefined && live.data.signature === undefined) return say('was not made by a secret sync');
+  if (label === undefined && live.data.signature === undefined && !mayAdopt) {
+    if (!wanted.whole || live.type.kind !== 'Secret') return say('was not made by a secret sync');
+    return `${describeRef(live)} exists, and was not made by this tree. Give --adopt to take it over, or remove ${wanted.path}.`;
+  }
   return live.deletionTimestamp && `${describeRef(live)} is being deleted. Sync again once its finalizers let it go.`;
 }
 
@@ -145,9 +155,15 @@ function collision(secret: WantedSecret, same: readonly WantedSecret[], { snapsh
   return { type: 'invalid', subject: 'secret', id: secret.id, target, reason };
 }
 
-/** A change that starts pods from a new template waits until the secrets that they use are in place. */
+/** A change waits until the secrets of its new pods are in place, and the certificate of an Ingress that it writes. */
 export function needingSecrets(step: Step): Step {
-  if (!isChange(step) || step.action === 'scale' || step.action === 'related') return step;
-  const secrets = step.bundle?.needs.secrets.map((id) => stepKey({ subject: 'secret', id })) ?? [];
-  return { ...step, after: [...(step.after ?? []), ...secrets] };
+  if (!isChange(step) || !step.bundle) return step;
+  const { bundle, action, writes } = step;
+  const startsPods = action !== 'scale' && action !== 'related';
+  const writesIngress = writes.some(({ ref }) => ref.type.kind === 'Ingress');
+  if (!startsPods && !writesIngress) return step;
+  const ids = [...bundle.needs.secrets, ...(startsPods ? wholeSecretsNamedBy(bundle).map(secretId) : [])].filter(
+    (id) => (useWithId(id).form === 'tls' ? writesIngress : startsPods),
+  );
+  return { ...step, after: [...(step.after ?? []), ...ids.map((id) => stepKey({ subject: 'secret', id }))] };
 }

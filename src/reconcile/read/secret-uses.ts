@@ -17,7 +17,7 @@ import { resourceKinds, secretsInSpec } from '../../format/resources.js';
 import type { PassOptions } from '../../options.js';
 import type { Problem } from '../../results.js';
 import type { SecretUse } from '../../secrets/file.js';
-import { readSecretFile, SHARED_SERVICE, secretsFolder, secretsIn } from '../../secrets/file.js';
+import { plainSecretsOf, readSecretFile, SHARED_SERVICE, wholeSecretsOf } from '../../secrets/file.js';
 import type { TreeSecrets } from '../../secrets/wanted.js';
 import { readSecrets } from '../../secrets/wanted.js';
 
@@ -65,13 +65,13 @@ export function readServiceSecrets(
 }
 
 /** What goes wrong is added to `problems`, and the rest is still found. */
-function usesIn(
+export function usesIn(
   root: Folder,
   service: string,
   run: Run,
   scope: SecretSyncFlags,
   problems: Problem[],
-  read: Service | undefined,
+  read?: Service,
 ): SecretUse[] {
   if (scope.onlyExtraNamespaces) return extraUsesOf(root, service, problems);
   if (run.edition === 2) return edition2Uses(root, service, run, problems, read);
@@ -86,14 +86,17 @@ function usesIn(
 
 function everythingOf(root: Folder, service: string, namespace: string, problems: Problem[]): SecretUse[] {
   return [service, SHARED_SERVICE].flatMap((owner) =>
-    secretsIn(collectProblems(problems, () => secretsFolder(root, owner))).map((name) => ({ owner, name, namespace })),
+    (collectProblems(problems, () => plainSecretsOf(root, owner)) ?? []).map(({ name }) => ({
+      owner,
+      name,
+      namespace,
+    })),
   );
 }
 
 function extraUsesOf(root: Folder, owner: string, problems: Problem[]): SecretUse[] {
-  const folder = collectProblems(problems, () => secretsFolder(root, owner));
-  return secretsIn(folder).flatMap((name) => {
-    const namespaces = collectProblems(problems, () => readSecretFile(folder, name))?.extra_namespaces ?? [];
+  return (collectProblems(problems, () => plainSecretsOf(root, owner)) ?? []).flatMap(({ name }) => {
+    const namespaces = collectProblems(problems, () => readSecretFile(root, { owner, name }))?.extra_namespaces ?? [];
     return namespaces.map((namespace) => ({ owner, name, namespace }));
   });
 }
@@ -140,5 +143,8 @@ function edition2Uses(
         }))
       : [],
   );
-  return [...ofInstances, ...ofResources];
+  const wholes = (collectProblems(found, () => wholeSecretsOf(root, name)) ?? []).map(
+    (whole): SecretUse => ({ owner: name, name: whole.name, namespace: whole.wholeIn, form: 'whole' }),
+  );
+  return [...ofInstances, ...ofResources, ...wholes];
 }

@@ -14,7 +14,7 @@ import { UserError } from '../../errors.js';
 import type { KindResources, ResourceKind } from '../../format/resources.js';
 import { renderResources, resourceKinds } from '../../format/resources.js';
 import type { PassOptions } from '../../options.js';
-import { environmentOf, hasEnvironment } from '../../secrets/file.js';
+import { environmentOf, hasEnvironment } from '../../secrets/environments.js';
 import type { TreeSecrets } from '../../secrets/wanted.js';
 import { mergeSecrets } from '../../secrets/wanted.js';
 import { Checkout } from './checkout.js';

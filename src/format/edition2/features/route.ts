@@ -12,6 +12,7 @@ import { addMember, recordOf } from '../draft.js';
 import type { KeyScope } from '../key-scope.js';
 import { fillIn } from '../placeholders.js';
 import { checkMetadata, checkName, portReference, textButNoFlag, textLike } from '../types.js';
+import { secretFor } from './secrets.js';
 
 const oneOrSeveral = z.union(
   [textButNoFlag, t.strings.refine((all) => all.length > 0, { abort: true })],
@@ -30,7 +31,9 @@ export const routeKeys = (kit: Kit) => ({
   tls: z
     .union([t.boolean, textLike(/^(?!true$|false$)/)], 'true, or the name of a Secret')
     .optional()
-    .describe("The Secret that has the host's certificate. `true` means `<name>-tls`."),
+    .describe(
+      "The Secret that has the host's certificate. `true` means `<name>-tls`. `SECRET(name)` or `SHARED_SECRET(name)` is one that the tree keeps.",
+    ),
   ingress: kit
     .struct({
       ...ingressKeys(kit),
@@ -139,8 +142,7 @@ function addIngress(
   scope: KeyScope,
 ): void {
   const { name, annotations, hosts, paths, pathType } = route;
-  const secretName = tls === true ? `${name}-tls` : tls || undefined;
-  if (secretName !== undefined) checkName(scope, ['tls'], secretName, 'a Secret', DNS_SUBDOMAIN);
+  const secretName = tls ? secretFor(tls === true ? `${name}-tls` : tls, 'tls', draft, scope.within('tls')) : undefined;
   if (className !== undefined) checkName(scope, ['ingress', 'class'], className, 'an IngressClass', DNS_SUBDOMAIN);
   if (className !== undefined && (annotations?.[CLASS_ANNOTATION] ?? className) !== className)
     scope.error(

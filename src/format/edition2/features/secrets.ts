@@ -1,18 +1,29 @@
 // This file has the tree's own secrets, and the annotation that restarts pods when one of them changes.
 
+import * as z from 'zod';
 import type { Kit } from '../../../config/schema/kit.js';
 import * as t from '../../../config/schema/types.js';
 import { digest } from '../../../hash/edition2-sha.js';
+import type { SecretForm } from '../../../secrets/file.js';
 import { SHARED_SERVICE } from '../../../secrets/file.js';
+import { isImported } from '../../../secrets/signature.js';
+import { DNS_SUBDOMAIN, recordAt, without } from '../../../values.js';
 import type { Labels } from '../../bundle.js';
 import { RESTART_DIGEST } from '../../label-keys.js';
-import { secretNames } from '../../names.js';
+import { namesOfSecret, secretsNamedIn, wholeSignatureName } from '../../secret-names.js';
 import type { ContainerDraft, Draft, KeysOf } from '../draft.js';
 import type { KeyScope } from '../key-scope.js';
-import { fileMode, slug } from '../types.js';
+import { checkName, fileMode, slug, textButNoFlag } from '../types.js';
 import { mount } from './mounts.js';
 
-/** This annotation is on a pod template only if there is a signature or a `force_bounce`. */
+export const pullSecretKeys = () => ({
+  pull_secret: z
+    .union([textButNoFlag, t.strings], 'text, or a list')
+    .optional()
+    .describe(
+      'The login for a private registry, or several: `SHARED_SECRET(name)`, `SECRET(name)`, or the name of an existing Secret.',
+    ),
+});
 
 export const secretVolumeKeys = (kit: Kit) => ({
   secret_volumes: t
@@ -43,6 +54,7 @@ export function useSecret(
   scope: KeyScope,
   name: string,
   isShared = false,
+  form?: SecretForm,
 ): string {
   if (!/^[\w-]*[A-Za-z0-9]$/.test(name))
     scope.error(
@@ -51,8 +63,22 @@ export function useSecret(
       'Use letters, digits, _ and -, and end with a letter or a digit.',
     );
   const owner = isShared ? SHARED_SERVICE : config.service;
-  secrets.push({ owner, name, namespace, neededBy: { id: config.id, at: scope.node() ?? config.source } });
-  return secretNames(namespace, 'secret', owner, name).secret;
+  const use = { owner, name, namespace, form, neededBy: { id: config.id, at: scope.node() ?? config.source } };
+  secrets.push(use);
+  return namesOfSecret(use).secret;
+}
+
+/** The Secret for text that is `SECRET(name)` or `SHARED_SECRET(name)`. Any other text names an existing one. */
+export function secretFor(text: string, form: SecretForm, draft: Draft, scope: KeyScope): string {
+  const [, shared, name] = /^\s*(SHARED_)?SECRET\(([^()]*)\)\s*$/.exec(text) ?? [];
+  if (name !== undefined) return useSecret(draft, scope, name, shared !== undefined, form);
+  checkName(scope, [], text, 'a Secret', DNS_SUBDOMAIN);
+  return text;
+}
+
+export function renderPullSecrets({ pull_secret: written = [] }: KeysOf<typeof pullSecretKeys>, draft: Draft): void {
+  const names = [written].flat().map((text) => secretFor(text, 'registry', draft, draft.scope.within('pull_secret')));
+  if (names.length > 0) draft.pod.imagePullSecrets = Array.from(new Set(names), (name) => ({ name }));
 }
 
 export function renderSecretVolumes(
@@ -76,11 +102,22 @@ export function renderSecretVolumes(
   }
 }
 
-export function restartDigest({ config, facts, secrets }: Draft): Labels | undefined {
-  const signatures = secrets.flatMap(({ namespace, owner, name }) => {
-    const signature = facts.signature(namespace, secretNames(namespace, 'secret', owner, name).signature);
-    return signature === undefined ? [] : [[`${owner}.${name}`, signature] as const];
+/**
+ * On a pod template only if there is a signature or a `force_bounce`. Running pods read neither a registry's login nor
+ * an Ingress's certificate, so those restart nothing.
+ */
+export function restartDigest({ config, facts, secrets, namespace }: Draft, template: unknown): Labels | undefined {
+  const ofValues = secrets.flatMap((use) => {
+    const signature = use.form ? undefined : facts.signature(namespace, namesOfSecret(use).signature);
+    return signature === undefined ? [] : [[`${use.owner}.${use.name}`, signature] as const];
   });
+  const ours = secrets.map((use) => namesOfSecret(use).secret);
+  const named = new Set(secretsNamedIn(without(recordAt(template, 'spec'), 'imagePullSecrets')));
+  const ofWholes = [...named].flatMap((name) => {
+    const signature = ours.includes(name) ? undefined : facts.signature(namespace, wholeSignatureName(name));
+    return signature === undefined || isImported(signature) ? [] : [[`Secret/${name}`, signature] as const];
+  });
+  const signatures = [...ofValues, ...ofWholes];
   const { forceBounce } = config.release;
   if (signatures.length === 0 && forceBounce === undefined) return undefined;
   return {
