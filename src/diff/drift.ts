@@ -54,6 +54,13 @@ export function meanTheSame(left: unknown, right: unknown): boolean {
   return differences(POD_TEMPLATE, left, right).every(isOnlyOrder);
 }
 
+/** Passes over the fields of `sent` that the server drops. */
+export function meanTheSameOnceStored(stored: unknown, sent: unknown): boolean {
+  return differences(POD_TEMPLATE, stored, sent).every(
+    (found) => isOnlyOrder(found) || (found.before === undefined && isDroppedByServer(found.path)),
+  );
+}
+
 /** The order of volumes, mounts and ports makes no difference to a pod. */
 function isOnlyOrder({ path, before, after }: Difference): boolean {
   return /^(volumes|volumeMounts|ports)$/.test(String(path.at(-1))) && Array.isArray(before) && Array.isArray(after);

@@ -1,3 +1,5 @@
+import type { Model } from '../config/fields/field-type.js';
+import { isModel } from '../config/fields/field-type.js';
 import { didYouMean } from '../config/schema/explain.js';
 
 // This file lists the kinds that Kubernetes itself serves and that people write, so that a manifest can be checked with
@@ -66,4 +68,10 @@ export function whyUnknown(object: Named): UnknownKind | undefined {
   const fix = suggestion ? `Did you mean ${suggestion}?` : "Correct the kind, or give it its CRD's apiVersion.";
   const isCertain = isClosed || suggestion !== undefined;
   return { field: 'kind', message: `there is no kind ${kind} in ${apiVersion}`, fix, isCertain };
+}
+
+/** This gives `undefined` for a kind that is not Kubernetes' own, or whose fields we don't know. */
+export function modelOf(object: Named): Model | undefined {
+  const model = `${object.apiVersion.replace(/^.*\//, '').toUpperCase()}${object.kind}`;
+  return builtInKind(object) && isModel(model) ? model : undefined;
 }

@@ -1,4 +1,5 @@
 import { at, listAt } from '../values.js';
+import { MAIN_CONTAINER } from './label-keys.js';
 
 // This file says what rendering gives the planner. It is plain JSON, and says nothing of the config format that it came
 // from.
@@ -68,6 +69,13 @@ export function templatePath(kind: unknown): string[] {
 
 export function templateIn(workload: unknown): unknown {
   return at(workload, ...templatePath(at(workload, 'kind')));
+}
+
+/** The container that runs the instance's image. */
+export function mainContainerIn(workload: unknown): unknown {
+  const containers = listAt(templateIn(workload), 'spec', 'containers');
+  const name = at(workload, 'metadata', 'annotations', MAIN_CONTAINER);
+  return containers.find((container) => at(container, 'name') === name) ?? containers[0];
 }
 
 /** This is what pods need around them. Instances share these, so they are never deleted. The namespace is one more. */

@@ -1,5 +1,4 @@
 import { didYouMean } from '../config/schema/explain.js';
-import type { Labels } from './bundle.js';
 
 // These are all the labels and annotations that rendering can set. Any other on a live object is someone else's, and
 // stays.
@@ -37,7 +36,16 @@ export const APP_LABEL = {
   name: 'app.kubernetes.io/name',
   instance: 'app.kubernetes.io/instance',
   managedBy: 'app.kubernetes.io/managed-by',
+  version: 'app.kubernetes.io/version',
 } as const;
+
+/** On a workload whose main container is not the first of its pod: that container's name. */
+export const MAIN_CONTAINER = 'aldente.dev/main-container';
+
+/** On a ServiceAccount: its `automountServiceAccountToken`, since only its metadata is listed. */
+export const MOUNTS_TOKEN = 'aldente.dev/mounts-token';
+
+export const DEFAULT_CONTAINER = 'kubectl.kubernetes.io/default-container';
 
 export const REGISTRATION_PREFIX = 'registrations.paasta.yelp.com/';
 
@@ -83,7 +91,7 @@ export function paastaSelectorLabels({
 }: {
   readonly service: string;
   readonly instance: string;
-}): Labels {
+}): Record<string, string> {
   return { [PAASTA_LABEL.service]: service, [PAASTA_LABEL.instance]: instance };
 }
 
@@ -140,7 +148,7 @@ export const EKS_LABEL = 'paasta.yelp.com/eks';
 /** Operators read these, and `start`, `stop` and `restart` write them. */
 export const DESIRED_STATE_ANNOTATIONS = ['paasta.yelp.com/desired_state', 'yelp.com/desired_state'] as const;
 
-export function stateAnnotations(state: string): Labels {
+export function stateAnnotations(state: string): Record<string, string> {
   return Object.fromEntries(DESIRED_STATE_ANNOTATIONS.map((key) => [key, state]));
 }
 

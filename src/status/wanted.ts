@@ -1,7 +1,7 @@
 import type { Edition2Config } from '../config/edition2/service.js';
 import type { InstanceConfig } from '../config/paasta/instance.js';
 import type { KubeObject, PrimaryBundle } from '../format/bundle.js';
-import { templateIn } from '../format/bundle.js';
+import { mainContainerIn } from '../format/bundle.js';
 import { renderEdition2 } from '../format/edition2/render.js';
 import { EMPTY_CLUSTER } from '../format/facts.js';
 import { codeVersion } from '../format/frozen/code-version.js';
@@ -87,7 +87,7 @@ export class WantedByKeys implements Wanted {
 
 export function wantedByBundle(config: Edition2Config, rendered: PrimaryBundle): Wanted {
   const { primary, members, rollout, beforeDeploy } = asStarted(config, rendered);
-  const [main] = listAt(templateIn(primary), 'spec', 'containers');
+  const main = mainContainerIn(primary);
   const hpa = members.find(({ kind }) => kind === 'HorizontalPodAutoscaler')?.metadata.name;
   return {
     config,

@@ -3,7 +3,7 @@ import type { Difference } from '../diff/compare.js';
 import type { KubeObject } from '../format/bundle.js';
 import { templateIn, templatePath } from '../format/bundle.js';
 import { conventionOf } from '../format/convention.js';
-import { INSTANCE_TYPE } from '../format/label-keys.js';
+import { INSTANCE_TYPE, MAIN_CONTAINER } from '../format/label-keys.js';
 import type { LiveObject } from '../kube/live.js';
 import { at, listAt, recordAt, stringsAt, textAt } from '../values.js';
 import type { AnnotationChanges } from './annotations.js';
@@ -28,6 +28,10 @@ export function variableOf(template: unknown, name: string): string | undefined 
 /** This gives the image of the main container, which is the one of that name if there is one. */
 export function imageOf(template: unknown, name?: string): string | undefined {
   return textAt(mainContainer(template, name), 'image');
+}
+
+export function mainImageOf(workload: unknown): string | undefined {
+  return imageOf(templateIn(workload), textAt(workload, 'metadata', 'annotations', MAIN_CONTAINER));
 }
 
 /** A config may override the variable that tells the instance type. The workload then needs a mark to be deleted later. */

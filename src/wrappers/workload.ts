@@ -1,12 +1,12 @@
 import type { Target } from '../config/target.js';
 import type { Difference } from '../diff/compare.js';
-import { driftOf, type ForeignFields, meanTheSame } from '../diff/drift.js';
+import { driftOf, type ForeignFields, meanTheSame, meanTheSameOnceStored } from '../diff/drift.js';
 import type { Shape } from '../diff/shape.js';
 import type { KubeObject, Labels, PrimaryBundle } from '../format/bundle.js';
-import { templateIn, templatePath } from '../format/bundle.js';
+import { mainContainerIn, templateIn, templatePath } from '../format/bundle.js';
 import { conventionOf } from '../format/convention.js';
 import { parseImage } from '../format/image.js';
-import { ALDENTE_LABEL, DOCKER_IMAGE, INSTANCE_TYPE, PAASTA_LABEL } from '../format/label-keys.js';
+import { ALDENTE_LABEL, DOCKER_IMAGE, INSTANCE_TYPE, MAIN_CONTAINER, PAASTA_LABEL } from '../format/label-keys.js';
 import type { KubeClient } from '../kube/client.js';
 import type { LiveObject } from '../kube/live.js';
 import { type PatchOperation, pointer } from '../kube/patch.js';
@@ -78,6 +78,10 @@ export abstract class WorkloadWrapper extends Application {
 
   get template(): unknown {
     return at(this.live, ...this.templatePath);
+  }
+
+  get image(): string | undefined {
+    return imageOf(this.template, this.live.annotations[MAIN_CONTAINER]);
   }
 
   /** This says whether the pod is one of its replicas. Another workload's selector may match the same pods. */
@@ -175,7 +179,7 @@ export abstract class WorkloadWrapper extends Application {
   runsOtherCode(desired: KubeObject): boolean {
     const { metadata } = desired;
     const template = templateIn(desired);
-    const main = textAt(listAt(template, 'spec', 'containers')[0], 'name');
+    const main = textAt(mainContainerIn(desired), 'name');
     const [live, wanted] = [this.template, template].map((pod) => parseImage(imageOf(pod, main) ?? ''));
     const hasOtherVersion =
       [PAASTA_LABEL.gitSha, PAASTA_LABEL.imageVersion].some(
@@ -192,10 +196,10 @@ export abstract class WorkloadWrapper extends Application {
 
   /** Where the sha is not in the template, a template that already means the same is left alone. */
   needsNewTemplate({ primary, configSha }: PrimaryBundle): boolean {
-    return (
-      this.configSha !== configSha &&
-      (conventionOf(primary).labelsPods || !meanTheSame(this.template, nextTemplate(this.live, primary)))
-    );
+    if (this.configSha === configSha) return false;
+    // The earlier tool has sent the same fields, so one that no server knows has been dropped already.
+    const isSame = this.isManaged ? meanTheSame : meanTheSameOnceStored;
+    return conventionOf(primary).labelsPods || !isSame(this.template, nextTemplate(this.live, primary));
   }
 
   get wasEditedByOthers(): boolean {

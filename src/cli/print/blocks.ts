@@ -2,6 +2,7 @@
 
 import { MANIFESTS } from '../../config/instance.js';
 import { instanceOf } from '../../config/selector.js';
+import { ALDENTE_LABEL, APP_LABEL, isReservedKey } from '../../format/label-keys.js';
 import { describeChange } from '../../reconcile/report/changes.js';
 import { doesRestart } from '../../reconcile/report/report.js';
 import type { ClusterReport, StepReport } from '../../results.js';
@@ -58,6 +59,15 @@ function stepLines(steps: readonly StepReport[]): string {
   return lines.join('\n');
 }
 
+function isAdoptionMark({ field, before }: FieldChange): boolean {
+  return before === null && field.endsWith(`label ${ALDENTE_LABEL.service}`);
+}
+
+function isOwnMetadata({ field, before, after }: FieldChange): boolean {
+  const [, key = ''] = /(?:^| )(?:label|annotation) (\S+)$/.exec(field) ?? [];
+  return key === APP_LABEL.managedBy ? after === 'aldente' : before === null && isReservedKey(key);
+}
+
 function linesOf({ id, action, planned, changes, drift, object, steps }: InstanceReport): string[] {
   const hasPrimary = object !== undefined && instanceOf(id) !== MANIFESTS;
   // The reason already tells of a workload's `before_deploy`, whose Jobs come and go with each version.
@@ -79,12 +89,15 @@ function linesOf({ id, action, planned, changes, drift, object, steps }: Instanc
     ].map(([label, same]) => (same.length > 1 ? `${label} ×${same.length}` : label));
     return labels.length > 0 ? [`${verb} ${labels.join(', ')}`] : [];
   };
+  const marked = new Set(changes.filter(isAdoptionMark).map(({ kind }) => shortKind(kind)));
+  const isSummedUp = (change: FieldChange): boolean => marked.has(shortKind(change.kind)) && isOwnMetadata(change);
   const created = new Set(wholes.map(({ kind }) => kind));
   return [
     ...objects('deletes', 'before'),
     ...objects('creates', 'after'),
+    ...(marked.size > 0 ? [`adds aldente's labels to ${[...marked].join(', ')}`] : []),
     ...changes
-      .filter(({ field }) => field !== '')
+      .filter((change) => change.field !== '' && !isSummedUp(change))
       .map(({ kind, field, before, after }) =>
         created.has(kind) && before === null && !after?.includes('\n')
           ? `${field}: ${after}`

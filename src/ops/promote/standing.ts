@@ -10,7 +10,6 @@ import { headOf } from '../../reconcile/revisions/history.js';
 import type { ServiceRecord } from '../../reconcile/revisions/record.js';
 import { describeSpan, listAt, textAt } from '../../values.js';
 import { CronJobWrapper } from '../../wrappers/cron-job.js';
-import { imageOf } from '../../wrappers/pod-template.js';
 import type { WorkloadWrapper } from '../../wrappers/workload.js';
 
 export interface Proven {
@@ -98,7 +97,7 @@ function faultOf(workload: WorkloadWrapper, version: Version, record: ServiceRec
   // A webhook that points images at a mirror, or pins their digests, leaves no drift.
   const edited = deployed
     ? workload.drift(deployed).find(({ path }) => path.at(-1) === 'image')?.before
-    : [imageOf(workload.template)].find((image) => !isSameImage(image, version.image));
+    : [workload.image].find((image) => !isSameImage(image, version.image));
   if (edited !== undefined)
     return `${workload} was edited by hand to run ${edited}, which no revision has. Put that image in the tree, or undo it with "aldente reconcile --repair-drift".`;
   const { replicas } = workload;

@@ -1,7 +1,7 @@
 // This file has differences between objects, in the words that a reviewer would use.
 
 import { type Difference, differences, type Segment } from '../../diff/compare.js';
-import { templateIn } from '../../format/bundle.js';
+import { mainContainerIn } from '../../format/bundle.js';
 import { ALDENTE_LABEL, DOCKER_IMAGE, PAASTA_LABEL } from '../../format/label-keys.js';
 import { sanitizeName } from '../../format/names.js';
 import type { FieldChange } from '../../results.js';
@@ -31,7 +31,7 @@ const ECHOES: readonly (readonly [RegExp, RegExp])[] = [
   [/^env PAASTA_(IMAGE_VERSION|DEPLOY_GROUP)$/, /label paasta.yelp.com\/(image_version|deploy_group)$/],
 ];
 const NOISE = new RegExp(
-  `label (${PAASTA_LABEL.configSha}|yelp\\.com/paasta_\\w+)$|(label|annotation) aldente\\.dev/(config-sha|applied-\\w+|fields|restart-digest|stopped)$`,
+  `label (${PAASTA_LABEL.configSha}|yelp\\.com/paasta_\\w+)$|(label|annotation) aldente\\.dev/(config-sha|applied-\\w+|fields|restart-digest|stopped|main-container|mounts-token)$`,
 );
 
 export function changesIn({ ref, before, after }: Edit, instance: string, isPrimary: boolean): FieldChange[] {
@@ -44,7 +44,7 @@ export function changesIn({ ref, before, after }: Edit, instance: string, isPrim
     before: before === undefined ? null : ref.name,
     after: after === undefined ? null : ref.name,
   };
-  const [container] = isPrimary ? listAt(templateIn(after), 'spec', 'containers') : [];
+  const container = isPrimary ? mainContainerIn(after) : undefined;
   const essentials = Object.entries({
     image: at(container, 'image'),
     replicas: container && at(after, 'spec', 'replicas'),

@@ -1,3 +1,4 @@
+import { DEFAULT_CONTAINER } from '../../format/label-keys.js';
 import type { KubeClient } from '../../kube/client.js';
 import { statusWord } from '../../kube/pod-status.js';
 import type { Pod } from '../../kube/pods.js';
@@ -16,8 +17,6 @@ export interface ContainerChoice {
   readonly container: string | undefined;
   readonly allContainers: boolean;
 }
-
-const DEFAULT_CONTAINER = 'kubectl.kubernetes.io/default-container';
 
 /** The pods of an instance whose config can't be read are looked for in every namespace. */
 export async function selectedPods(client: KubeClient, { target, instances }: Selected): Promise<InstancePod[]> {

@@ -7,8 +7,9 @@ import { parseLive } from '../../kube/live.js';
 import { undisputedFields } from '../../kube/managed-fields.js';
 import type { ObjectRef, ResourceType } from '../../kube/resources.js';
 import { keyOf } from '../../kube/resources.js';
-import { at, isRecord, listAt, recordAt } from '../../values.js';
+import { at, listAt, recordAt } from '../../values.js';
 import type { Update } from '../update.js';
+import { adoptedPart } from './inheritance.js';
 
 // This file writes the members of the kinds that have no patcher. Server-side apply removes the fields that were
 // dropped from the config.
@@ -47,30 +48,21 @@ export function isApplied(stamped: KubeObject, live: LiveObject): boolean {
 
 export function serverSideApply(stamped: KubeObject, ref: ObjectRef, live: LiveObject | undefined): Update {
   const { apiVersion, kind, metadata } = stamped;
-  // Of an object that is being adopted, only the fields that we are about to set are shown.
-  const owned =
-    live?.owned && (APPLIED_HASH in live.annotations ? live.owned : recordAt(sameFields(live.owned, stamped)));
+  const owned = live?.owned && (APPLIED_HASH in live.annotations ? live.owned : adoptedPart(live.owned, stamped, ref));
   const before = owned && {
     ...owned,
     apiVersion,
     kind,
     metadata: {
       ...metadata,
-      labels: at(owned, 'metadata', 'labels'),
-      annotations: at(owned, 'metadata', 'annotations'),
+      labels: recordAt(owned, 'metadata', 'labels'),
+      annotations: recordAt(owned, 'metadata', 'annotations'),
     },
   };
   return {
     writes: [{ verb: 'apply', ref, body: stamped, uid: live?.uid }],
     edits: [{ ref, before: live && (before ?? stamped), after: stamped }],
   };
-}
-
-function sameFields(live: unknown, like: unknown): unknown {
-  if (Array.isArray(live) && Array.isArray(like))
-    return live.map((item, index) => (index < like.length ? sameFields(item, like[index]) : item));
-  if (!isRecord(live) || !isRecord(like)) return live;
-  return Object.fromEntries(Object.keys(like).map((field) => [field, sameFields(at(live, field), like[field])]));
 }
 
 /** Keeps of `managedFields` what tells whether an applied object was edited. */

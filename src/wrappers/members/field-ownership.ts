@@ -11,6 +11,7 @@ import { at, isRecord, listAt, recordAt, textAt, unlessEmpty, without } from '..
 import { sameObject } from '../metadata.js';
 import type { Update } from '../update.js';
 import { NO_UPDATE } from '../update.js';
+import { inheritedEntries } from './inheritance.js';
 
 // Server-side apply removes a field only if it set that field itself, and no other manager owns it.
 
@@ -26,10 +27,10 @@ export function claimFields(live: LiveObject, item: unknown, ref: ObjectRef, isS
 
   // With no entry at all, the server would give every field to a manager of its own making.
   const least = { 'f:metadata': { 'f:labels': { [`f:${ALDENTE_LABEL.service}`]: {} } } };
-  const fieldsV1 = ours
-    .map((entry) => (isOurApply(entry) ? entry.fieldsV1 : withoutReplicas(entry.fieldsV1)))
+  const fieldsV1 = [...ours, ...(isTakenOver ? inheritedEntries(item, ref) : [])]
+    .map((entry) => (isOurApply(entry) ? at(entry, 'fieldsV1') : withoutReplicas(at(entry, 'fieldsV1'))))
     .reduce(union, least);
-  // The ownership of a tool that we take over from is dropped. Its fields stay.
+  // What we don't inherit of an adopted object stays, with no owner.
   const others = isTakenOver ? [] : entries.filter((entry) => !ours.includes(entry));
   const value = [{ manager: FIELD_MANAGER, operation: 'Apply', fieldsType: 'FieldsV1', fieldsV1 }, ...others].map(
     (entry) => ({ ...entry, apiVersion }),

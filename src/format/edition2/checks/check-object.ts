@@ -4,7 +4,7 @@ import type { Node, Path } from '../../../config/node.js';
 import { child, describePath, plainDataOf } from '../../../config/node.js';
 import { isError } from '../../../config/problem.js';
 import { at, groupBy, isRecord, recordAt } from '../../../values.js';
-import { builtInKind } from '../../built-in-kinds.js';
+import { modelOf } from '../../built-in-kinds.js';
 import type { KubeObject } from '../../bundle.js';
 import type { KeyScope } from '../key-scope.js';
 import { CONTAINER_RULES } from './container-rules.js';
@@ -19,12 +19,6 @@ const RULES: Rules = { ...CONTAINER_RULES, ...POD_RULES, ...VOLUME_RULES, ...OBJ
 
 /** This is a part of an object, and the key that it may have come from. */
 export type KeySource = readonly [inObject: Path, inConfig: KeyScope];
-
-/** This gives `undefined` for a kind that is not Kubernetes' own, or whose fields we don't know. */
-export function modelOf(object: Pick<KubeObject, 'apiVersion' | 'kind'>): Model | undefined {
-  const model = `${object.apiVersion.replace(/^.*\//, '').toUpperCase()}${object.kind}`;
-  return builtInKind(object) && isModel(model) ? model : undefined;
-}
 
 /** After another error the object is incomplete, and is not checked. `scope` is blamed where none of the sources is. */
 export function checkObject(
