@@ -26,10 +26,10 @@ function clientOf(origin: string, token?: string) {
   return { origin, token, get, api, rows, until };
 }
 
-async function opened({ output }: Started) {
+async function opened({ output, child, done }: Started) {
   await eventually(() => expect(output.stdout, output.stderr).toContain('\n'));
   const link = new URL(output.stdout);
-  return { ...clientOf(link.origin, link.searchParams.get('token') ?? undefined), output };
+  return { ...clientOf(link.origin, link.searchParams.get('token') ?? undefined), child, done };
 }
 
 it('shows what status shows, from watches, and only to those who have the token', async () => {
@@ -43,7 +43,7 @@ it('shows what status shows, from watches, and only to those who have the token'
   });
   await world.reconcile();
   await world.cli(['hold', 'blog.web', '--for', '1h', '--reason', '<b>sale</b>']);
-  const { get, api, rows, until, origin, token, output } = await opened(world.start(['ui', '--no-open']));
+  const { get, api, rows, until, origin, token, child, done } = await opened(world.start(['ui', '--no-open']));
 
   const essence = ({ service, instance, attention, state, versions, running_instance_count, next, revision }) => [
     ...[service, instance, attention, state, versions, running_instance_count, next?.action, revision],
@@ -119,7 +119,8 @@ it('shows what status shows, from watches, and only to those who have the token'
       ).end(),
     );
   expect(await Promise.all(['localhost:80', 'localhost.a.test', 'a.test'].map(asHost))).toEqual([200, 403, 403]);
-  expect(output.stderr).toBe('');
+  child.kill();
+  expect(await done).toMatchObject({ status: 0, stderr: '' });
 });
 
 it("serves PaaSTA's routes and logs from a standby daemon, which never logs its token", async () => {
@@ -130,7 +131,7 @@ it("serves PaaSTA's routes and logs from a standby daemon, which never logs its 
   const leader = await startDaemon(world, flags);
   await eventually(async () => expect(await leader.metric('aldente_leader')).toBe(1));
   const token = 'a-token-of-our-own';
-  const { output } = await startDaemon(world, [...flags, '--ui', '127.0.0.1:0'], undefined, {
+  const { output, child, done } = await startDaemon(world, [...flags, '--ui', '127.0.0.1:0'], undefined, {
     ALDENTE_UI_TOKEN: token,
   });
   const { get, until } = clientOf(`http://${jsonLines(output.stderr).find((line) => line.ui).ui}`, token);
@@ -191,6 +192,8 @@ it("serves PaaSTA's routes and logs from a standby daemon, which never logs its 
     jsonLines(await (await logs('tail=1000')).text()).filter(({ type }) => type),
   );
   expect([flood[2].text.length, flood.at(-1)]).toEqual([16_384, { type: 'end', reason: 'limit' }]);
+  child.kill();
+  expect(await done).toMatchObject({ status: 0 });
   expect(output.stdout + output.stderr).not.toContain(token);
 });
 

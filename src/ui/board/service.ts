@@ -48,12 +48,18 @@ export function prepare({ pass: whole, limits }: Standing, { loaded, rendered, s
     const isOverruled = controls.isAutoscalingPaused() || controls.override(each.id) !== undefined;
     return (!isOverruled && rendered?.instances[index]) || renderInstance(each, EMPTY_CLUSTER);
   });
-  const instances = all.filter((each) => homesOf(each).every((home) => limits.namespaces?.includes(home) ?? true));
+  const instances = all.filter((each) => isWithin(limits.namespaces, each));
   return {
     selected: { root: sources.root, target: sources.run, instances, errors: errorsAmong(loaded?.problems ?? []) },
     plan: { pass, views: viewsOf(pass), controls, knowsWorkloads: !limits.lacksWorkloads, error: limits.planError },
     hidden: all.length - instances.length,
   };
+}
+
+function isWithin(namespaces: readonly string[] | undefined, loaded: SelectedInstance): boolean {
+  if (!namespaces) return true;
+  const isOfCluster = manifestsOf(loaded)?.members.some(({ metadata }) => metadata.namespace === undefined);
+  return !isOfCluster && homesOf(loaded).every((home) => namespaces.includes(home));
 }
 
 /** Each instance is read by itself, so that its selector finds its pods in the index. */
