@@ -99,6 +99,12 @@ describe('mesh status', () => {
     expect(stdout).toMatch(
       /east: Healthy, 3 up of 3 expected.*UNHEALTHY +weight 10 +shop-web-a.*west: Critical, 0 up/s,
     );
+
+    const { output } = world.start(['ui', '--no-open', '--no-auth']);
+    await eventually(async () => {
+      const answer = await fetch(`${output.stdout.trim()}v1/services/shop/web/mesh_status?include_envoy=True`);
+      expect(await answer.json()).toEqual(json);
+    });
   });
 
   it('reads a real HAProxy', async () => {

@@ -14,6 +14,8 @@ export function commandsFor(
   const { id, service, next, trial, hold, revision } = row;
   const isRunning = row.running_instance_count !== null && row.kind !== 'Manifests' && row.health?.state !== 'missing';
   const isFailing = row.health?.state === 'failed' || row.attention === 'problem';
+  // After a rollback, another would go one version further back.
+  const isInDoubt = (isFailing || trial !== undefined) && !view?.pin;
   const reason = ['--reason', 'WHY'];
   const mayGoBack = revision !== undefined && revision.revision > 1;
   const back = ['Roll back', 'rollback', service, ...reason] as const;
@@ -21,11 +23,11 @@ export function commandsFor(
     [row.state === 'Bad config', 'Check the config', 'validate', service],
     [trial?.needsApproval, 'Approve this step', 'approve', id],
     [hold || view?.pin, 'Release the hold', 'release', id],
-    [mayGoBack && (isFailing || trial), ...back],
+    [mayGoBack && isInDoubt, ...back],
     [next?.action === 'drift', 'Undo the hand edit', 'apply', id, '--repair-drift'],
     [row.attention === 'pending' && row.state !== 'Leaving' && !next?.cause, 'Deploy it now', 'apply', id],
     [row.state !== 'Leaving', 'See it in a terminal', 'status', id, '-v'],
-    [mayGoBack && !(isFailing || trial), ...back],
+    [mayGoBack && !isInDoubt, ...back],
     [isRunning && row.state !== 'Leaving', 'Restart its pods', 'restart', id, ...reason],
     [!hold, 'Hold it as it is', 'hold', id, '--for', '2h', ...reason],
   ];
