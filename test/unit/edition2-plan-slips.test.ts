@@ -316,3 +316,22 @@ describe('a run for prod in the cluster that the tree calls staging', () => {
     expect(verdicts(admission.steps)).toEqual({ 'secret shop.a@shop': 'stranger', 'shop.web': 'stranger' });
   });
 });
+
+const inGroup = (group?: string) => settings({ clusters: { test: { group }, us: { group: 'prod' } } });
+const GROUPED = {
+  ...inGroup('prod'),
+  ...shop(fleet('abc')),
+  'shop/kubernetes-prod.yaml': { audit: { image: 'audit:1' } },
+  'flags/manifests/prod/flags.yaml': configMap('flags'),
+};
+const KEPT = { 'shop.audit': 'likely-mistake', 'flags.manifests': 'likely-mistake' };
+
+stories('a cluster that has left its group', {
+  "keeps the group's instances and manifests until the delete is confirmed": [
+    GROUPED,
+    { files: inGroup(), verdicts: KEPT, reasons: { 'shop.audit': /kubernetes-prod.yaml, but this cluster is not in/ } },
+    { files: { 'shop/kubernetes-test.yaml': { audit: null } }, verdicts: { ...KEPT, 'shop.audit': 'delete' } },
+    { options: FORCE, verdicts: { 'flags.manifests': 'delete' } },
+  ],
+  'keeps them under a name that is like no other': [GROUPED, { files: inGroup('live'), verdicts: KEPT }],
+});

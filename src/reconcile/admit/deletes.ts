@@ -1,5 +1,5 @@
 import { MANIFESTS } from '../../config/instance.js';
-import { serviceOf } from '../../config/selector.js';
+import { instanceOf, serviceOf } from '../../config/selector.js';
 import { hasNoErrors, isMisplacedInstances } from '../../config/service.js';
 import type { RenderedService } from '../../format/render.js';
 import type { ObjectRef } from '../../kube/resources.js';
@@ -28,13 +28,16 @@ import type { Guard } from './attempts.js';
 // An instance that is missing from the tree is deleted, unless a mistake could explain its absence.
 
 /** This keeps an orphan whose service has a broken file, or whose config looks misplaced. */
-export const keepIfInDoubt: Guard = (steps, { services = [] }) => {
+export const keepIfInDoubt: Guard = (steps, { services = [], options }) => {
   const moved = doubtAboutMisplaced(services);
   return steps.map((step) => {
     const doubt =
       isChange(step) &&
       step.orphan &&
-      (doubtAbout(step.id, step.orphan.service) ?? doubtAboutManifests(step, services) ?? moved);
+      (doubtAbout(step.id, step.orphan.service) ??
+        doubtAboutManifests(step, services) ??
+        moved ??
+        (options.force ? undefined : doubtAboutGroup(step)));
     // Nobody knows that this delete is wanted, so it is not shown as a planned change.
     return doubt
       ? { ...withhold(step, doubt.cause, doubt.reason), change: partAhead(step) && step, isOrphan: true }
@@ -67,6 +70,18 @@ function doubtAbout(id: string, config: ServiceConfig | undefined): Wait | undef
   if (!config?.strayKeys?.has(instance)) return undefined;
   const reason = `${instance} is no longer an instance, but a key of another one. Mend its indentation, or remove it.`;
   return { cause: 'likely-mistake', reason };
+}
+
+/** A cluster whose `group` was dropped or mistyped leaves no file unread, as long as the group has other clusters. */
+function doubtAboutGroup(change: Change): Wait | undefined {
+  const { objects = [], service } = change.orphan ?? {};
+  const isOfObjects = isOfManifests(change);
+  const names = isOfObjects ? objects.map(({ type, name }) => `${type.kind}/${name}`) : [instanceOf(change.id)];
+  const name = names.find((each) => service?.ofOtherGroups?.has(each));
+  if (name === undefined) return undefined;
+  const cause = `${name} is in ${service?.ofOtherGroups?.get(name)}, but this cluster is not in that group.`;
+  const confirm = isOfObjects ? 'give --force' : `write "${name}: null" in this cluster's file, or give --force`;
+  return { cause: 'likely-mistake', reason: `${cause} Check its group. If the delete is meant, ${confirm}.` };
 }
 
 /** An object that has left one service's manifests may now be in another's. */

@@ -112,13 +112,24 @@ export function isNamedBy(workload: LiveObject, { type: { kind }, namespace, nam
   return workload.namespace === namespace && names.includes(historyName({ kind, name }));
 }
 
-/** This gives the ConfigMap of each volume that has one, by the volume's name. */
+/** The ConfigMap of each volume by the volume's name, and of each `envFrom` by its container and place. */
 export function configMapsIn(template: unknown): Map<string, string> {
+  const ofVolumes = listAt(template, 'spec', 'volumes').map((volume) => [
+    textAt(volume, 'name'),
+    textAt(volume, 'configMap', 'name'),
+  ]);
+  const ofVariables = ['initContainers', 'containers']
+    .flatMap((key) => listAt(template, 'spec', key))
+    .flatMap((container) =>
+      listAt(container, 'envFrom').map((source, index) => [
+        `${textAt(container, 'name')}/${index}`,
+        textAt(source, 'configMapRef', 'name'),
+      ]),
+    );
   return new Map(
-    listAt(template, 'spec', 'volumes').flatMap((volume): [string, string][] => {
-      const name = textAt(volume, 'configMap', 'name');
-      return name === undefined ? [] : [[textAt(volume, 'name') ?? '', name]];
-    }),
+    [...ofVolumes, ...ofVariables].flatMap(([place = '', name]) =>
+      name === undefined ? [] : [[place, name] as const],
+    ),
   );
 }
 

@@ -75,7 +75,7 @@ export interface About {
 }
 
 /** This is what the tree says about a service. The delete guards judge from it whether an instance is really gone. */
-export type ServiceConfig = Pick<Service, 'problems' | 'isFile'> & {
+export type ServiceConfig = Pick<Service, 'problems' | 'isFile' | 'ofOtherGroups'> & {
   readonly strayKeys?: ReadonlySet<string>;
   readonly instances: readonly { readonly id: string; readonly status: string }[];
 };
