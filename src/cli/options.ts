@@ -33,6 +33,9 @@ export const duration = z
 
 export const lifetime = duration.refine((ms) => ms > 0, 'a duration above zero');
 
+/** Someone who types `--for 2` means hours, and not seconds. */
+export const lifetimeWithUnit = z.string().regex(/\D$/, 'a duration with its unit, such as 30m or 2h').pipe(lifetime);
+
 export function wholeNumber(least: number): z.ZodType<number> {
   const wanted = `a whole number of ${least} or more`;
   return z

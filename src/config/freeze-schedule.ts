@@ -52,17 +52,41 @@ export function windowAt(schedule: FreezeSchedule, now: number): Window {
   const last = known.get(schedule);
   if (last && last.since <= now && now < last.window.end) return last.window;
   const cron = cronOf(schedule);
-  const length = Array.from(
-    schedule.for.matchAll(/(\d+)(\w)/g),
-    ([, amount, unit = '']) => Number(amount) * (UNIT_MS.get(unit) ?? 0),
-  ).reduce((sum, part) => sum + part, 0);
+  const length = lengthOf(schedule.for);
   const start = cron.nextRun(new Date(now - length))?.getTime() ?? Infinity;
   let end = start + length;
   for (let joined = 0; joined < MOST_JOINED && end < Infinity; joined++) {
-    const [latest] = cron.previousRuns(1, new Date(end + 1000));
-    if (!latest || latest.getTime() + length <= end) break;
-    end = latest.getTime() + length;
+    const later = endAfter(cron, end, length);
+    if (later <= end) break;
+    end = later;
   }
   known.set(schedule, { since: now, window: { start, end } });
   return { start, end };
+}
+
+/** Only a line that is the same every week can be told from a long freeze, such as one of all December. */
+export function neverEnds({ from, for: length }: FreezeSchedule): boolean {
+  if (!/^\S+\s+\S+\s+\*\s+\*\s/.test(from.trim())) return false;
+  const cron = cronOf({ from });
+  const ms = lengthOf(length);
+  const week = 7 * 86_400_000;
+  for (let end = (cron.nextRun(new Date(0))?.getTime() ?? 0) + ms; end < 2 * week; ) {
+    const later = endAfter(cron, end, ms);
+    if (later <= end) return false;
+    end = later;
+  }
+  return true;
+}
+
+/** When the last window ends that has begun by then. */
+function endAfter(cron: Cron, time: number, length: number): number {
+  return (cron.previousRuns(1, new Date(time + 1000))[0]?.getTime() ?? 0) + length;
+}
+
+function lengthOf(text: string): number {
+  const parts = Array.from(
+    text.matchAll(/(\d+)(\w)/g),
+    ([, amount, unit = '']) => Number(amount) * (UNIT_MS.get(unit) ?? 0),
+  );
+  return parts.reduce((sum, part) => sum + part, 0);
 }

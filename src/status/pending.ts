@@ -25,13 +25,14 @@ export function remarksOn(view: InstanceView | undefined): Remark[] {
   return [...problems.map((text) => ({ attention: 'problem', text }) as const), ...aboutNext(view)];
 }
 
-function aboutNext({ next, pin, step }: InstanceView): Remark[] {
+function aboutNext({ next, pin, step, workload }: InstanceView): Remark[] {
   const { action, cause, refusal } = next;
   const change = describeChangeIn(next);
   if (pin && step.type === 'change' && step.bundle?.restores)
     return [{ attention: 'problem', text: `next pass: back ${describeWayBack(pin)}` }];
   // Status has its own words for these, so only the change is news.
-  const isToldElsewhere = cause === 'hold' || cause?.startsWith('before-deploy') || (cause === 'rejected' && !pin);
+  const isToldElsewhere =
+    cause === 'hold' || cause?.startsWith('before-deploy') || (cause === 'rejected' && !pin && workload?.rejectedSha);
   const text = isToldElsewhere
     ? change && `waiting: ${change}`
     : pin && cause

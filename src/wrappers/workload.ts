@@ -207,7 +207,9 @@ export abstract class WorkloadWrapper extends Application {
   }
 
   get hasImageSetByHand(): boolean {
-    const containers = (this.edits ?? []).flatMap((fields) => Object.values(recordAt(fields, 'f:spec', 'f:containers')));
+    const containers = (this.edits ?? []).flatMap((fields) =>
+      Object.values(recordAt(fields, 'f:spec', 'f:containers')),
+    );
     return containers.some((container) => at(container, 'f:image') !== undefined);
   }
 

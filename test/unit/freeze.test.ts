@@ -84,6 +84,7 @@ describe('a schedule', () => {
     [{ from: '0 15 * *', for: '1h' }, 'a cron line has 5 fields'],
     [{ from: '0 25 * * *', for: '1h' }, 'no cron line'],
     [{ from: '0 0 30 2 *', for: '1h' }, 'never begin'],
+    [{ from: '0 15 * * *', for: '65h' }, 'never end'],
     [{ from: '0 15 * * 5', for: 65 }, 'for'],
     [{ from: '0 15 * * 5', for: '65 hours' }, 'a length with its unit'],
     [{ from: '0 15 * * 5', for: '1h', time_zone: 'Paris' }, 'no time zone Paris'],
@@ -184,6 +185,8 @@ describe('a freeze', () => {
     await abort(frozen(world));
     await world.pass();
     expect([world.tag(), world.canary()]).toEqual(['1', undefined]);
+    await world.pass();
+    expect(world.outcomes().at(-1)).toBe('3 healthy');
   });
 
   it('is overridden by a run that says why, and the revision says so', async () => {

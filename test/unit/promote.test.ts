@@ -52,7 +52,7 @@ function standing(revisions: Json[], given: Json = {}) {
 it.each<[string, Json[], Json, number]>([
   ['that has soaked', [revision(1, 9), revision(2, 2)], {}, 2],
   ['after scaling', [revision(2, 3), revision(2, 0, { kind: 'scale' })], {}, 1],
-  ['after a restart', [revision('2-before', 3), revision(2, 0, { kind: 'restart' })], {}, 1],
+  ['after a restart', [revision(2, 3), revision(2, 0, { kind: 'restart' })], {}, 1],
   ["after a sibling's deploy", [revision(2, 3), revision(2, 0, ofSibling)], {}, 1],
   [
     'alone, beside a failure',

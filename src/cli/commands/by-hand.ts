@@ -8,7 +8,16 @@ import type { Listener } from '../../reconcile/engine/events.js';
 import { count } from '../../values.js';
 import type { Handler, Invocation } from '../handler.js';
 import { log } from '../log.js';
-import { lifetime, outputOf, parseFlags, sessionOptions, text, toggle, treeOptions, wholeNumber } from '../options.js';
+import {
+  lifetimeWithUnit,
+  outputOf,
+  parseFlags,
+  sessionOptions,
+  text,
+  toggle,
+  treeOptions,
+  wholeNumber,
+} from '../options.js';
 import { exitOneIfFailed } from '../print/status-output.js';
 import { json, print, printable } from '../print/terminal.js';
 
@@ -38,7 +47,7 @@ export const restart: Handler = exitOneIfFailed(async (invocation) => {
 
 export const scale: Handler = exitOneIfFailed(async (invocation) => {
   const [id = '', typed] = invocation.args;
-  const flags = parseFlags(invocation, { for: lifetime.optional(), clear: toggle });
+  const flags = parseFlags(invocation, { for: lifetimeWithUnit.optional(), clear: toggle });
   const common = optionsOf(invocation);
   if (flags.clear) {
     if (typed !== undefined) throw new UserError('--clear takes no number', 'Give one of the two.');

@@ -1,3 +1,4 @@
+import type * as z from 'zod';
 import { SETTINGS_FILE } from '../../config/settings.js';
 import { UserError } from '../../errors.js';
 import { withClient } from '../../kube/session.js';
@@ -10,7 +11,17 @@ import { readZooKeeperPause } from '../../reconcile/read/zookeeper.js';
 import type { Freeze } from '../../results.js';
 import { toSeconds } from '../../values.js';
 import type { Handler, Invocation } from '../define.js';
-import { lifetime, outputOf, parseFlags, sessionOptions, text, toggle, treeOptions, wholeNumber } from '../options.js';
+import {
+  lifetime,
+  lifetimeWithUnit,
+  outputOf,
+  parseFlags,
+  sessionOptions,
+  text,
+  toggle,
+  treeOptions,
+  wholeNumber,
+} from '../options.js';
 import { logProblems } from '../print/log-lines.js';
 import { json, print, printable } from '../print/terminal.js';
 
@@ -41,8 +52,8 @@ function control(
   };
 }
 
-function holdFrom(invocation: Invocation): Hold {
-  const flags = parseFlags(invocation, { for: lifetime, reason: text, by: text });
+function holdFrom(invocation: Invocation, span: z.ZodType<number> = lifetime): Hold {
+  const flags = parseFlags(invocation, { for: span, reason: text, by: text });
   return { by: flags.by ?? userName(), reason: flags.reason ?? '', until: toSeconds(Date.now() + flags.for) };
 }
 
@@ -72,7 +83,7 @@ function describeRelease({ id, held, rejected, failedJob }: Released): string {
 }
 
 export const freeze = control(async (writer, invocation) => {
-  const freezes = await writer.freeze(invocation.args, holdFrom(invocation));
+  const freezes = await writer.freeze(invocation.args, holdFrom(invocation, lifetimeWithUnit));
   return [freezes.map(({ selector = writer.cluster, until }) => `${selector} is frozen until ${until}.`), { freezes }];
 });
 

@@ -1,6 +1,6 @@
 import type { Problem } from '../../results.js';
 import { httpUrl, LABEL_NAME } from '../../values.js';
-import { freezeKeys, mistakeInStart } from '../freeze-schedule.js';
+import { freezeKeys, mistakeInStart, neverEnds } from '../freeze-schedule.js';
 import { keyProblem } from '../key-problem.js';
 import type { MappingNode, Path } from '../node.js';
 import { nearest } from '../node.js';
@@ -138,7 +138,8 @@ function problemsOf(keys: Edition2Settings, source: MappingNode): Problem[] {
       return [...swallowedKeys(layer), ...ineffectiveNulls(layer, [nearest(source, ['defaults'])]).filter(isError)];
     }),
     ...levels.flatMap(([path, { freeze = [] }]) =>
-      freeze.flatMap(({ from, time_zone: zone }, index) => {
+      freeze.flatMap((schedule, index) => {
+        const { from, time_zone: zone } = schedule;
         const mistake = mistakeInStart(from);
         return [
           ...(mistake
@@ -147,6 +148,14 @@ function problemsOf(keys: Edition2Settings, source: MappingNode): Problem[] {
                 [...path, 'freeze', index, 'from'],
                 mistake,
                 'Write it like "0 15 * * 5", and put the zone in time_zone.',
+              )
+            : []),
+          ...(!mistake && neverEnds(schedule)
+            ? report(
+                'error',
+                [...path, 'freeze', index, 'for'],
+                'it begins again before it has ended, so it would never end',
+                'Shorten it, or name a day in from.',
               )
             : []),
           ...(zone === undefined || isTimeZone(zone)

@@ -136,7 +136,10 @@ function remedy(node: Node, path: Path, wanted: string, choices: readonly string
   const quoted = isText && typeof resolvePlain(node.source, 'python') !== 'string';
   if (quoted && /number|true/.test(wanted)) return 'Remove the quotes.';
   if (!isText || !/number/.test(wanted)) return 'Change the value.';
-  return unitFix(path, node.source) ?? 'Write digits alone, with no unit.';
+  if (/a time such as|a share from/.test(wanted)) return 'Write it in one of those forms.';
+  const percent = wanted === 'a number' && /^([\d.]+) ?%$/.exec(node.source);
+  const ofPercent = percent && `Write it as the query gives it, such as ${Number(percent[1]) / 100} for a ratio.`;
+  return unitFix(path, node.source) ?? ((path.at(-3) === 'checks' && ofPercent) || 'Write digits alone, with no unit.');
 }
 
 /** This gives the keys that `schema` knows at `path`. */

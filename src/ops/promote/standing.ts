@@ -60,7 +60,7 @@ export function standingOf({ id, record, workloads, pods }: Seen, demands: Deman
   const fault = faultOf(workload, version, record);
   if (fault) return refused(fault);
 
-  const first = firstHealthy(id, history);
+  const first = firstHealthy(id, history, version.sha);
   if (!first) return refused(`${tagIn(version)} has not been healthy in any revision. "aldente history" says why.`);
   const healthySince = first.ended ?? first.time;
   const early = whyTooEarly(
@@ -107,13 +107,17 @@ function faultOf(workload: WorkloadWrapper, version: Version, record: ServiceRec
 }
 
 /** Scaling, a restart and the deploys of other instances don't start the time again. A gap in the history does. */
-function firstHealthy(id: string, { revisions }: History): Revision | undefined {
+function firstHealthy(id: string, { revisions }: History, sha: string): Revision | undefined {
   const name = instanceOf(id);
   let first: Revision | undefined;
   let later: Revision | undefined;
   for (const revision of revisions.toReversed()) {
-    const hasSamePods = later?.kind === 'restart' || later?.instances[name]?.sha === revision.instances[name]?.sha;
-    if (later && (later.revision !== revision.revision + 1 || !hasSamePods)) break;
+    // A version that got no further than its canary has left the pods as they were.
+    if (revision.trials?.[name]?.stage === 'canary' && revision.outcome !== 'healthy') {
+      later &&= { ...later, revision: revision.revision };
+      continue;
+    }
+    if (revision.instances[name]?.sha !== sha || (later && later.revision !== revision.revision + 1)) break;
     if (/^(failed|rolled-back)$/.test(revision.outcome) && changes(revision, id)) break;
     if (revision.outcome === 'healthy') first = revision;
     later = revision;

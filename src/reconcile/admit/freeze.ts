@@ -42,7 +42,7 @@ function underFreeze(step: Step, context: AdmitContext): Step[] {
   if (!change || !mayWrite || !freeze || goesBack(step) || marksBlockedDelete(change)) return [step];
   if (step.part) return [change.restarts > 0 ? defer(step, freeze, context) : step];
   const recorded = recordedContent(step.id, context);
-  if (isOnlyScaling(change) || bringsNothingNew(change, recorded, context)) return [step];
+  if (isOnlyScaling(change) || endsCanary(change) || bringsNothingNew(change, recorded, context)) return [step];
 
   const lessened = { ...change, parts: change.parts.map(unlessPaced) };
   // What takes a person is still theirs to see to.
@@ -72,6 +72,17 @@ function isOnlyScaling(change: Change): boolean {
     (change.action === 'scale' || change.action === 'related') &&
     change.parts.every(({ role }) => role === 'scale' || role === 'template') &&
     fieldChangesOf(change).every(({ kind, field }) => kind !== change.target?.type.kind || field === 'replicas')
+  );
+}
+
+/** The tree is back at the version that the workload has. */
+function endsCanary(change: Change): boolean {
+  const roles = change.parts.map(({ role }) => role);
+  return (
+    change.action === 'related' &&
+    roles.includes('try') &&
+    !change.unexposes?.length &&
+    roles.every((role) => role === 'try' || role === 'scale' || role === 'remove')
   );
 }
 

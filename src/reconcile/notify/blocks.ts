@@ -43,6 +43,8 @@ export function findingsOf(
     const wait = step.type === 'withheld' ? step : step.type === 'change' ? jointWait(waitsIn(step)) : undefined;
     seen.add(key);
     if (step.type === 'invalid' || (wait && CAUSES[wait.cause].endedBy === 'time')) inDoubt.add(serviceOf(id));
+    // The rollback has been told, with the same cause.
+    if (wait?.cause === 'rejected') continue;
     // An up-to-date run can't know that another's checkout has caught up, so these keys are only ever replaced.
     if (wait?.cause === 'older-commit') blocks.set(`older-commit.${key}`, { step, wait, about: bundle?.configSha });
     else if (wait && CAUSES[wait.cause].action === 'blocked') {

@@ -60,11 +60,13 @@ function aboutRevision(revision: Revision, { service, revisions }: History): Omi
   const previous = revisions.findLast((each) => each.revision < revision.revision);
   const ids =
     kind === 'recovery' ? Object.keys(instances).map((name) => `${service}.${name}`) : changes.map(({ id }) => id);
-  const versions = [...new Set(ids)].map((id) => ({
-    instance: id,
-    from: previous?.instances[instanceOf(id)]?.image,
-    to: instances[instanceOf(id)]?.image,
-  }));
+  const versions = [...new Set(ids)].map((id) => {
+    // The revision before may have got no further than its canary, and this one may have been taken back.
+    const fields = changes.find((change) => change.id === id)?.fields.join('\n') ?? '';
+    const [, from, to] = /^image: (\S+) → (\S+)$/m.exec(fields) ?? [];
+    const name = instanceOf(id);
+    return { instance: id, from: from ?? previous?.instances[name]?.image, to: to ?? instances[name]?.image };
+  });
   const scale = kind === 'scale' ? changes[0]?.fields[0] : undefined;
   return { service, revision: revision.revision, kind, rollback, versions, commit, by, reason, scale, ignoredFreeze };
 }

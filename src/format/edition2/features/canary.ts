@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import * as t from '../../../config/schema/types.js';
-import { textAt, unlessEmpty } from '../../../values.js';
+import { numberAt, textAt, unlessEmpty } from '../../../values.js';
 import type { CanaryStep, KubeObject } from '../../bundle.js';
 import type { Draft, KeysOf } from '../draft.js';
 import { decimalInteger, textLike } from '../types.js';
@@ -38,7 +38,21 @@ export function canaryOf(
   return unlessEmpty(steps);
 }
 
-export function adviseOnCanary({ canary = [] }: KeysOf<typeof canaryKeys>, { scope, members, config }: Draft): void {
+export function adviseOnCanary(
+  { canary = [] }: KeysOf<typeof canaryKeys>,
+  { scope, members, config, spec }: Draft,
+): void {
+  const most = Math.max(
+    numberAt(spec, 'replicas') ?? 0,
+    ...members.map((each) => numberAt(each, 'spec', 'maxReplicas') ?? 0),
+  );
+  const large = canary.findIndex((each) => typeof each === 'number' && each > most);
+  if (large >= 0 && most > 0)
+    scope.warn(
+      ['canary', large],
+      `${canary[large]} pods are more than the instance has`,
+      `Did you mean ${canary[large]}%?`,
+    );
   const index = canary.findIndex((each) => typeof each === 'string' && Number.parseInt(each, 10) > 50);
   if (index < 0 || [...members, ...(config.serviceManifests ?? [])].some(({ kind }) => kind === 'HTTPRoute')) return;
   scope.warn(

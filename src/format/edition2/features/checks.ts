@@ -48,6 +48,8 @@ export function checksOf({ checks: written }: KeysOf<typeof checkKeys>, draft: D
 
 function checkQuery(query: string, scope: KeyScope, { members }: Draft): void {
   if (query.trim() === '') scope.error(['query'], 'the query is empty', 'Write one, or remove the check.');
+  if (/=\s*["'`]\$\{?pods\b/.test(query))
+    scope.error(['query'], '$pods is a regular expression, so = would match no pod', 'Write =~ before it.');
   for (const name of new Set(variablesIn(query))) {
     if (name === 'service' && !members.some(({ kind }) => kind === 'Service'))
       scope.error(['query'], 'the instance has no Service for $service', 'Give it an expose, or write the name out.');
