@@ -11,7 +11,7 @@ import { describeRef } from '../../kube/resources.js';
 import { at } from '../../values.js';
 import { wasCreatedHere } from '../../wrappers/annotations.js';
 import { refOf, rowOf } from '../../wrappers/kinds.js';
-import { imageOf } from '../../wrappers/pod-template.js';
+import { mainImageOf } from '../../wrappers/pod-template.js';
 import { claimsIn } from '../../wrappers/references.js';
 import type { WorkloadWrapper } from '../../wrappers/workload.js';
 import type { Question } from '../plan/evidence.js';
@@ -83,7 +83,7 @@ function takesPlaceOf(bundle: PrimaryBundle, old: WorkloadWrapper, { services = 
 }
 
 function isSameRepository({ primary }: PrimaryBundle, old: WorkloadWrapper): boolean {
-  const [before, after] = [old.template, templateIn(primary)].map((pod) => parseImage(imageOf(pod) ?? '').name);
+  const [before, after] = [old.image, mainImageOf(primary)].map((image) => parseImage(image ?? '').name);
   return before === after;
 }
 

@@ -3,7 +3,7 @@ import { MANIFESTS } from '../../config/instance.js';
 import { instanceOf, serviceOf } from '../../config/selector.js';
 import { hasNoErrors } from '../../config/service.js';
 import type { Bundle } from '../../format/bundle.js';
-import { hasPrimary, templateIn } from '../../format/bundle.js';
+import { hasPrimary } from '../../format/bundle.js';
 import { identityOf } from '../../format/identity.js';
 import { parseImage } from '../../format/image.js';
 import { STOPPED } from '../../format/label-keys.js';
@@ -13,7 +13,7 @@ import { describeRef } from '../../kube/resources.js';
 import { count, numberAt, recordAt } from '../../values.js';
 import { healthOf } from '../../wrappers/health.js';
 import { keepsPods, refOf, rowOf } from '../../wrappers/kinds.js';
-import { imageOf } from '../../wrappers/pod-template.js';
+import { imageOf, mainImageOf } from '../../wrappers/pod-template.js';
 import { specOf } from '../../wrappers/update.js';
 import type { WorkloadWrapper } from '../../wrappers/workload.js';
 import { liveTemplate, readyPodsOf } from '../plan/family.js';
@@ -73,7 +73,7 @@ function starting({ services = [], snapshot }: AdmitContext): Candidate[] {
   return bundlesIn(services).flatMap(({ id, primary }) => {
     const live = primary && snapshot.get(refOf(primary));
     if (!live || !(STOPPED in live.annotations) || STOPPED in (primary.metadata.annotations ?? {})) return [];
-    return { id, image: imageOf(templateIn(primary)), live, state: 'not started yet' };
+    return { id, image: mainImageOf(primary), live, state: 'not started yet' };
   });
 }
 
@@ -86,7 +86,7 @@ function unswitched(steps: readonly Step[]): Candidate[] {
     if (!hasPrimary(step.bundle) || change?.action === 'create' || !(isDue || isUnknown)) return [];
     return {
       id: step.id,
-      image: imageOf(templateIn(step.bundle.primary)),
+      image: mainImageOf(step.bundle.primary),
       live: undefined,
       state: 'its Service or route has not switched',
     };
@@ -106,7 +106,7 @@ function unrouted(steps: readonly Step[], { services = [], snapshot }: AdmitCont
     const isMissing = !isWrittenFirst && routes.some((route) => !snapshot.get(refOf(route)));
     const isReplaced = !deleting.has(service) && routes.length > 0 && (change?.restarts ?? 0) > 0;
     if (!isMissing && !isReplaced) return [];
-    const image = imageOf(templateIn(primary ?? members.find(keepsPods)));
+    const image = mainImageOf(primary ?? members.find(keepsPods));
     return { id, image, live: undefined, state: isMissing ? 'its route has not been created' : 'it gets new pods' };
   });
 }
@@ -124,10 +124,10 @@ export const sizeSuccessors: Guard = (steps, context) => {
     orphans ??= snapshot
       .managedWorkloads()
       .filter((old) => old.isDeletableBy(target) && !old.isTerminating && hasLeft(old));
-    const image = imageOf(templateIn(bundle.primary));
+    const image = mainImageOf(bundle.primary);
     const olds = orphans.filter(
       (old) =>
-        parseImage(imageOf(old.template) ?? '').name === parseImage(image ?? '').name &&
+        parseImage(old.image ?? '').name === parseImage(image ?? '').name &&
         isLikelySuccessor({ id, image, live: undefined, state: '' }, old.live, context),
     );
     const sized = sizedLike(Math.max(0, ...olds.map(({ replicas }) => replicas)), bundle);
@@ -177,11 +177,7 @@ function unreadyInstances(context: AdmitContext): Candidate[] {
         status
       ];
       const image =
-        status === 'ok'
-          ? imageOf(templateIn(instance.bundle.primary))
-          : status === 'failed'
-            ? instance.image
-            : undefined;
+        status === 'ok' ? mainImageOf(instance.bundle.primary) : status === 'failed' ? instance.image : undefined;
       return ifUnready(id, image, state, context);
     });
   });
@@ -193,7 +189,7 @@ function unreadyManifests({ id, members }: Bundle, { snapshot }: AdmitContext): 
     const { state, reason } = live ? healthOf(live) : { state: 'missing', reason: 'not created yet' };
     return state === 'healthy'
       ? []
-      : { id, image: imageOf(templateIn(member)), live, state: `${describeRef(refOf(member))}: ${reason}` };
+      : { id, image: mainImageOf(member), live, state: `${describeRef(refOf(member))}: ${reason}` };
   });
 }
 

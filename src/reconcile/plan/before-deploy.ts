@@ -1,10 +1,11 @@
 import { hash } from 'node:crypto';
 import type { Bundle, KubeObject, Labels } from '../../format/bundle.js';
+import { mainContainerIn } from '../../format/bundle.js';
 import { parseImage } from '../../format/image.js';
 import { ALDENTE_LABEL } from '../../format/label-keys.js';
 import type { LiveObject } from '../../kube/live.js';
 import { keyOf } from '../../kube/resources.js';
-import { at } from '../../values.js';
+import { at, textAt } from '../../values.js';
 import type { AnnotationChanges } from '../../wrappers/annotations.js';
 import { JobWrapper } from '../../wrappers/job.js';
 import { refOf } from '../../wrappers/kinds.js';
@@ -56,7 +57,9 @@ export function findJobs(
   );
   const recorded = workloads.flatMap(passedVersions);
   // The code that runs when the key is added needs no migration, also if it comes back later.
-  const running = beforeDeploy && recorded.length === 0 ? workloads.map(({ template }) => imageMark(template)) : [];
+  const main = textAt(mainContainerIn(beforeDeploy), 'name');
+  const running =
+    beforeDeploy && recorded.length === 0 ? workloads.map(({ template }) => imageMark(template, main)) : [];
   const passed = new Set([
     ...runs.flatMap(({ state, version }) => (state === 'passed' ? version : [])),
     ...recorded,
@@ -74,8 +77,8 @@ export function passedVersions({ live }: WorkloadWrapper): string[] {
 }
 
 /** Stands among the passed versions for an image, whatever the command. The registry may be a webhook's choice. */
-function imageMark(template: unknown): string {
-  return `image-${hash('sha256', JSON.stringify(parseImage(imageOf(template) ?? ''))).slice(0, 10)}`;
+function imageMark(template: unknown, main?: string): string {
+  return `image-${hash('sha256', JSON.stringify(parseImage(imageOf(template, main) ?? ''))).slice(0, 10)}`;
 }
 
 export function jobRunOf(live: LiveObject, { evidence }: PlanContext): JobRun {

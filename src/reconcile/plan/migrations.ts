@@ -1,9 +1,8 @@
-import { templateIn } from '../../format/bundle.js';
 import { parseImage } from '../../format/image.js';
 import { ALDENTE_LABEL } from '../../format/label-keys.js';
 import type { RenderedInstance } from '../../format/render.js';
 import { hasBeforeDeploy } from '../../format/render.js';
-import { imageOf } from '../../wrappers/pod-template.js';
+import { mainImageOf } from '../../wrappers/pod-template.js';
 import { isSameImage } from '../revisions/content.js';
 import { findJobs, hasPassed } from './before-deploy.js';
 import type { InstanceContext } from './context.js';
@@ -40,7 +39,7 @@ export function awaitMigrations(steps: readonly Step[], context: InstanceContext
 
 function isUnmigrated(image: string, owner: RenderedInstance, context: InstanceContext): boolean {
   const workloads = context.snapshot.copiesOf(owner.id);
-  const running = workloads.map(({ template }) => imageOf(template));
+  const running = workloads.map(({ image }) => image);
   if (owner.status === 'skipped' || running.some((old) => isSameImage(old, image))) return false;
   if (owner.status === 'failed')
     return owner.image === undefined
@@ -49,7 +48,7 @@ function isUnmigrated(image: string, owner: RenderedInstance, context: InstanceC
   const { primary, beforeDeploy } = owner.bundle;
   return (
     beforeDeploy !== undefined &&
-    isSameImage(imageOf(templateIn(primary)), image) &&
+    isSameImage(mainImageOf(primary), image) &&
     !hasPassed(beforeDeploy, findJobs(owner.bundle, workloads, context))
   );
 }

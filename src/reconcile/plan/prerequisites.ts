@@ -1,15 +1,14 @@
 import type { Bundle } from '../../format/bundle.js';
 import { hasPrimary } from '../../format/bundle.js';
 import { conventionFor, conventionOf } from '../../format/convention.js';
-import { identityOf } from '../../format/identity.js';
 import { ANNOTATION } from '../../format/label-keys.js';
 import { serviceAccountName } from '../../format/names.js';
 import { namespaceObjects } from '../../format/namespace.js';
 import { refTo } from '../../kube/resources.js';
 import type { Write } from '../../kube/write.js';
-import { refOf, shapeOf } from '../../wrappers/kinds.js';
+import { refOf } from '../../wrappers/kinds.js';
+import { updateAccount } from '../../wrappers/members/account.js';
 import { withAppliedHash } from '../../wrappers/members/applied.js';
-import { patchOwnedFields } from '../../wrappers/members/patcher.js';
 import { keyOperations, sameObject } from '../../wrappers/metadata.js';
 import { asCreated } from '../../wrappers/owned-fields.js';
 import type { Update } from '../../wrappers/update.js';
@@ -61,11 +60,7 @@ export function updateServiceAccount(
   const ref = refOf(wanted);
   const live = snapshot.get(ref);
   if (!live) return creation(ref, asCreated(wanted));
-  if (conventionOf(wanted).listsFields) {
-    // The account may be shared, so it keeps the labels of whoever made it.
-    const labels = options?.adopt && !identityOf(live.labels) ? wanted.metadata.labels : undefined;
-    return patchOwnedFields(shapeOf(wanted), live, { ...wanted, metadata: { ...wanted.metadata, labels } });
-  }
+  if (conventionOf(wanted).listsFields) return updateAccount(wanted, live, options?.adopt === true);
   const { annotations = {} } = wanted.metadata;
   const operations = keyOperations(['metadata', 'annotations'], live.annotations, annotations);
   if (operations.length === 0) return NO_UPDATE;

@@ -1,7 +1,9 @@
 import type { Bundle, KubeObject, PrimaryBundle } from '../../format/bundle.js';
+import { conventionFor } from '../../format/convention.js';
+import { identityOf } from '../../format/identity.js';
 import { STOPPED } from '../../format/label-keys.js';
 import type { LiveObject } from '../../kube/live.js';
-import { RESOURCES } from '../../kube/resources.js';
+import { describeRef, RESOURCES } from '../../kube/resources.js';
 import { numberAt } from '../../values.js';
 import { keepsPods, refOf } from '../../wrappers/kinds.js';
 import type { Update } from '../../wrappers/update.js';
@@ -18,6 +20,41 @@ interface Replicas {
 
 /** This says how many replicas a live workload should have. `members` is the planned update of its members. */
 export function planReplicas(
+  bundle: Bundle,
+  current: WorkloadWrapper,
+  members: Update,
+  context: PlanContext,
+): Replicas {
+  const { replicas: range, keepsReplicas } = bundle.rollout;
+  const live = current.replicas;
+  const foreign = range?.max === 0 || keepsReplicas ? undefined : foreignAutoscaler(bundle, current, context);
+  if (foreign && !(live === 0 && STOPPED in current.live.annotations)) {
+    const isOverruled = range !== undefined && range.max > 1 && (live < range.min || live > range.max);
+    const warning = `${describeRef(foreign)} scales ${current}, so its replicas are left at ${live}. Delete that HPA to have the config decide.`;
+    return isOverruled ? { replicas: live, warning } : { replicas: live };
+  }
+  const planned = configuredReplicas(bundle, current, members, context);
+  const isAdopted = !current.isManaged && conventionFor(context.target).hasFreeNames;
+  if (!isAdopted || range?.max === 0 || (planned.replicas ?? live) >= live) return planned;
+  const key = bundle.members.some(({ kind }) => kind === 'HorizontalPodAutoscaler') ? 'max_instances' : 'instances';
+  const warning = `${current} is taken over with its ${live} replicas, and its config allows ${planned.replicas}. Write "${key}: ${live}" before the next pass to keep them.`;
+  return { replicas: live, warning };
+}
+
+/** An HPA that is no part of the service. The renderer knows of those that are. */
+function foreignAutoscaler(
+  { service, members }: Bundle,
+  current: WorkloadWrapper,
+  { snapshot, target }: PlanContext,
+): LiveObject | undefined {
+  if (!conventionFor(target).hasFreeNames) return undefined;
+  const isOurs = (hpa: LiveObject): boolean =>
+    (identityOf(hpa.labels)?.service === service && hpa.ownerReferences.length === 0) ||
+    members.some(({ kind, metadata }) => kind === hpa.type.kind && metadata.name === hpa.name);
+  return snapshot.autoscalersOf(current.ref).find((hpa) => !isOurs(hpa));
+}
+
+function configuredReplicas(
   { rollout, members: wanted }: Bundle,
   current: WorkloadWrapper,
   members: Update,

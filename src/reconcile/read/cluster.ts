@@ -16,7 +16,7 @@ import { Discovery } from '../../kube/discovery.js';
 import type { ListQuery } from '../../kube/list.js';
 import type { LiveObject } from '../../kube/live.js';
 import type { KindName, ObjectRef, ResourceType } from '../../kube/resources.js';
-import { groupKind, keyOf } from '../../kube/resources.js';
+import { groupKind, keyOf, RESOURCES } from '../../kube/resources.js';
 import { fieldSelector, labelSelector } from '../../kube/selector.js';
 import type { PlanOptions } from '../../options.js';
 import type { SecretUse } from '../../secrets/file.js';
@@ -181,6 +181,10 @@ export class ClusterReader {
     const namespaces = new Set([bundle.namespace, ...members.flatMap(({ metadata }) => metadata.namespace ?? [])]);
     await Promise.all([
       this.readMembers(bundle),
+      // Someone else's HPA may have any name.
+      primary &&
+        conventionFor(this.target).hasFreeNames &&
+        this.list({ type: RESOURCES.HorizontalPodAutoscaler, query: { namespace: bundle.namespace } }),
       ...Array.from(namespaces, (namespace) => this.readPrerequisites({ namespace, needs })),
       ...(primary ? [this.readObjectsNamed(refOf(primary)), ...identities.map(readCopies)] : []),
     ]);

@@ -7,6 +7,7 @@ import type { LiveObject } from '../../kube/live.js';
 import { isOurs, ownedFields } from '../../kube/managed-fields.js';
 import type { KindName, ObjectRef, ResourceType } from '../../kube/resources.js';
 import { groupKind, keyOf, RESOURCES } from '../../kube/resources.js';
+import { at } from '../../values.js';
 import { rowOf } from '../../wrappers/kinds.js';
 import { parseApplied } from '../../wrappers/members/applied.js';
 import { selectedInstance } from '../../wrappers/members/disruption-budget.js';
@@ -50,6 +51,8 @@ export class Snapshot {
   private readonly state = new Map<string, Map<string | undefined, LiveObject>>();
   /** The records of revisions that are active, by their keys. */
   private readonly activeRecords = new Map<string, LiveObject>();
+  /** The HPAs, by the key of what they scale and then by their own. */
+  private readonly scalers = new Map<string, Map<string, LiveObject>>();
   private reads: Set<string> | undefined;
   private changedKeys: Set<string> | undefined;
 
@@ -63,6 +66,11 @@ export class Snapshot {
     else this.activeRecords.delete(key);
     if (live.type.kind === 'ConfigMap' && hasStateName(live))
       this.state.set(live.name, (this.state.get(live.name) ?? new Map()).set(live.namespace, live));
+    const scaled = scaledKey(live);
+    if (scaled) {
+      this.scalers.set(scaled, (this.scalers.get(scaled) ?? new Map()).set(key, live));
+      this.changedKeys?.add(scaled);
+    }
     const owner = ownerOf(entry);
     if (!owner) return;
     const ofService = this.instances.get(owner.service) ?? new Map<string, Set<SnapshotEntry>>();
@@ -116,6 +124,11 @@ export class Snapshot {
   /** This gives the other objects that are labelled as this instance's, and the PDBs that select its pods. */
   membersOf(id: string): LiveObject[] {
     return this.entriesOf(id).flatMap((entry) => (isManagedWorkload(entry) ? [] : liveOf(entry)));
+  }
+
+  /** The HPAs that target the workload, whoever made them. */
+  autoscalersOf({ type, namespace, name }: ObjectRef): LiveObject[] {
+    return [...(this.read(this.scalers, scalerKey(type.kind, namespace, name))?.values() ?? [])];
   }
 
   instancesOf(service: string): string[] {
@@ -189,6 +202,8 @@ export class Snapshot {
         .sort()
         .join();
     }
+    const scalers = this.scalers.get(key);
+    if (scalers) return Array.from(scalers.values(), versionOf).sort().join();
     const entry = this.entries.get(key);
     if (entry) return versionOf(liveOf(entry));
     const listing = this.listings.get(key);
@@ -213,6 +228,12 @@ export class Snapshot {
   }
 
   private unindex(entry: SnapshotEntry | undefined): void {
+    const scaled = entry && scaledKey(liveOf(entry));
+    if (entry && scaled) {
+      this.scalers.get(scaled)?.delete(keyOf(liveOf(entry)));
+      if (this.scalers.get(scaled)?.size === 0) this.scalers.delete(scaled);
+      this.changedKeys?.add(scaled);
+    }
     const owner = entry && ownerOf(entry);
     const ofService = owner && this.instances.get(owner.service);
     if (!entry || !owner || !ofService) return;
@@ -241,6 +262,15 @@ function versionOf({
 
 function serviceKey(service: string): string {
   return `service ${service}`;
+}
+
+function scalerKey(kind: unknown, namespace: string | undefined, name: unknown): string {
+  return `scalers ${kind}/${namespace}/${name}`;
+}
+
+function scaledKey({ type, namespace, spec }: LiveObject): string | undefined {
+  if (type.kind !== 'HorizontalPodAutoscaler') return undefined;
+  return scalerKey(at(spec, 'scaleTargetRef', 'kind'), namespace, at(spec, 'scaleTargetRef', 'name'));
 }
 
 function isManagedWorkload(entry: SnapshotEntry): entry is WorkloadWrapper {

@@ -9,7 +9,7 @@ import { RESTART_DIGEST, STOPPED } from '../../format/label-keys.js';
 import { keyOf } from '../../kube/resources.js';
 import { recordAt, unlessEmpty, without } from '../../values.js';
 import { refOf, rowOf } from '../../wrappers/kinds.js';
-import { imageOf, withPodAnnotation } from '../../wrappers/pod-template.js';
+import { mainImageOf, withPodAnnotation } from '../../wrappers/pod-template.js';
 import { specOf } from '../../wrappers/update.js';
 import type { Version } from './history.js';
 
@@ -76,10 +76,6 @@ function digestOf({ primary, members, needs, configSha }: Content): Version {
   const workload = primary && { ...primary, spec: without(specOf(primary), 'template') };
   const image = primary && mainImageOf(primary);
   return { content: shortDigest([workload, members, needs, configSha]), sha: configSha, image };
-}
-
-export function mainImageOf(workload: KubeObject): string | undefined {
-  return imageOf(templateIn(workload));
 }
 
 /** The registry is left out, since webhooks point images at mirrors. */

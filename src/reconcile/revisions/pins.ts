@@ -1,8 +1,9 @@
 import { instanceOf, serviceOf } from '../../config/selector.js';
 import type { Bundle } from '../../format/bundle.js';
 import { without } from '../../values.js';
+import { mainImageOf } from '../../wrappers/pod-template.js';
 import type { Content } from './content.js';
-import { contentOf, isSameImage, mainImageOf, restartedFor, shortDigest, tagIn, withScalingOf } from './content.js';
+import { contentOf, isSameImage, restartedFor, shortDigest, tagIn, withScalingOf } from './content.js';
 import type { Pin } from './history.js';
 import { begin, DEFAULT_ROLLOUT_TIMEOUT_MS, end, type History, headOf, type Revision } from './history.js';
 import type { ServiceRecord } from './record.js';

@@ -4,7 +4,6 @@ import type { KubeClient } from '../../kube/client.js';
 import type { ObjectRef } from '../../kube/resources.js';
 import { keyOf } from '../../kube/resources.js';
 import { refOf } from '../../wrappers/kinds.js';
-import { imageOf } from '../../wrappers/pod-template.js';
 import type { WorkloadWrapper } from '../../wrappers/workload.js';
 import { getWorkload, listWorkloads } from '../../wrappers/wrap.js';
 import type { Outcome } from '../apply/outcome.js';
@@ -126,7 +125,7 @@ export class RolloutWatcher {
     if (!live || live.isTerminating) return failed(['It was deleted during its rollout.']);
     if (live.configSha !== bundle.configSha)
       return failed([
-        `Someone else changed it during its rollout. It now has ${tagIn({ image: imageOf(live.template) })} (${live.configSha}).`,
+        `Someone else changed it during its rollout. It now has ${tagIn({ image: live.image })} (${live.configSha}).`,
       ]);
     const verdict = await this.verdictOn({ about: 'rollout', workload: live, limit: timedOut ? 'deadline' : 'none' });
     this.reasons.set(bundle.id, verdict.state === 'rolling' ? verdict.why : undefined);

@@ -1,5 +1,5 @@
-import { type Bundle, templateIn } from '../../../format/bundle.js';
-import { imageOf } from '../../../wrappers/pod-template.js';
+import type { Bundle } from '../../../format/bundle.js';
+import { mainImageOf } from '../../../wrappers/pod-template.js';
 import { isSameImage } from '../../revisions/content.js';
 import type { InstanceContext } from '../context.js';
 import { holdNewImages, waitForSibling } from '../new-images.js';
@@ -18,8 +18,7 @@ export function awaitCanaries(steps: readonly Step[], context: InstanceContext):
     return found.has(id);
   };
   const tries = ({ id, primary }: Bundle, image: string): boolean =>
-    isSameImage(imageOf(templateIn(primary)), image) &&
-    !snapshot.copiesOf(id).some(({ template }) => isSameImage(imageOf(template), image));
+    isSameImage(mainImageOf(primary), image) && !snapshot.copiesOf(id).some((copy) => isSameImage(copy.image, image));
   const waitFor = (id: string, images: readonly string[]): Wait | undefined => {
     if (trying.some((each) => each.id === id)) return undefined;
     // A canary that depends on the sibling can't come before it.
