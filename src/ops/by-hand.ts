@@ -22,6 +22,7 @@ import type { PlanInput } from '../reconcile/plan/context.js';
 import { recordIn } from '../reconcile/plan/deploy.js';
 import { describeFreeze, freezeOn } from '../reconcile/plan/freeze.js';
 import { holdOn } from '../reconcile/plan/hold.js';
+import { foreignAutoscaler } from '../reconcile/plan/replicas.js';
 import { scaledTo } from '../reconcile/plan/scale.js';
 import { whoDeploys } from '../reconcile/read/checkout.js';
 import { assertReasonGiven } from '../reconcile/reconcile.js';
@@ -145,7 +146,10 @@ export async function runScale(client: KubeClient, options: ScaleOptions, listen
   const obstacle = whyNoPods(only);
   if (obstacle || !workload) throw new OperationFailed(`${id} cannot be scaled. ${obstacle}`);
   const { controls, target } = pass.input;
-  if (bundle.rollout.keepsReplicas && !controls.isAutoscalingPaused())
+  if (
+    (bundle.rollout.keepsReplicas && !controls.isAutoscalingPaused()) ||
+    foreignAutoscaler(bundle, workload, pass.input)
+  )
     throw new OperationFailed(`Something else scales ${id}, and would undo this`, 'Set the replicas there.');
 
   const until = toSeconds(Date.now() + forMs);

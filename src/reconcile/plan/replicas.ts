@@ -42,7 +42,7 @@ export function planReplicas(
 }
 
 /** An HPA that is no part of the service. The renderer knows of those that are. */
-function foreignAutoscaler(
+export function foreignAutoscaler(
   { service, members }: Bundle,
   current: WorkloadWrapper,
   { snapshot, target }: PlanContext,

@@ -1,5 +1,6 @@
 import { instanceOf, serviceOf } from '../../config/selector.js';
 import type { Bundle } from '../../format/bundle.js';
+import { useWithId } from '../../secrets/file.js';
 import { without } from '../../values.js';
 import { mainImageOf } from '../../wrappers/pod-template.js';
 import type { Content } from './content.js';
@@ -132,10 +133,12 @@ export function restored(
   today: Pick<Bundle, 'rollout'> & Content,
   { signatureOf }: Pick<Situation, 'signatureOf'>,
 ): Bundle {
-  const rotated = today.needs.secrets.flatMap((secret) => {
-    const [then, now] = [pin.signatures[secret], signatureOf(secret)];
-    return then && now && then !== now ? now : [];
-  });
+  const rotated = today.needs.secrets
+    .filter((secret) => !useWithId(secret).form)
+    .flatMap((secret) => {
+      const [then, now] = [pin.signatures[secret], signatureOf(secret)];
+      return then && now && then !== now ? now : [];
+    });
   const scaled = withScalingOf(today, earlier);
   const { stopsFirst, primary, ...content } = rotated.length > 0 ? restartedFor(scaled, rotated) : scaled;
   return {
