@@ -4,7 +4,6 @@ import { groupOf } from '../config/edition2/groups.js';
 import type { Settings } from '../config/settings.js';
 import type { Run } from '../config/target.js';
 import { UserError } from '../errors.js';
-import { unlessEmpty } from '../values.js';
 
 type InCluster = Pick<Run, 'cluster' | 'settings'>;
 
@@ -33,13 +32,14 @@ export function environmentsOf(run: InCluster): string[] {
   return group === undefined ? [environmentOf(run)] : [environmentOf(run), group];
 }
 
-/** With no recipients of its own, a cluster has its group's, and a group has those of its clusters. */
+/** A cluster with no recipients of its own has its group's. Each cluster of a group must open the group's values. */
 export function recipientsOf(settings: Settings, environment: string): readonly string[] | undefined {
   const listedFor = (name: string | undefined): readonly string[] | undefined =>
     name === undefined ? undefined : settings.keys.age_recipients?.get(name);
-  const inherited = (each: InCluster): readonly string[] | undefined => {
-    if (ownEnvironment(each) === environment) return listedFor(groupOf(each));
-    return groupOf(each) === environment ? listedFor(ownEnvironment(each)) : undefined;
-  };
-  return listedFor(environment) ?? unlessEmpty(clustersOf(settings).flatMap((each) => inherited(each) ?? []));
+  const own = listedFor(environment);
+  const related = clustersOf(settings).flatMap((each) => {
+    if (groupOf(each) === environment) return listedFor(ownEnvironment(each)) ?? [];
+    return !own && ownEnvironment(each) === environment ? (listedFor(groupOf(each)) ?? []) : [];
+  });
+  return related.length > 0 ? [...new Set([...(own ?? []), ...related])] : own;
 }

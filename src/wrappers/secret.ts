@@ -89,19 +89,26 @@ export function writeSignature(wanted: WantedSecret, live: LiveObject | undefine
   };
 }
 
-/** How a patch treats the live data. A whole Secret is merged, since an application may keep keys of its own there. */
-export type DataMode = 'replace' | 'merge' | 'test';
+/**
+ * How a patch treats the live data. A whole Secret is merged, since an application may keep keys of its own there.
+ * `fill` is for one with no data, to which no key can be added.
+ */
+export type DataMode = 'replace' | 'merge' | 'fill' | 'test';
 
 export function withData(write: Write, values: SecretData, mode: DataMode): Write {
   const encoded = Object.entries(values).map(([key, value]) => [key, value.toString('base64')] as const);
   const data = Object.fromEntries(encoded);
   if (write.verb === 'create' || write.verb === 'dry-run-create') return { ...write, body: { ...write.body, data } };
   if (write.verb !== 'patch') return write;
-  const operations: PatchOperation[] =
-    mode === 'replace'
-      ? [{ op: 'add', path: pointer('data'), value: data }]
-      : encoded.map(([key, value]) => ({ op: mode === 'test' ? 'test' : 'add', path: pointer('data', key), value }));
-  return { ...write, operations: [...write.operations, ...operations] };
+  const eachKey = (op: 'add' | 'test'): PatchOperation[] =>
+    encoded.map(([key, value]) => ({ op, path: pointer('data', key), value }));
+  const operations: Record<DataMode, PatchOperation[]> = {
+    replace: [{ op: 'add', path: pointer('data'), value: data }],
+    merge: eachKey('add'),
+    fill: keyOperations(['data'], {}, data),
+    test: eachKey('test'),
+  };
+  return { ...write, operations: [...write.operations, ...operations[mode]] };
 }
 
 /** Whether this is a whole Secret that another tool has made. */

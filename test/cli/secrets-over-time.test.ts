@@ -59,10 +59,12 @@ describe('secrets get', () => {
   });
 
   it("takes a cluster's own value, and else its group's", async () => {
-    const tree = shop(USES_DB, { eu: { group: 'prod' }, us: { group: 'prod' } });
+    const clusters = { eu: { group: 'prod' }, us: { group: 'prod' } };
+    const tree = shop();
+    tree.settings(settings({ prod: [RECIPIENT], eu: [COLLEAGUES] }, clusters));
     await set(tree, 'db', 'of the group', { group: 'prod' });
     await set(tree, 'db', 'its own', { cluster: 'us' });
-    expect(await get(tree, 'db', { cluster: 'eu' })).toBe('of the group');
+    expect(await get(tree, 'db', { ...AS_COLLEAGUE, cluster: 'eu' })).toBe('of the group');
     expect(await get(tree, 'db', { cluster: 'us' })).toBe('its own');
     expect(await findings(tree)).toEqual([]);
     await expect(set(tree, 'db', 'x', { group: 'prd' })).rejects.toThrow('Did you mean prod?');

@@ -85,6 +85,11 @@ it('adopts imported Secrets with no restart, only if their values agree, and fil
   const rotated = { ...data, password: btoa('rotated') };
   expect((await stored()).data).toEqual({ ...rotated, own: btoa('kept') });
 
+  await world.edit('secrets', { data: null }, 'shop-db');
+  await setSecret(Readable.from([Buffer.from('rotated')]), { ...choice, ageRecipients: [RECIPIENT], env: {} });
+  await world.deploy(asAdmin());
+  expect((await stored()).data).toEqual(rotated);
+
   await world.clear();
   expect((await reconcile([], { env: { ALDENTE_AGE_IDENTITY: '' } })).ok).toBe(false);
   expect(await world.read('deployments')).toBeUndefined();

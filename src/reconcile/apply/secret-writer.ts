@@ -66,14 +66,19 @@ export class SecretWriter {
    * A webhook or a policy may quote the object in any encoding, so the server's answer to a write with a value is never
    * shown. The server is asked again, in a dry run with a stand-in, and that answer is shown.
    */
-  private async writeData(write: Write, secret: WantedSecret, data: SecretData): Promise<unknown> {
+  private async writeData(
+    write: Write,
+    secret: WantedSecret,
+    data: SecretData,
+    mode = modeOf(secret),
+  ): Promise<unknown> {
     const { ref } = write;
-    const mode = modeOf(secret);
     try {
       return { metadata: at(await perform(this.client, withData(write, data, mode)), 'metadata') };
     } catch (error) {
       if (error instanceof Conflict) {
         if (mode === 'test' && (await this.isAsPlanned(write))) throw otherValues(write, secret);
+        if (mode === 'merge' && (await this.isAsPlanned(write))) return this.writeData(write, secret, data, 'fill');
         throw new Conflict(`${describeRef(ref)} keeps changing`);
       }
       if (!(error instanceof ApiError) || error.isForbiddenByRbac) throw error;
@@ -86,7 +91,7 @@ export class SecretWriter {
     );
   }
 
-  /** Whether the patch's own tests pass, so that only those of the values can have failed. */
+  /** Whether the patch's own tests pass, so that only the operations on the data can have failed. */
   private async isAsPlanned(write: Write): Promise<boolean> {
     if (write.verb !== 'patch') return false;
     const operations = write.operations.filter(({ op }) => op === 'test');
