@@ -1,7 +1,7 @@
 import type { Entry, Sealed } from './file.js';
 import { AGE_PREFIX } from './providers/provider.js';
 
-/** `unknown` is for a value of an earlier release that has as many recipients as are wanted. */
+/** `unknown` is for a value of an earlier release whose header shows no other number of recipients. */
 export type RecipientsState = 'current' | 'changed' | 'unknown';
 
 export function normalRecipients(recipients: readonly string[]): string[] {
@@ -14,7 +14,7 @@ export function recipientsOfValue(
   wanted: readonly string[] | undefined,
 ): RecipientsState | undefined {
   if (!wanted || !ciphertext.startsWith(AGE_PREFIX)) return undefined;
-  if (!recipients) return countStanzas(ciphertext) === wanted.length ? 'unknown' : 'changed';
+  if (!recipients) return [0, wanted.length].includes(countStanzas(ciphertext)) ? 'unknown' : 'changed';
   return normalRecipients(recipients).join() === normalRecipients(wanted).join() ? 'current' : 'changed';
 }
 
