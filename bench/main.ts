@@ -6,6 +6,7 @@ import { printFigures, printHeading, row } from './results.js';
 import { createWithRevisions, fullHistories } from './revisions.js';
 import { scaling } from './scaling.js';
 import { BASELINE, Stand } from './stand.js';
+import { page } from './ui.js';
 
 function deployed<T>(size: number, edition: 1 | 2, use: (stand: Stand) => Promise<T>): Promise<T> {
   const deploy = async (stand: Stand): Promise<T> => {
@@ -44,6 +45,7 @@ const PARTS: Record<string, () => Promise<void>> = {
     await createWithRevisions();
   },
   scaling: () => deployed(5, 1, scaling),
+  ui: () => deployed(100, 2, (small) => deployed(Number(process.env.SIZE || 10_000), 2, (large) => page(small, large))),
 };
 
 const named = process.argv.slice(2);

@@ -15,6 +15,8 @@ import { closeRevisions } from './records.js';
 /** The `aldente.js` of another build, to compare with. */
 export const BASELINE = process.env.BASELINE || undefined;
 
+type Output = 'ignore' | 'pipe';
+
 export interface Request {
   readonly verb: string;
   readonly resource: string | undefined;
@@ -84,10 +86,10 @@ export class Stand {
     return ['--require', this.path('peak.cjs'), ...args];
   }
 
-  start(command: string, args: readonly string[], stderr: 'ignore' | 'pipe' = 'ignore'): ChildProcess {
+  start(command: string, args: readonly string[], stderr: Output = 'ignore', stdout: Output = 'ignore'): ChildProcess {
     const { dir, kubeconfig } = this.cluster;
     const env = { PATH: process.env.PATH, HOME: dir, KUBECONFIG: kubeconfig, PEAK_FILE: this.path('peak') };
-    return spawn(command, args, { env, stdio: ['ignore', 'ignore', stderr] });
+    return spawn(command, args, { env, stdio: ['ignore', stdout, stderr] });
   }
 
   time(command: string, args: readonly string[]): Promise<Sample> {
