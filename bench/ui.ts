@@ -79,6 +79,7 @@ async function searchAndChange(browser: Browser, stand: Stand, linkTo: Links): P
   await untilRow(page);
   const runs = await repeat(RUNS, async (run) => {
     const service = fleet.services.at(-1 - run) ?? '';
+    const answer = await timed(async () => (await fetch(linkTo(`/api/v1/instances?q=${service}`))).json());
     const search = await timed(async () => {
       await page.fill('input[type=search]', `${service}.mailer`);
       await untilRow(page, service);
@@ -94,12 +95,13 @@ async function searchAndChange(browser: Browser, stand: Stand, linkTo: Links): P
       once(stand.start(cluster.kubectl, args), 'exit'),
     ]);
     const deleted = (await stand.newRequests()).find(({ verb }) => verb === 'delete');
-    return { search, saved, deleted: shownAt - (deleted?.at ?? Number.NaN) };
+    return { answer, search, saved, deleted: shownAt - (deleted?.at ?? Number.NaN) };
   });
   await page.close();
+  figure(`Page, ${name}: the API answers a search in`, median(runs.map(({ answer }) => answer)), ' ms');
   figure(`Page, ${name}: a search shows its row in`, median(runs.map(({ search }) => search)), ' ms');
-  figure(`Page, ${name}: a saved file shows in`, median(runs.map(({ saved }) => saved)), ' ms');
-  figure(`Page, ${name}: a deleted workload shows in`, median(runs.map(({ deleted }) => deleted)), ' ms');
+  figure(`Page, ${name}: a saved file shows in`, median(runs.map(({ saved }) => saved)) / 1000, ' s');
+  figure(`Page, ${name}: a deleted workload shows in`, median(runs.map(({ deleted }) => deleted)) / 1000, ' s');
 }
 
 async function tenPages(browser: Browser, stand: Stand, linkTo: Links): Promise<void> {
@@ -125,7 +127,7 @@ export async function page(small: Stand, large: Stand): Promise<void> {
       few: await firstRows(browser, ofSmall()),
       many: await firstRows(browser, ofLarge()),
     }));
-    figure(`Page, ${large.name}: the first rows show in`, median(turns.map(({ many }) => many.ms)), ' ms');
+    figure(`Page, ${large.name}: the first rows show in`, median(turns.map(({ many }) => many.ms)) / 1000, ' s');
     figure(`The same, against ${small.name}`, median(turns.map(({ few, many }) => many.ms / few.ms)), ' times');
     figure(`Page, ${large.name}: transferred until then`, median(turns.map(({ many }) => many.bytes)) / 1000, ' kB');
     await searchAndChange(browser, large, ofLarge);
