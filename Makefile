@@ -4,7 +4,7 @@ INSTALLED := node_modules/.package-lock.json
 # "make test KUBERNETES=1.29" takes that version of the control plane from conda-forge.
 export ALDENTE_TEST_KUBERNETES ?= $(KUBERNETES)
 
-.PHONY: help test unit lint build generate soak traffic bench demo cluster-up cluster-down
+.PHONY: help test unit lint build generate soak traffic bench demo demo-ui screenshot cluster-up cluster-down
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -19,6 +19,7 @@ unit: $(INSTALLED) ## Run the quick tests, which need no cluster, no build and n
 lint: $(INSTALLED) ## Check formatting, lint rules, types and the direction of imports
 	$(BIN)/biome ci
 	$(BIN)/tsc
+	$(BIN)/tsc --project src/ui/page
 	$(BIN)/tsx tools/check-layers.ts
 
 build: $(INSTALLED) ## Bundle the CLI and the library into dist/
@@ -38,6 +39,12 @@ bench: build ## Measure at 1,000 and 10,000 instances, beside kubectl and a bare
 
 demo: build ## Deploy the examples to a throwaway local control plane
 	@$(BIN)/tsx tools/demo.ts
+
+demo-ui: build ## Show the web page of a lively fleet on a throwaway control plane, until Ctrl-C
+	@$(BIN)/tsx tools/demo-ui/main.ts
+
+screenshot: build ## Take the README's picture of that page again
+	@$(BIN)/tsx tools/demo-ui/screenshot.ts
 
 cluster-up: $(INSTALLED) ## Start a local control plane to play with, and print its KUBECONFIG
 	@$(BIN)/tsx tools/cluster/main.ts up

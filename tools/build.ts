@@ -47,7 +47,23 @@ for (const name of programs) {
   writeFileSync(file, `#!/usr/bin/env node\n${readFileSync(file, 'utf8')}`);
   chmodSync(file, 0o755);
 }
-const bundled = bundledPackages(metafile);
+const page = await build({
+  entryPoints: [
+    { in: 'src/ui/page/main.tsx', out: 'app' },
+    { in: 'src/ui/page/styles/app.css', out: 'app' },
+    { in: 'src/ui/page/index.html', out: 'index' },
+    { in: 'src/ui/page/icon.svg', out: 'icon' },
+  ],
+  outdir: 'dist/ui',
+  loader: { '.html': 'copy', '.svg': 'copy' },
+  bundle: true,
+  format: 'esm',
+  target: ['chrome120', 'firefox121', 'safari17'],
+  minify: true,
+  legalComments: 'none',
+  metafile: true,
+});
+const bundled = bundledPackages({ inputs: {}, outputs: { ...metafile.outputs, ...page.metafile.outputs } });
 writeFileSync('dist/THIRD-PARTY-NOTICES.md', notices(bundled));
 writeFileSync('dist/sbom.cdx.json', `${JSON.stringify(billOfMaterials(packageJson, bundled), null, 2)}\n`);
 execFileSync('node_modules/.bin/tsc', ['--project', 'tsconfig.types.json'], { stdio: 'inherit' });

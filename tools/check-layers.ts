@@ -44,13 +44,17 @@ function complain(message: string): void {
 }
 
 const imports = new Map<string, string[]>();
-const files = readdirSync('src', { recursive: true, encoding: 'utf8' }).filter((file) => file.endsWith('.ts'));
+const files = readdirSync('src', { recursive: true, encoding: 'utf8' }).filter((file) => /\.tsx?$/.test(file));
+const sourceOf = (imported: string): string => {
+  const source = imported.replace(/\.js$/, '.ts');
+  return files.includes(`${source}x`) ? `${source}x` : source;
+};
 for (const file of files) {
   const text = readFileSync(path.join('src', file), 'utf8');
   const specifiers = Array.from(text.matchAll(/(?:from |import\(?\s?)'(\.[^']+)'/g), ([, specifier = '']) => specifier);
   imports.set(
     file,
-    specifiers.map((specifier) => path.join(path.dirname(file), specifier).replace(/\.js$/, '.ts')),
+    specifiers.map((specifier) => sourceOf(path.join(path.dirname(file), specifier))),
   );
   for (const imported of imports.get(file) ?? []) {
     const complaint = complaintAbout(file, imported);

@@ -1,9 +1,9 @@
 // Programs that conda-forge lacks come out of Debian's packages, which are unpacked without root and not installed.
-import { mkdirSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import path from 'node:path';
 import { messageOf, UserError } from '../src/errors.js';
 import { cacheFolder } from './cluster/conda.js';
-import { findOnPath, run } from './cluster/programs.js';
+import { findOnPath, isExecutable, run } from './cluster/programs.js';
 
 export interface DebianProgram {
   readonly program: string;
@@ -55,4 +55,35 @@ export async function unpackDebian(
   } finally {
     rmSync(folder, { recursive: true, force: true });
   }
+}
+
+/** A program, and the variables that it needs. */
+export interface Runnable {
+  readonly program: string;
+  readonly env: Readonly<Record<string, string>>;
+}
+
+/** `file` is the program's path within its package. */
+export async function unpackedWithLibraries(
+  wanted: DebianProgram,
+  file: string,
+  env: NodeJS.ProcessEnv,
+): Promise<Runnable> {
+  const cached = cachePathOf(wanted.program, env);
+  const program = path.join(cached, file);
+  if (!isExecutable(program)) {
+    await unpackDebian({ ...wanted, withDependencies: true }, env, (root) => {
+      // Another run may have finished first.
+      if (!isExecutable(program)) renameSync(root, cached);
+    });
+  }
+  return { program, env: { LD_LIBRARY_PATH: libraryFolders(cached).join(path.delimiter) } };
+}
+
+function libraryFolders(root: string): string[] {
+  const parents = ['usr/lib', 'lib'].map((name) => path.join(root, name)).filter((folder) => existsSync(folder));
+  return parents.flatMap((parent) => [
+    parent,
+    ...readdirSync(parent).flatMap((name) => (name.includes('-linux-') ? path.join(parent, name) : [])),
+  ]);
 }

@@ -1,3 +1,4 @@
+import { findChromium } from '../../tools/chromium.js';
 import { findProvider } from '../../tools/cluster/provider.js';
 import { findHaproxy } from '../../tools/haproxy.js';
 import { findHelm } from '../../tools/helm.js';
@@ -13,4 +14,5 @@ export default async function setup(): Promise<void> {
   await findZooKeeper();
   await findHelm();
   await findPrometheus();
+  await findChromium();
 }
