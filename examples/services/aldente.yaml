@@ -7,7 +7,7 @@ clusters:
   prod: {context: acme-prod}
 
 defaults: {cpus: 100m, mem: 256Mi, security: restricted, run_as: "1000:1000"}
-ingress: {class: nginx, annotations: {cert-manager.io/cluster-issuer: letsencrypt}}
+ingress: {class: traefik, annotations: {cert-manager.io/cluster-issuer: letsencrypt}}
 presets:
   await-db:
     init:

@@ -52,7 +52,7 @@ it('deploys examples/services into a restricted namespace, and then writes nothi
     expect(containers).toEqual(['nightly', 'postgres', 'web', 'web', 'worker', 'worker', 'worker']);
   });
   expect(await cluster.get('/apis/networking.k8s.io/v1/namespaces/shop/ingresses/shop-web')).toMatchObject({
-    spec: { ingressClassName: 'nginx', rules: [{ host: 'shop.example.com' }] },
+    spec: { ingressClassName: 'traefik', rules: [{ host: 'shop.example.com' }] },
   });
 
   // With a secret too, `render` needs no key to give the sha that a pass deploys.

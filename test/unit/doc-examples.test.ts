@@ -5,7 +5,10 @@ import { ROOT } from '../support/cli.js';
 import { docExamples } from '../support/doc-examples.js';
 import { edition2Tree, findings, secretFile } from '../support/edition2-tree.js';
 
-const PAGES = ['README.md', 'CONTRIBUTING.md', ...readdirSync(`${ROOT}/docs`).map((name) => `docs/${name}`)];
+const MANUAL = readdirSync(`${ROOT}/docs`, { recursive: true, encoding: 'utf8' }).filter((name) =>
+  name.endsWith('.md'),
+);
+const PAGES = ['README.md', 'CONTRIBUTING.md', ...MANUAL.map((name) => `docs/${name}`)];
 
 /** Examples need these files, and don't show them. */
 const EDITION_2 = {

@@ -64,7 +64,7 @@ export function edition2Reference(): string {
 <!-- Made by \`make generate\` from src/format/edition2 and src/config/edition2. Edit those, not this file. -->
 
 These are the keys of a tree whose \`aldente.yaml\` says \`edition: 2\`. Edition 1 and the \`paasta\` profile have
-[a reference of their own](edition-1-reference.md).
+[a reference of their own](paasta/edition-1-reference.md).
 
 In a key's path, \`*\` stands for a name that you choose. Where a key takes a list, the keys under it are those of each item.
 

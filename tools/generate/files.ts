@@ -25,8 +25,8 @@ export function generatedFiles(): Record<string, string> {
       Object.entries(edition2Schemas()).map(([name, schema]) => [`schema/edition2/${name}`, withShortLines(schema)]),
     ),
     'docs/edition-2-reference.md': edition2Reference(),
-    'docs/edition-1-reference.md': edition1Reference(),
-    'docs/paasta-reference.md': paastaReference(),
+    'docs/paasta/edition-1-reference.md': edition1Reference(),
+    'docs/paasta/paasta-reference.md': paastaReference(),
     ...roleFiles(),
     'src/config/fields/models.ts': fieldTable(),
   };

@@ -1,4 +1,4 @@
-// This file has the two forms that PaaSTA took around 2020, as autoscaling/v2. docs/edition-1.md describes them.
+// The two forms that PaaSTA took around 2020, as autoscaling/v2. docs/paasta/edition-1.md describes them.
 
 import { keyError, keyProblem } from '../../config/key-problem.js';
 import type { InstanceConfig } from '../../config/paasta/instance.js';
