@@ -125,3 +125,26 @@ export function toSeconds(time: number): string {
 export function quoted(word: string): string {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }
+
+const MOST_REMEMBERED = 1000;
+
+/** For a pure function of a text that recurs throughout a fleet. */
+export function remembering<T>(compute: (text: string) => T): (text: string) => T {
+  const known = new Map<string, T>();
+  return (text) => {
+    const value = known.get(text);
+    if (value !== undefined) return value;
+    if (known.size >= MOST_REMEMBERED) known.clear();
+    const computed = compute(text);
+    known.set(text, computed);
+    return computed;
+  };
+}
+
+/**
+ * `{ ...base, ...added }` for what is done to every instance. V8 gives each object that outgrows a leading spread a
+ * hidden class of its own, which also slows all code that reads it.
+ */
+export function extend<Base extends object, Added extends object>(base: Base, added: Added): Base & Added {
+  return Object.assign({}, base, added);
+}

@@ -1,6 +1,6 @@
-import module from 'node:module';
 import type { Command, Option } from 'commander';
 import type { Handler } from './handler.js';
+import { tuneForShortRuns } from './v8.js';
 
 export type { Handler, Invocation } from './handler.js';
 
@@ -29,15 +29,10 @@ export function define(command: Command, spec: CommandSpec): Command {
   if (spec.afterError) command.showHelpAfterError(spec.afterError);
   if (spec.exit) command.addHelpText('after', `\nExit status: ${spec.exit}`);
   return withExamples(command, spec.examples).action(async () => {
-    keepBytecode();
+    tuneForShortRuns();
     const [handler, { execute }] = await Promise.all([spec.load(), import('./execute.js')]);
     await execute(handler, { args: command.args, flags: command.opts() });
   });
-}
-
-/** Compiling is a large part of a short run. Node 22.8 and later can keep it, and say nothing if they can't write. */
-function keepBytecode(): void {
-  if ('enableCompileCache' in module && typeof module.enableCompileCache === 'function') module.enableCompileCache();
 }
 
 export function defineAll(parent: Command, specs: Readonly<Record<string, () => CommandSpec>>): void {

@@ -46,7 +46,9 @@ export function child(node: Node | undefined, key: PropertyKey): Node | undefine
 }
 
 export function entryNamed(node: MappingNode, name: string): Entry | undefined {
-  return node.entries.get(name) ?? [...node.entries.values()].find(({ key }) => textOf(key) === name);
+  const entry = node.entries.get(name);
+  if (entry || node.file.dialect !== 'python') return entry;
+  return [...node.entries.values()].find(({ key }) => textOf(key) === name);
 }
 
 /** This gives the node at `path`, or the deepest one on the way there. */

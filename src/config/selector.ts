@@ -68,7 +68,8 @@ export class Selection {
 }
 
 export function serviceOf(id: string): string {
-  return id.split('.', 1)[0] ?? id;
+  const dot = id.indexOf('.');
+  return dot < 0 ? id : id.slice(0, dot);
 }
 
 function couldMatch(selector: string, service: string): boolean {

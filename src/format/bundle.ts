@@ -46,7 +46,7 @@ export interface Bundle {
   /**
    * This is a digest of the instance's own config and image, without its scaling, the secrets and the tree's defaults.
    */
-  readonly ownConfig: string;
+  ownConfig(): string;
   readonly rollout: RolloutPolicy;
   /** It comes from a revision and not from the tree. No guard that paces changes delays a way back. */
   readonly restores?: { readonly revision: number; readonly isByHand: boolean } | undefined;

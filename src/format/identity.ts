@@ -31,12 +31,12 @@ export function identityOf(labels: Readonly<Record<string, string | undefined>>)
 }
 
 export function identityLabels(target: Target, { service, instance }: Pick<Identity, 'service' | 'instance'>): Labels {
-  return {
-    ...(target.tree !== undefined && { [ALDENTE_LABEL.tree]: target.tree }),
-    [ALDENTE_LABEL.cluster]: target.cluster,
-    [ALDENTE_LABEL.service]: service,
-    [ALDENTE_LABEL.instance]: instance,
-  };
+  const labels: Labels = {};
+  if (target.tree !== undefined) labels[ALDENTE_LABEL.tree] = target.tree;
+  labels[ALDENTE_LABEL.cluster] = target.cluster;
+  labels[ALDENTE_LABEL.service] = service;
+  labels[ALDENTE_LABEL.instance] = instance;
+  return labels;
 }
 
 /** This labels the object itself with the name of the tree, if that has one. A pod template never gets this label. */

@@ -1,3 +1,5 @@
+import { remembering } from '../values.js';
+
 const QUANTITY = /^([+-]?)(?=\.?\d)(\d*)(?:\.(\d*))?(?:([KMGTPE])i|([numkMGTPE])|[eE]([+-]?\d{1,3}))?$/;
 const DECIMAL_SUFFIXES = 'num kMGTPE';
 
@@ -6,7 +8,13 @@ const DECIMAL_SUFFIXES = 'num kMGTPE';
  * container's resources, and to billionths elsewhere. It gives `undefined` for anything else.
  */
 export function parseQuantity(value: unknown, scale: 3 | 9): bigint | undefined {
-  const match = QUANTITY.exec(String(value).trim());
+  return PARSERS[scale](String(value));
+}
+
+const PARSERS = { 3: remembering((text) => amountOf(text, 3)), 9: remembering((text) => amountOf(text, 9)) };
+
+function amountOf(text: string, scale: number): bigint | undefined {
+  const match = QUANTITY.exec(text.trim());
   if (!match) return undefined;
   const [, sign, whole, fraction = '', binary, decimal, written] = match;
   const exponent =

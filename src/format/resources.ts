@@ -98,7 +98,7 @@ function resourceBundle(config: ResourceConfig): PrimaryBundle {
     members: [],
     needs: { secrets: secretsInSpec(primary, service).map(secretId) },
     configSha,
-    ownConfig: configSha,
+    ownConfig: () => configSha,
     rollout: NO_ROLLOUT,
   };
 }

@@ -16,12 +16,17 @@ export function wholeSignatureName(secret: string): string {
   return truncateWithHash(`${secret}.aldente-signature`, 253);
 }
 
+const SECRET_REFERENCES = new Set(['secretRef', 'secretKeyRef', 'secret', 'imagePullSecrets']);
+
 /** The Secrets that a spec refers to, at any depth. */
-export function secretsNamedIn(value: unknown, field = ''): string[] {
-  if (Array.isArray(value)) return value.flatMap((item) => secretsNamedIn(item, field));
-  if (!isRecord(value)) return field === 'secretName' && typeof value === 'string' ? [value] : [];
-  const name = /^(secret(Key)?Ref|secret|imagePullSecrets)$/.test(field) ? textAt(value, 'name') : undefined;
-  return name ? [name] : Object.entries(value).flatMap(([inner, each]) => secretsNamedIn(each, inner));
+export function secretsNamedIn(value: unknown, field = '', found: string[] = []): string[] {
+  if (Array.isArray(value)) for (const item of value) secretsNamedIn(item, field, found);
+  else if (isRecord(value)) {
+    const name = SECRET_REFERENCES.has(field) ? textAt(value, 'name') : undefined;
+    if (name) found.push(name);
+    else for (const inner in value) secretsNamedIn(value[inner], inner, found);
+  } else if (field === 'secretName' && typeof value === 'string') found.push(value);
+  return found;
 }
 
 /** Each Secret that a bundle names, as the whole Secret of its service that it may be. */

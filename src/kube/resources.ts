@@ -1,3 +1,5 @@
+import { remembering } from '../values.js';
+
 export interface ResourceType {
   readonly apiVersion: string;
   readonly kind: string;
@@ -57,10 +59,14 @@ export function groupOf(apiVersion: string): string {
   return apiVersion.slice(0, Math.max(apiVersion.indexOf('/'), 0));
 }
 
+const groupKindsIn = remembering((apiVersion) => {
+  const group = groupOf(apiVersion);
+  return remembering((kind) => (group === '' ? kind : `${kind}.${group}`));
+});
+
 /** This names a kind whatever its version, as kubectl does: `Deployment.apps`. */
 export function groupKind({ apiVersion, kind }: KindName): string {
-  const group = groupOf(apiVersion);
-  return group === '' ? kind : `${kind}.${group}`;
+  return groupKindsIn(apiVersion)(kind);
 }
 
 /** This identifies an object in a cluster. */

@@ -5,6 +5,7 @@ import type { Difference } from '../diff/compare.js';
 import type { KubeObject } from '../format/bundle.js';
 import type { LiveObject } from '../kube/live.js';
 import type { PatchOperation } from '../kube/patch.js';
+import { extend } from '../values.js';
 import { keyOperations, sameObject } from './metadata.js';
 import type { Update } from './update.js';
 import { NO_UPDATE, refToLive } from './update.js';
@@ -58,11 +59,9 @@ export function annotationsOfConfigured(live: LiveObject, target: Target): Annot
 }
 
 export function withAnnotations(object: KubeObject, annotationChanges: AnnotationChanges): KubeObject {
-  const added = Object.entries(annotationChanges).filter((entry): entry is [string, string] => entry[1] !== undefined);
-  return {
-    ...object,
-    metadata: { ...object.metadata, annotations: { ...object.metadata.annotations, ...Object.fromEntries(added) } },
-  };
+  const annotations = extend(object.metadata.annotations ?? {}, {});
+  for (const [key, value] of Object.entries(annotationChanges)) if (value !== undefined) annotations[key] = value;
+  return { ...object, metadata: extend(object.metadata, { annotations }) };
 }
 
 export function annotationOperations(live: LiveObject, annotationChanges: AnnotationChanges): PatchOperation[] {

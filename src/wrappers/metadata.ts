@@ -22,9 +22,9 @@ export function keyOperations(
   live: Fields,
   changes: Readonly<Record<string, string | undefined>>,
 ): PatchOperation[] {
-  const changed = Object.entries(changes).filter(
-    ([key, value]) => (Object.hasOwn(live, key) ? live[key] : undefined) !== value,
-  );
+  const changed: [string, string | undefined][] = [];
+  for (const key in changes)
+    if ((Object.hasOwn(live, key) ? live[key] : undefined) !== changes[key]) changed.push([key, changes[key]]);
   if (changed.length === 0) return [];
   if (Object.keys(live).length === 0) {
     // A key can't be added to a map that isn't there. The test fails if someone makes the map first.

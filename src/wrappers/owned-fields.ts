@@ -12,14 +12,15 @@ import { ALDENTE_LABEL, APP_LABEL, APPLIED_HASH, APPLIED_TO } from '../format/la
 import type { LiveObject } from '../kube/live.js';
 import type { PatchOperation } from '../kube/patch.js';
 import { pointer } from '../kube/patch.js';
-import { at, jsonOf, listAt, recordAt } from '../values.js';
+import { at, extend, jsonOf, listAt, recordAt, remembering } from '../values.js';
+import type { AnnotationChanges } from './annotations.js';
 import { withAnnotations } from './annotations.js';
 import { keyOperations, ourPart } from './metadata.js';
 import { pick, specOf } from './update.js';
 
 export const FIELDS = 'aldente.dev/fields';
 
-const names = z.array(z.string()).default([]);
+const names = z.array(z.string()).readonly().default([]);
 const OwnedFields = z.object({
   labels: names,
   annotations: names,
@@ -29,6 +30,8 @@ const OwnedFields = z.object({
   ports: names,
 });
 export type OwnedFields = z.infer<typeof OwnedFields>;
+
+const parseFieldList = remembering((list) => OwnedFields.safeParse(jsonOf(list)).data);
 
 /** These parts of `spec` are updated by rules of their own. */
 const NOT_SETTINGS = new Set(['replicas', 'template', 'jobTemplate.spec.template']);
@@ -53,11 +56,17 @@ export function asCreated(object: KubeObject): KubeObject {
   return conventionOf(object).listsFields ? withFieldList(object) : object;
 }
 
-/** This adds the annotation that lists the object's fields, unless it has one. */
-export function withFieldList(object: KubeObject): KubeObject {
-  if (object.metadata.annotations?.[FIELDS] !== undefined) return object;
-  const listed = Object.entries(fieldsOf(object)).filter(([, keys]) => keys.length > 0);
-  return withAnnotations(object, { [FIELDS]: JSON.stringify(Object.fromEntries(listed)) });
+/** Adds the annotation that lists the object's fields, unless it has one, and `others`, which it doesn't list. */
+export function withFieldList(object: KubeObject, others: AnnotationChanges = {}): KubeObject {
+  return withAnnotations(object, extend(others, { [FIELDS]: fieldListOf(object) }));
+}
+
+function fieldListOf(object: KubeObject): string {
+  const known = object.metadata.annotations?.[FIELDS];
+  if (known !== undefined) return known;
+  const listed: Record<string, readonly string[]> = {};
+  for (const [part, keys] of Object.entries(fieldsOf(object))) if (keys.length > 0) listed[part] = keys;
+  return JSON.stringify(listed);
 }
 
 function fieldsOf(object: unknown): OwnedFields {
@@ -85,11 +94,14 @@ function definedKeys(fields: Readonly<Record<string, unknown>>): string[] {
 
 /** A CronJob's pod template is inside its `jobTemplate`, so the fields around it go by longer paths. */
 function settingPaths(spec: Readonly<Record<string, unknown>>, prefix = ''): string[] {
-  return definedKeys(spec).flatMap((key) => {
+  const paths: string[] = [];
+  for (const key of definedKeys(spec)) {
     const path = `${prefix}${key}`;
-    if (path === 'jobTemplate' || path === 'jobTemplate.spec') return settingPaths(recordAt(spec, key), `${path}.`);
-    return NOT_SETTINGS.has(path) ? [] : path;
-  });
+    if (path === 'jobTemplate' || path === 'jobTemplate.spec')
+      paths.push(...settingPaths(recordAt(spec, key), `${path}.`));
+    else if (!NOT_SETTINGS.has(path)) paths.push(path);
+  }
+  return paths;
 }
 
 /**
@@ -97,8 +109,8 @@ function settingPaths(spec: Readonly<Record<string, unknown>>, prefix = ''): str
  * it does.
  */
 export function ownedFieldsOf(live: LiveObject): OwnedFields {
-  const listed =
-    live.annotations[FIELDS] === undefined ? undefined : OwnedFields.safeParse(jsonOf(live.annotations[FIELDS])).data;
+  const list = live.annotations[FIELDS];
+  const listed = list === undefined ? undefined : parseFieldList(list);
   if (listed) return listed;
   const all = fieldsOf({ kind: live.type.kind, spec: live.spec });
   return {
@@ -110,11 +122,10 @@ export function ownedFieldsOf(live: LiveObject): OwnedFields {
   };
 }
 
-/** These are patch operations, and the parts of the object that they are about. */
 export interface Changes {
   readonly operations: PatchOperation[];
-  readonly before: Record<string, unknown>;
-  readonly after: Record<string, unknown>;
+  /** The parts of the object that the operations are about. Most objects have none, and are never asked. */
+  sides(): { readonly before: Record<string, unknown>; readonly after: Record<string, unknown> };
 }
 
 /**
@@ -126,32 +137,59 @@ export function ownedFieldChanges(
   object: KubeObject,
   options: { shape: Shape; spec?: object; skip?: readonly string[] },
 ): Changes {
-  const { metadata } = withFieldList(object);
   const owned = ownedFieldsOf(live);
-  const spec = { ...specOf(object), ...options.spec };
-  const changes: Changes = { operations: [], before: {}, after: {} };
-  for (const part of ['labels', 'annotations'] as const) {
-    const dropped = [...owned[part], ...(part === 'annotations' ? [FIELDS] : [])].map((key) => [key, undefined]);
-    const wanted: Record<string, string | undefined> = { ...Object.fromEntries(dropped), ...metadata[part] };
-    changes.operations.push(...keyOperations(['metadata', part], live[part], wanted));
-    setAt(changes.before, ['metadata', part], pick(live[part], wanted));
-    setAt(changes.after, ['metadata', part], wanted);
-  }
-  for (const setting of new Set([...settingPaths(spec), ...owned.spec])) {
-    if (options.skip?.includes(setting)) continue;
-    const path = setting.split('.');
+  const spec = options.spec ? extend(specOf(object), options.spec) : specOf(object);
+  const wanted = {
+    labels: withRemovals(object.metadata.labels, owned.labels),
+    annotations: withRemovals(object.metadata.annotations, [...owned.annotations, FIELDS]),
+  };
+  wanted.annotations[FIELDS] = fieldListOf(object);
+  const settings = [...new Set([...settingPaths(spec), ...owned.spec])]
+    .filter((setting) => !options.skip?.includes(setting))
+    .map(pathOf);
+
+  const operations = [
+    ...keyOperations(['metadata', 'labels'], live.labels, wanted.labels),
+    ...keyOperations(['metadata', 'annotations'], live.annotations, wanted.annotations),
+  ];
+  for (const path of settings) {
     const [before, after] = [at(live.spec, ...path), at(spec, ...path)];
-    setAt(changes.before, ['spec', ...path], before);
-    setAt(changes.after, ['spec', ...path], after);
+    if (before === after) continue;
     const [parent, field] = [shapeAt(options.shape, 'spec', ...path.slice(0, -1)), String(path.at(-1))];
     if (differences(parent, { [field]: before }, { [field]: after }).length === 0) continue;
-    changes.operations.push(
+    operations.push(
       after === undefined
         ? { op: 'remove', path: pointer('spec', ...path) }
         : { op: 'add', path: pointer('spec', ...path), value: after },
     );
   }
-  return changes;
+  const sideWith = (metadata: object, values: unknown): Record<string, unknown> => {
+    const side = { metadata };
+    for (const path of settings) setAt(side, ['spec', ...path], at(values, ...path));
+    return side;
+  };
+  return {
+    operations,
+    sides: () => ({
+      before: sideWith(
+        { labels: pick(live.labels, wanted.labels), annotations: pick(live.annotations, wanted.annotations) },
+        live.spec,
+      ),
+      after: sideWith(wanted, spec),
+    }),
+  };
+}
+
+const pathOf = remembering((setting): readonly string[] => setting.split('.'));
+
+/** Each of the `owned` keys that isn't wanted is there too, as `undefined`. */
+function withRemovals(
+  wanted: Readonly<Labels> | undefined,
+  owned: readonly string[],
+): Record<string, string | undefined> {
+  const changes: Record<string, string | undefined> = {};
+  for (const key of owned) changes[key] = undefined;
+  return Object.assign(changes, wanted);
 }
 
 /** This gives the parts of a live object that we set, as an object that could be rendered. */
@@ -167,7 +205,7 @@ export function ownedPartOf(live: LiveObject): KubeObject {
     annotations: only(live.annotations, [...owned.annotations, FIELDS, APPLIED_TO]),
   };
   const spec = {};
-  for (const path of owned.spec.map((setting) => setting.split('.'))) setAt(spec, path, at(live.spec, ...path));
+  for (const path of owned.spec.map(pathOf)) setAt(spec, path, at(live.spec, ...path));
   const object = { apiVersion: live.type.apiVersion, kind: live.type.kind, metadata, spec };
   return object;
 }

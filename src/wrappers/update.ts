@@ -28,8 +28,12 @@ export interface Update {
 
 export const NO_UPDATE: Update = { writes: [], edits: [] };
 
+export function isEmpty({ writes, edits }: Update): boolean {
+  return writes.length + edits.length === 0;
+}
+
 export function combine(...updates: Update[]): Update {
-  if (updates.every((update) => update === NO_UPDATE)) return NO_UPDATE;
+  if (updates.every(isEmpty)) return NO_UPDATE;
   return { writes: updates.flatMap(({ writes }) => writes), edits: updates.flatMap(({ edits }) => edits) };
 }
 

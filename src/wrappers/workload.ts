@@ -236,15 +236,16 @@ export abstract class WorkloadWrapper extends Application {
 
   update(desired: KubeObject, { replicas, bounce, annotationChanges = {} }: UpdateOptions): Update {
     const scaling = replicas === undefined ? {} : { replicas };
-    const { operations, before, after } = this.changesTo(desired, scaling);
+    const { operations, sides } = this.changesTo(desired, scaling);
     operations.push(...annotationOperations(this.live, annotationChanges));
+    if (operations.length === 0 && !bounce) return NO_UPDATE;
+    const { before, after } = sides();
     if (bounce) {
       const template = nextTemplate(this.live, desired);
       operations.push({ op: 'replace', path: pointer(...this.templatePath), value: template });
       setAt(before, this.templatePath, this.template);
       setAt(after, this.templatePath, template);
     }
-    if (operations.length === 0) return NO_UPDATE;
     return {
       writes: [this.guardedPatch(this.testingReplicas(mergeMapCreations(operations)))],
       edits: [{ ref: this.ref, before, after }],
@@ -257,15 +258,23 @@ export abstract class WorkloadWrapper extends Application {
     if (conventionOf(desired).listsFields) {
       const changes = ownedFieldChanges(this.live, desired, { shape: this.shape, skip: IMMUTABLE_FIELDS });
       if (scaling.replicas === undefined) return changes;
-      setAt(changes.before, ['spec', 'replicas'], spec.replicas);
-      setAt(changes.after, ['spec', 'replicas'], scaling.replicas);
-      return { ...changes, operations: [...changes.operations, ...specOperations(this.shape, spec, scaling)] };
+      return {
+        operations: [...changes.operations, ...specOperations(this.shape, spec, scaling)],
+        sides: () => {
+          const { before, after } = changes.sides();
+          setAt(before, ['spec', 'replicas'], spec.replicas);
+          setAt(after, ['spec', 'replicas'], scaling.replicas);
+          return { before, after };
+        },
+      };
     }
     const settings = { ...this.settingsOf(desired), ...scaling };
     return {
       operations: [...this.labelOperations(desired.metadata.labels), ...specOperations(this.shape, spec, settings)],
-      before: { metadata: { labels: ourPart(labels, desired.metadata.labels) }, spec: { ...pick(spec, settings) } },
-      after: { metadata: { labels: desired.metadata.labels }, spec: settings },
+      sides: () => ({
+        before: { metadata: { labels: ourPart(labels, desired.metadata.labels) }, spec: { ...pick(spec, settings) } },
+        after: { metadata: { labels: desired.metadata.labels }, spec: settings },
+      }),
     };
   }
 

@@ -161,7 +161,7 @@ describe.each(['standalone', 'paasta'] as const)('in %s', (profile) => {
       const { bundle } = await pass();
       Object.assign(before.metadata.annotations, {
         'aldente.dev/rejected-config-sha': bundle.configSha,
-        'aldente.dev/rejected-own-config': bundle.ownConfig,
+        'aldente.dev/rejected-own-config': bundle.ownConfig(),
       });
       live.add(before);
       return scene;

@@ -180,7 +180,7 @@ function loadInstance({ instance, bodies }: Written, shared: Shared): Loaded<Edi
   }
   if ('skipped' in release) return { ...named, status: 'skipped', source, reason: release.skipped };
   const config = { id: named.id, service, instance, source, layers, commonSource, groupSource, release, files };
-  return { ...named, status: 'ok', config: { ...config, siblings, serviceManifests, manifestDefaults, ...run } };
+  return { status: 'ok', ...named, config: { siblings, serviceManifests, manifestDefaults, ...config, ...run } };
 }
 
 /** The cluster or the group that a file is named after. */

@@ -8,6 +8,7 @@ import type { Pairs } from '../../config/schema/types.js';
 import type { Target } from '../../config/target.js';
 import { edition2Sha } from '../../hash/edition2-sha.js';
 import type { SecretUse } from '../../secrets/file.js';
+import { extend } from '../../values.js';
 import type { KubeObject, Labels, Metadata } from '../bundle.js';
 import type { ClusterFacts } from '../facts.js';
 import type { Identity } from '../identity.js';
@@ -76,8 +77,8 @@ export function addMember(
   unhashed: object = {},
 ): KubeObject {
   const labels = draft.objectLabels ? { ...draft.objectLabels, ...metadata.labels } : metadata.labels;
-  const object = { apiVersion, kind, metadata: { ...metadata, labels, namespace: draft.namespace }, ...body };
-  draft.members.push(withIdentity({ ...object, ...unhashed }, draft.config, edition2Sha(object)));
+  const object = { apiVersion, kind, metadata: extend(metadata, { labels, namespace: draft.namespace }), ...body };
+  draft.members.push(withIdentity(extend(object, unhashed), draft.config, edition2Sha(object)));
   return object;
 }
 
@@ -87,12 +88,10 @@ export function withIdentity<T extends KubeObject>(
   config: Target & Pick<Identity, 'service' | 'instance'>,
   configSha: string,
 ): T {
-  const ours = {
-    ...identityLabels(config, config),
-    [ALDENTE_LABEL.configSha]: configSha,
-    [APP_LABEL.managedBy]: 'aldente',
-  };
-  return { ...object, metadata: { ...object.metadata, labels: { ...object.metadata.labels, ...ours } } };
+  const labels = extend(object.metadata.labels ?? {}, identityLabels(config, config));
+  labels[ALDENTE_LABEL.configSha] = configSha;
+  labels[APP_LABEL.managedBy] = 'aldente';
+  return { ...object, metadata: extend(object.metadata, { labels }) };
 }
 
 export function recordOf<T>(pairs: Pairs<T> | undefined): Record<string, T> | undefined {

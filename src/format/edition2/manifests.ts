@@ -68,7 +68,7 @@ export function renderManifests(config: ManifestsConfig, problems: Problem[]): B
     needs: NO_NEEDS,
     dependsOn: dependenciesOfManifests(config, scope),
     configSha,
-    ownConfig: configSha,
+    ownConfig: () => configSha,
     rollout: NO_ROLLOUT,
   };
 }

@@ -3,7 +3,7 @@ import { isError } from '../../config/problem.js';
 import type { Problem } from '../../results.js';
 import type { SecretUse } from '../../secrets/file.js';
 import { secretId } from '../../secrets/file.js';
-import { byCodePoint, listAt, recordAt, stringsAt, unlessEmpty } from '../../values.js';
+import { byCodePoint, extend, listAt, recordAt, stringsAt, unlessEmpty } from '../../values.js';
 import type { KubeObject, Labels, PrimaryBundle } from '../bundle.js';
 import { templateIn } from '../bundle.js';
 import type { ClusterFacts } from '../facts.js';
@@ -97,10 +97,9 @@ function render(
   const afterDeploy = afterDeployJob(keys, draft, template, () => selectorsIn(config));
   const workload = {
     ...patched,
-    metadata: {
-      ...patched.metadata,
+    metadata: extend(patched.metadata, {
       annotations: unlessEmpty({ ...patched.metadata.annotations, ...draft.annotations }),
-    },
+    }),
     spec: { replicas: draft.spec.replicas, ...withTemplate(patched, template) },
   };
   checkWorkload(workload, draft);
@@ -127,13 +126,13 @@ function render(
     dependsOn: dependenciesOf(keys, config, scope),
     restartWith: restartTriggersOf(keys, draft),
     configSha,
-    get ownConfig(): string {
+    ownConfig(): string {
       return ownConfigOf(
         config,
         draft.members.filter(({ metadata }) => !draft.sharedFiles.has(metadata.name)),
       );
     },
-    rollout: { ...scaling, ...judgingOf(keys, tests, draft), stopsFirst: keys.bounce_method === 'downthenup' },
+    rollout: { stopsFirst: keys.bounce_method === 'downthenup', ...scaling, ...judgingOf(keys, tests, draft) },
   };
   return { bundle, secrets: draft.secrets };
 }
@@ -165,7 +164,7 @@ function newDraft(keys: Edition2Keys, config: Edition2Config, facts: ClusterFact
 function podTemplateOf({ pod, podLabels, podAnnotations }: Draft, containers: object): object {
   const volumes = pod.volumes?.toSorted((left, right) => byCodePoint(left.name, right.name));
   const metadata = { labels: unlessEmpty(podLabels), annotations: unlessEmpty(podAnnotations) };
-  return { metadata, spec: { ...pod, volumes, ...containers } };
+  return { metadata, spec: extend(pod, { volumes, ...containers }) };
 }
 
 function workloadAround(
@@ -175,7 +174,7 @@ function workloadAround(
   const metadata = { name, namespace, labels: objectLabels };
   if (kind === 'CronJob')
     return { apiVersion: 'batch/v1', kind, metadata, spec: { ...spec, jobTemplate: { spec: { template } } } };
-  return { apiVersion: 'apps/v1', kind, metadata, spec: { ...spec, selector, template } };
+  return { apiVersion: 'apps/v1', kind, metadata, spec: extend(spec, { selector, template }) };
 }
 
 function finishedTemplate(workload: KubeObject, draft: Draft): object {

@@ -7,12 +7,11 @@ import { parseQuantity } from '../quantity.js';
  * amount.
  */
 export function templateSha(template: unknown): string {
-  return edition2Sha(withExactAmounts(template, []));
+  return edition2Sha(withExactAmounts(template));
 }
 
 /** This says where a pod template has amounts, by the last fields on the way to them. This is frozen with the sha. */
-function isAmount(path: readonly string[]): boolean {
-  const [outer, parent, field] = [path.at(-3), path.at(-2), path.at(-1)];
+function isAmount(outer: string, parent: string, field: string): boolean {
   return (
     (outer === 'resources' && (parent === 'requests' || parent === 'limits')) ||
     (outer === 'spec' && parent === 'overhead') ||
@@ -21,11 +20,13 @@ function isAmount(path: readonly string[]): boolean {
   );
 }
 
-function withExactAmounts(value: unknown, path: readonly string[]): unknown {
-  if (Array.isArray(value)) return value.map((item) => withExactAmounts(item, path));
+function withExactAmounts(value: unknown, outer = '', parent = '', field = ''): unknown {
+  if (Array.isArray(value)) return value.map((item) => withExactAmounts(item, outer, parent, field));
   if (!isRecord(value))
-    return value !== undefined && isAmount(path) ? (parseQuantity(value, 9)?.toString() ?? value) : value;
-  return Object.fromEntries(
-    Object.entries(value).map(([key, inner]) => [key, withExactAmounts(inner, [...path, key])]),
-  );
+    return value !== undefined && isAmount(outer, parent, field)
+      ? (parseQuantity(value, 9)?.toString() ?? value)
+      : value;
+  const exact = { ...value };
+  for (const key in value) exact[key] = withExactAmounts(value[key], parent, field, key);
+  return exact;
 }

@@ -25,7 +25,7 @@ export function bundleOf(objects: InstanceObjects): PrimaryBundle {
     },
     configSha,
     // Only a rollback needs this, so an idle pass doesn't work it out.
-    get ownConfig(): string {
+    ownConfig(): string {
       return ownConfigOf(config);
     },
     rollout: rolloutPolicy(objects),

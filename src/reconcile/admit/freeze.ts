@@ -16,7 +16,7 @@ import { aboutOf, changeIn, goesBack, isChange, marksBlockedDelete, stepKey, wit
 import { CAUSES } from '../plan/waits.js';
 import { fieldChangesOf } from '../report/report.js';
 import type { Content } from '../revisions/content.js';
-import { contentOf, versionOf, withScalingOf } from '../revisions/content.js';
+import { bundleFrom, contentOf, versionOf, withScalingOf } from '../revisions/content.js';
 import { headOf } from '../revisions/history.js';
 import type { AdmitContext, Guard } from './attempts.js';
 
@@ -113,8 +113,7 @@ function putBack(today: Bundle, recorded: Content | undefined, context: AdmitCon
   const left = locateMembers(today, context).some(({ live }) => live && identityOf(live.labels)?.id === id);
   if (!recorded && !(hasLostWorkload(today) && left)) return undefined;
   const content = withScalingOf(contentOf(today), recorded ?? contentOf(today));
-  const { instance, rollout } = today;
-  const bundle: Bundle = { ...content, primary: content.primary, id, service, instance, rollout };
+  const bundle = bundleFrom(id, content, today.rollout);
   if (!hasLostWorkload(bundle) && locateMembers(bundle, context).every(({ live }) => live)) return undefined;
 
   const step = planInstance(bundle, { ...context, service: context.tree.service(service), family: [bundle] });

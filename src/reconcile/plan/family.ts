@@ -118,7 +118,7 @@ export function noManifests(service: string): Bundle {
     members: [],
     needs: NO_NEEDS,
     configSha: '',
-    ownConfig: '',
+    ownConfig: () => '',
     rollout: NO_ROLLOUT,
   };
 }

@@ -8,7 +8,7 @@ import { describeKept } from '../../wrappers/keep.js';
 import { leadsTraffic, refOf, rowOf } from '../../wrappers/kinds.js';
 import { instanceTypeAnnotation } from '../../wrappers/pod-template.js';
 import type { Update } from '../../wrappers/update.js';
-import { combine, NO_UPDATE } from '../../wrappers/update.js';
+import { combine, isEmpty, NO_UPDATE } from '../../wrappers/update.js';
 import { withAfterDeploy } from './after-deploy.js';
 import { abandonedJobs, afterJob, findJobs, hasUnpassedVersion, spentJobs } from './before-deploy.js';
 import { withCanary } from './canary/canary.js';
@@ -76,8 +76,8 @@ function planWorkload(bundle: PrimaryBundle, context: InstanceContext): Step {
   const jobs = findJobs(bundle, workloads, context);
   const use = memberUseOf(predecessors, bundle, !current, context);
   const planned = planMembers(bundle, context, {
-    ...use,
     isRunning: current !== undefined,
+    ...use,
     isInUse: (live) => use.isInUse(live) || files.isInUse(live) || live === idleAutoscaler(bundle, current, context),
   });
   const others = updateOf(planned, (ref) => !leadsTraffic(ref));
@@ -145,7 +145,8 @@ function planWorkload(bundle: PrimaryBundle, context: InstanceContext): Step {
   return predecessorDelete ? { ...predecessorDelete, drift: step.drift, warnings: step.warnings } : step;
 }
 
-function memberParts(updates: Update, traffic: readonly Part[], removals: Update): Part[] {
+function memberParts(updates: Update, traffic: readonly Part[], removals: Update): readonly Part[] {
+  if (isEmpty(updates) && isEmpty(removals)) return traffic;
   const isNeeded = ({ type }: ObjectRef): boolean =>
     type === RESOURCES.ServiceAccount || rowOf(type)?.beforePrimary === true;
   const isScaling = ({ type }: ObjectRef): boolean => rowOf(type)?.patcher?.isAboutScaling === true;

@@ -202,7 +202,7 @@ export function planMembers(bundle: Bundle, context: PlanContext, use: MemberUse
   };
   const wanted = locateMembers(bundle, context).map((located): PlannedMember => {
     const member = stamped(located, bundle, context);
-    return { ...member, rendered: located.object, update: updateOfMember(member) };
+    return { rendered: located.object, update: updateOfMember(member), ...member };
   });
 
   const gone = liveMembers(bundle, context).filter(
@@ -350,7 +350,5 @@ export function deletions(members: readonly LiveObject[]): Update {
 
 /** A patched member of edition 2 names itself, as an applied one does, and lists its fields. */
 export function asSent(member: KubeObject): KubeObject {
-  return conventionOf(member).listsFields
-    ? withFieldList(withAnnotations(member, { [APPLIED_TO]: keyOf(refOf(member)) }))
-    : member;
+  return conventionOf(member).listsFields ? withFieldList(member, { [APPLIED_TO]: keyOf(refOf(member)) }) : member;
 }

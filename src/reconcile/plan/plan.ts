@@ -6,6 +6,7 @@ import { APPLIED_TO } from '../../format/label-keys.js';
 import type { RenderedInstance, RenderedService } from '../../format/render.js';
 import type { LiveObject } from '../../kube/live.js';
 import { keyOf } from '../../kube/resources.js';
+import { extend } from '../../values.js';
 import { signatureRefOf } from '../../wrappers/secret.js';
 import { awaitCanaries } from './canary/siblings.js';
 import { withConfigRestarts } from './config-restarts.js';
@@ -81,7 +82,7 @@ export function planService(name: string, rendered: RenderedService | undefined,
   const service = configured && withTrials(configured, deploy, noting);
   const family = bundlesByName(service);
   for (const [instance, { bundle, isOver }] of deploy?.aims ?? []) if (!isOver) family.set(instance, bundle);
-  const context = { ...noting, service, family: [...family.values()] };
+  const context = extend(noting, { service, family: [...family.values()] });
 
   const planned = service
     ? awaitDependencies(

@@ -103,7 +103,7 @@ export function planUpdate(
     newConfig &&
     !bundle.restores &&
     (current.rejectedSha === configSha ||
-      (isNewCode && current.rejectedConfig !== undefined && current.rejectedConfig === bundle.ownConfig));
+      (isNewCode && current.rejectedConfig !== undefined && current.rejectedConfig === bundle.ownConfig()));
   const control = bounce ? current.rolloutControl : undefined;
   // Where a workload's fields are fixed, any other write to it is reported as scaling too.
   const isScaling = ({ writes }: Update): boolean =>

@@ -7,7 +7,7 @@ import type { LiveObject } from '../../kube/live.js';
 import { isOurs, ownedFields } from '../../kube/managed-fields.js';
 import type { KindName, ObjectRef, ResourceType } from '../../kube/resources.js';
 import { groupKind, keyOf, RESOURCES } from '../../kube/resources.js';
-import { at } from '../../values.js';
+import { at, remembering } from '../../values.js';
 import { rowOf } from '../../wrappers/kinds.js';
 import { parseApplied } from '../../wrappers/members/applied.js';
 import { selectedInstance } from '../../wrappers/members/disruption-budget.js';
@@ -123,7 +123,9 @@ export class Snapshot {
 
   /** This gives the other objects that are labelled as this instance's, and the PDBs that select its pods. */
   membersOf(id: string): LiveObject[] {
-    return this.entriesOf(id).flatMap((entry) => (isManagedWorkload(entry) ? [] : liveOf(entry)));
+    return this.entriesOf(id)
+      .filter((entry) => !isManagedWorkload(entry))
+      .map(liveOf);
   }
 
   /** The HPAs that target the workload, whoever made them. */
@@ -260,9 +262,7 @@ function versionOf({
   return JSON.stringify([uid, labels, annotations, ownerReferences, deletionTimestamp, spec]);
 }
 
-function serviceKey(service: string): string {
-  return `service ${service}`;
-}
+const serviceKey = remembering((service) => `service ${service}`);
 
 function scalerKey(kind: unknown, namespace: string | undefined, name: unknown): string {
   return `scalers ${kind}/${namespace}/${name}`;

@@ -2,6 +2,7 @@ import { hash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import stableStringify from 'fast-json-stable-stringify';
 import * as z from 'zod';
+import { instanceOf, serviceOf } from '../../config/selector.js';
 import type { Bundle, KubeObject } from '../../format/bundle.js';
 import { templateIn } from '../../format/bundle.js';
 import { parseImage } from '../../format/image.js';
@@ -33,7 +34,8 @@ const StoredContent = z.object({
   stopsFirst: z.boolean(),
 });
 
-export interface Content extends Pick<Bundle, 'namespace' | 'members' | 'needs' | 'configSha' | 'ownConfig'> {
+export interface Content extends Pick<Bundle, 'namespace' | 'members' | 'needs' | 'configSha'> {
+  readonly ownConfig: string;
   readonly primary?: KubeObject | undefined;
   readonly stopsFirst: boolean;
 }
@@ -47,18 +49,30 @@ const contents = new WeakMap<Bundle, Content>();
 const versions = new WeakMap<Content, Version>();
 
 export function contentOf(bundle: Bundle): Content {
-  const { namespace, primary, members, needs, configSha, ownConfig, rollout } = bundle;
+  const { namespace, primary, members, needs, configSha, rollout } = bundle;
   const content = contents.get(bundle) ?? {
     namespace,
     primary,
     members,
     needs,
     configSha,
-    ownConfig,
+    ownConfig: bundle.ownConfig(),
     stopsFirst: rollout.stopsFirst,
   };
   contents.set(bundle, content);
   return content;
+}
+
+export function bundleFrom(id: string, { stopsFirst, ...content }: Content, rollout: Bundle['rollout']): Bundle {
+  return {
+    ...content,
+    id,
+    service: serviceOf(id),
+    instance: instanceOf(id),
+    primary: content.primary,
+    ownConfig: () => content.ownConfig,
+    rollout: { ...rollout, stopsFirst },
+  };
 }
 
 export function shortDigest(value: unknown): string {

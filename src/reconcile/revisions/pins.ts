@@ -1,10 +1,9 @@
-import { instanceOf, serviceOf } from '../../config/selector.js';
 import type { Bundle } from '../../format/bundle.js';
 import { useWithId } from '../../secrets/file.js';
 import { without } from '../../values.js';
 import { mainImageOf } from '../../wrappers/pod-template.js';
 import type { Content } from './content.js';
-import { contentOf, isSameImage, restartedFor, shortDigest, tagIn, withScalingOf } from './content.js';
+import { bundleFrom, contentOf, isSameImage, restartedFor, shortDigest, tagIn, withScalingOf } from './content.js';
 import type { Pin } from './history.js';
 import { begin, DEFAULT_ROLLOUT_TIMEOUT_MS, end, type History, headOf, type Revision } from './history.js';
 import type { ServiceRecord } from './record.js';
@@ -122,7 +121,7 @@ export function isOver(name: string, pins: History['pins'], { bundles }: Pick<Si
   if (leaders.length > 0) return leaders.every((leader) => isOver(leader, others, { bundles }));
   if (pin.isByHand) return images.length === 0 && !files.includes(filesDigest(bundles));
   // The cause of a failure may be mended in the instance's own config, or in a default if the image was not new.
-  return bundle.configSha !== sha && (images.length === 0 || !files.includes(bundle.ownConfig));
+  return bundle.configSha !== sha && (images.length === 0 || !files.includes(bundle.ownConfig()));
 }
 
 /** The bundle of a pinned instance: its earlier content, with today's replicas and secrets. */
@@ -140,14 +139,9 @@ export function restored(
       return then && now && then !== now ? now : [];
     });
   const scaled = withScalingOf(today, earlier);
-  const { stopsFirst, primary, ...content } = rotated.length > 0 ? restartedFor(scaled, rotated) : scaled;
+  const content = rotated.length > 0 ? restartedFor(scaled, rotated) : scaled;
   return {
-    ...content,
-    id,
-    service: serviceOf(id),
-    instance: instanceOf(id),
-    primary,
-    rollout: { ...today.rollout, stopsFirst, onFailure: 'stay' },
+    ...bundleFrom(id, content, { ...today.rollout, onFailure: 'stay' }),
     restores: { revision: pin.revision, isByHand: pin.isByHand },
   };
 }

@@ -6,7 +6,7 @@ import { configMapsIn, filesIn } from '../../reconcile/plan/config-files.js';
 import { asOnePart } from '../../reconcile/plan/parts.js';
 import { reportOutcome } from '../../reconcile/report/report.js';
 import type { Content } from '../../reconcile/revisions/content.js';
-import { isSameImage } from '../../reconcile/revisions/content.js';
+import { bundleFrom, isSameImage } from '../../reconcile/revisions/content.js';
 import type { Revision, Version } from '../../reconcile/revisions/history.js';
 import type { ServiceRecord } from '../../reconcile/revisions/record.js';
 import type { ChangeAction, InstanceReport } from '../../results.js';
@@ -31,7 +31,7 @@ export function diffRevisions(record: ServiceRecord, from: Revision | undefined,
         id,
         action: actionBetween(was, is),
         target: primary && refOf(primary),
-        bundle: after && { ...after, primary, id, service, instance, rollout: NO_ROLLOUT },
+        bundle: after && bundleFrom(id, after, NO_ROLLOUT),
         reason: isLost ? 'Its objects were too large to keep, or are damaged.' : undefined,
         ...asOnePart('template', { writes: [], edits: isLost ? [] : editsBetween(before, after) }),
         prerequisites: [],

@@ -19,7 +19,8 @@ export function updateAccount(wanted: KubeObject, live: LiveObject, adopts: bool
     ([key]) => takesIdentity || !(isReservedKey(key) || key === APP_LABEL.managedBy),
   );
   const object = { ...wanted, metadata: { ...wanted.metadata, labels: Object.fromEntries(labels) } };
-  const { operations, before, after } = ownedFieldChanges(live, object, { shape: shapeOf(wanted) });
+  const { operations, sides } = ownedFieldChanges(live, object, { shape: shapeOf(wanted) });
+  const { before, after } = sides();
   const [noted, value] = [live.annotations[MOUNTS_TOKEN], at(wanted, TOKEN_FIELD)];
   const token: PatchOperation[] = [];
   if (noted !== wanted.metadata.annotations?.[MOUNTS_TOKEN]) {

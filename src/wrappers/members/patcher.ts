@@ -56,11 +56,11 @@ export function patchMember(
 
 /** This updates a member of edition 2, which lists the fields that are ours. `spec` may give other values for some. */
 export function patchOwnedFields(shape: Shape, live: LiveObject, wanted: KubeObject, spec?: object): Update {
-  const { operations, before, after } = ownedFieldChanges(live, wanted, { shape, spec });
+  const { operations, sides } = ownedFieldChanges(live, wanted, { shape, spec });
   if (operations.length === 0) return NO_UPDATE;
   const ref = refToLive(live);
   return {
     writes: [{ verb: 'patch', ref, operations: [sameObject(live.uid), ...operations] }],
-    edits: [{ ref, before, after }],
+    edits: [{ ref, ...sides() }],
   };
 }

@@ -31,6 +31,7 @@ export function checkObject(
   const found: Violation[] = [];
   if (model) collectViolations(object, model, [], found);
   else collectViolations(at(object, 'metadata'), 'V1ObjectMeta', ['metadata'], found);
+  if (found.length === 0) return;
   // Two rules may refuse one value.
   for (const atPath of groupBy(found, ({ path }) => describePath(path)).values()) {
     const first = atPath.find(({ severity }) => severity !== 'warning') ?? atPath[0];
@@ -40,20 +41,23 @@ export function checkObject(
   }
 }
 
-function collectViolations(value: unknown, model: Model, path: Path, found: Violation[]): void {
+function collectViolations(value: unknown, model: Model, path: PropertyKey[], found: Violation[]): void {
   if (!isRecord(value)) return;
-  for (const rule of RULES[model] ?? [])
-    for (const violation of rule(value)) found.push({ ...violation, path: [...path, ...violation.path] });
+  for (const rule of RULES[model] ?? []) {
+    const violations = rule(value);
+    if (violations.length > 0) found.push(...violations.map((each) => ({ ...each, path: [...path, ...each.path] })));
+  }
   // A metric's selector is passed to its adapter unchecked.
   if (model === 'V2MetricIdentifier') return;
-  for (const [field, inner] of Object.entries(value)) {
+  for (const field in value) {
+    const inner = value[field];
     const type = typeof inner === 'object' ? typeOfField(model, field) : undefined;
     const single = type && splitType(type).single;
     if (!single || !isModel(single)) continue;
-    if (!Array.isArray(inner)) collectViolations(inner, single, [...path, field], found);
-    else
-      for (const [index, item] of inner.entries())
-        collectViolations(item ?? {}, single, [...path, field, index], found);
+    path.push(field);
+    if (!Array.isArray(inner)) collectViolations(inner, single, path, found);
+    else for (const [index, item] of inner.entries()) collectViolations(item ?? {}, single, [...path, index], found);
+    path.pop();
   }
 }
 

@@ -24,6 +24,11 @@ export function isGiven(value: unknown): boolean {
   return value !== undefined && value !== null && value !== '' && !(Array.isArray(value) && value.length === 0);
 }
 
+/** Most fields are absent from most objects. */
+function ifGiven(field: string, rule: Rule): Rule {
+  return (value) => (isGiven(value[field]) ? rule(value) : NONE);
+}
+
 export function required(...fields: string[]): Rule {
   return (value) =>
     fields
@@ -56,15 +61,17 @@ export function matches(field: string, pattern: Pick<RegExp, 'test'>, wanted: st
 /** This applies a rule for one value to each item of a list. An empty item is wrong too. */
 export function eachItem(list: string, ruleFor: (field: string) => Rule): Rule {
   const rules = [required(list), ruleFor(list)];
-  return (value) =>
+  return ifGiven(list, (value) =>
     listAt(value, list).flatMap((item, index) =>
       rules.flatMap((rule) => rule({ [list]: item })).map((violation) => ({ ...violation, path: [list, index] })),
-    );
+    ),
+  );
 }
 
 /** For most fields empty text is the same as none. For these it is not. */
 export function notEmpty(...fields: string[]): Rule {
-  return (value) => required(...fields.filter((field) => value[field] === ''))(value);
+  const rules = fields.map((field) => ({ field, rule: required(field) }));
+  return (value) => rules.flatMap(({ field, rule }) => (value[field] === '' ? rule(value) : NONE));
 }
 
 export function objectName(field: string): Rule {
@@ -83,8 +90,8 @@ export function between(field: string, least: number, most = 2 ** 31 - 1): Rule 
 /** `words` is separated by spaces. If the field is a list, each item is checked. */
 export function choice(field: string, words: string): Rule {
   const known = words.split(' ');
-  return ({ [field]: given }) =>
-    [given].flat().flatMap((word) => {
+  return ifGiven(field, ({ [field]: given }) =>
+    (Array.isArray(given) ? given : [given]).flatMap((word) => {
       if (!isGiven(word) || known.includes(String(word))) return [];
       const suggestion =
         known.find((each) => each.toLowerCase() === String(word).toLowerCase()) ?? didYouMean(String(word), known);
@@ -95,7 +102,8 @@ export function choice(field: string, words: string): Rule {
         fix: suggestion ? `Did you mean ${suggestion}?` : 'Use one of those.',
         severity: 'unknown-key',
       };
-    });
+    }),
+  );
 }
 
 export function exactlyOne(...fields: string[]): Rule {
@@ -105,14 +113,14 @@ export function exactlyOne(...fields: string[]): Rule {
 
 /** No two items of the list may have the same `what`. The later one is refused. */
 export function unique(list: string, what: string, keyOf = (item: unknown): unknown => at(item, what)): Rule {
-  return (value) => {
+  return ifGiven(list, (value) => {
     const keys = listAt(value, list).map(keyOf);
     return keys.flatMap((key, index) =>
       isGiven(key) && keys.indexOf(key) < index
         ? { path: [list, index], message: `two of the ${list} have the ${what} ${key}`, fix: 'Change or remove one.' }
         : [],
     );
-  };
+  });
 }
 
 export function mistakeInLabel(key: string, value: string): Omit<Violation, 'path'> | undefined {
@@ -129,20 +137,20 @@ export function mistakeInLabel(key: string, value: string): Omit<Violation, 'pat
 
 /** The field is a mapping of labels, or with `areAnnotations` one whose values are free. */
 export function labels(field: string, areAnnotations = false): Rule {
-  return (value) =>
+  return ifGiven(field, (value) =>
     Object.entries(recordAt(value, field)).flatMap(([key, text]) => {
       const mistake = areAnnotations ? mistakeInLabel(key.toLowerCase(), '') : mistakeInLabel(key, String(text ?? ''));
       return mistake ? { path: [field, key], ...mistake } : [];
-    });
+    }),
+  );
 }
 
 /** The field is the key of a label, and `valueField` has a value or a list of them. */
 export function labelKey(field: string, valueField = ''): Rule {
-  return (value) => {
-    if (!isGiven(value[field])) return NONE;
+  return ifGiven(field, (value) => {
     const mistakes = ['', value[valueField] ?? '']
       .flat()
       .flatMap((text) => mistakeInLabel(String(value[field]), String(text)) ?? []);
     return mistakes.slice(0, 1).map((mistake) => ({ path: [field], ...mistake }));
-  };
+  });
 }

@@ -22,7 +22,7 @@ export function renderCommand({ cmd, args }: KeysOf<typeof commandKeys>, { conta
   if (cmd?.length === 0)
     scope.error(['cmd'], 'the command is empty', "Write one, or remove the key to use the image's own.");
   for (const [key, words] of Object.entries({ cmd, args })) {
-    const text = [words].flat().join(' ');
+    const text = Array.isArray(words) ? words.join(' ') : (words ?? '');
     if (MENTIONS_SECRET.test(text))
       scope.warn(
         [key],
