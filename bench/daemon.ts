@@ -66,41 +66,36 @@ async function untilWrite(stand: Stand, act: () => unknown): Promise<number> {
   return write.at - acted;
 }
 
-export function startAndStop(stand: Stand): Promise<Sample> {
-  return stand.sample(() => withDaemon(stand, () => sleep(1000)));
+export function startAndStop(stand: Stand, program?: string): Promise<Sample> {
+  return stand.sample(() => withDaemon(stand, () => sleep(1000), program));
 }
 
-export function daemonAtScale(stand: Stand, program?: string): Promise<void> {
+export function daemonAtScale(stand: Stand): Promise<void> {
   const { fleet, cluster } = stand;
-  const name = program ? 'The baseline daemon' : 'Daemon';
-  return withDaemon(
-    stand,
-    async ({ metric }) => {
-      const cpu = (): Promise<number> => metric('process_cpu_seconds_total');
-      await sleep(5000);
-      const started = await cpu();
-      await sleep(IDLE_SECONDS * 1000);
-      figure(
-        `${name}, 10,000: idle CPU, between resyncs`,
-        (((await cpu()) - started) / IDLE_SECONDS) * 100,
-        '% of a core',
-      );
-      figure(`${name}, 10,000: CPU to start`, started, ' s');
+  return withDaemon(stand, async ({ metric }) => {
+    const cpu = (): Promise<number> => metric('process_cpu_seconds_total');
+    await sleep(5000);
+    const started = await cpu();
+    await sleep(IDLE_SECONDS * 1000);
+    figure(
+      'Daemon, 10,000: idle CPU, between resyncs',
+      (((await cpu()) - started) / IDLE_SECONDS) * 100,
+      '% of a core',
+    );
+    figure('Daemon, 10,000: CPU to start', started, ' s');
 
-      const saves = await repeat(11, (run) =>
-        untilWrite(stand, () => fleet.configure(fleet.services[run * 7] ?? '', `saved${program ? 'again' : ''}`)),
-      );
-      figure(`${name}, 10,000: a saved file becomes a write in`, median(saves), ' ms');
-      const remove = (service: string | undefined) => async () => {
-        const args = ['delete', '--raw', `/apis/apps/v1/namespaces/paastasvc-${service}/deployments/${service}-main`];
-        await once(stand.start(cluster.kubectl, args), 'exit');
-      };
-      const returns = await repeat(5, (run) => untilWrite(stand, remove(fleet.services[run + 1])));
-      figure(`${name}, 10,000: a workload deleted by hand is back in`, median(returns), ' ms');
-      figure(`${name}, 10,000: resident memory`, (await metric('process_resident_memory_bytes')) / 2 ** 20, ' MiB');
-    },
-    program,
-  );
+    const saves = await repeat(11, (run) =>
+      untilWrite(stand, () => fleet.configure(fleet.services[run * 7] ?? '', 'saved')),
+    );
+    figure('Daemon, 10,000: a saved file becomes a write in', median(saves), ' ms');
+    const remove = (service: string | undefined) => async () => {
+      const args = ['delete', '--raw', `/apis/apps/v1/namespaces/paastasvc-${service}/deployments/${service}-main`];
+      await once(stand.start(cluster.kubectl, args), 'exit');
+    };
+    const returns = await repeat(5, (run) => untilWrite(stand, remove(fleet.services[run + 1])));
+    figure('Daemon, 10,000: a workload deleted by hand is back in', median(returns), ' ms');
+    figure('Daemon, 10,000: resident memory', (await metric('process_resident_memory_bytes')) / 2 ** 20, ' MiB');
+  });
 }
 
 export async function failover(stand: Stand): Promise<void> {

@@ -1,5 +1,6 @@
 // This file prints the tables of docs/performance.md. Arguments name the parts to run; with none, all do.
 
+import { idleBeside, shortRunsBeside } from './baseline.js';
 import { daemonAtScale, failover } from './daemon.js';
 import { applyOne, create, dashboards, help, idle, newCodeFirst, oneChanged, otherTools, shard } from './passes.js';
 import { printFigures, printHeading, row } from './results.js';
@@ -15,6 +16,16 @@ function deployed<T>(size: number, edition: 1 | 2, use: (stand: Stand) => Promis
     return use(stand);
   };
   return Stand.with(size, deploy, edition);
+}
+
+async function besideBaseline(size: number, ...measures: (typeof idleBeside)[]): Promise<void> {
+  const baseline = BASELINE;
+  if (!baseline) return console.error('To compare with another build, set BASELINE to its aldente.js.');
+  const compare = async (own: Stand, other: Stand): Promise<void> => {
+    await other.node(...other.aldenteArgs(['reconcile'], baseline));
+    for (const measure of measures) await measure(own, other, baseline);
+  };
+  await deployed(size, 2, (own) => Stand.with(size, (other) => compare(own, other), 2));
 }
 
 const PARTS: Record<string, () => Promise<void>> = {
@@ -37,13 +48,12 @@ const PARTS: Record<string, () => Promise<void>> = {
       await shard(stand);
       await deployed(10, 1, (small) => applyOne(small, stand));
       await daemonAtScale(stand);
-      if (BASELINE) await daemonAtScale(stand, BASELINE);
     }),
   'large-edition2': () => deployed(10_000, 2, idle),
-  revisions: async () => {
-    await Stand.with(10_000, fullHistories);
-    await createWithRevisions();
-  },
+  baseline: () => besideBaseline(1000, idleBeside, shortRunsBeside),
+  'large-baseline': () => besideBaseline(10_000, idleBeside),
+  revisions: () => Stand.with(10_000, fullHistories),
+  'create-revisions': createWithRevisions,
   scaling: () => deployed(5, 1, scaling),
   ui: () => deployed(100, 2, (small) => deployed(Number(process.env.SIZE || 10_000), 2, (large) => page(small, large))),
 };

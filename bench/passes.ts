@@ -10,7 +10,7 @@ import { startAndStop } from './daemon.js';
 import { write } from './fleet.js';
 import { figure, inTurns, median, ratio, repeat, row } from './results.js';
 import type { Sample } from './stand.js';
-import { BASELINE, isWorkloadWrite, Stand } from './stand.js';
+import { isWorkloadWrite, Stand } from './stand.js';
 
 const SLOW_RUNS = 3;
 const RUNS = 7;
@@ -174,17 +174,15 @@ export async function otherTools(own: Stand, ofHelm: Stand, ofKubectl: Stand): P
 
 export async function applyOne(small: Stand, large: Stand): Promise<void> {
   let version = 0;
-  const apply = (stand: Stand, program?: string) => (): Promise<Sample> => {
+  const apply = (stand: Stand) => (): Promise<Sample> => {
     stand.fleet.release('svc0001', `apply${version++}`);
-    return stand.node(...stand.aldenteArgs(['apply', 'svc0001.main'], program));
+    return stand.aldente('apply', 'svc0001.main');
   };
-  const [few, many, earlier] = await inTurns(QUICK_RUNS, {
+  const [few, many] = await inTurns(QUICK_RUNS, {
     '`apply` of one instance among 10': apply(small),
     '`apply` of one instance among 10,000': apply(large),
-    ...(BASELINE && { 'The same with the baseline': apply(large, BASELINE) }),
   });
   ratio('`apply` among 10,000, over among 10', [many, few]);
-  if (BASELINE) ratio("`apply`, over the baseline's", [many, earlier]);
   // The service's other instances have new code too.
   await large.aldente('reconcile', 'svc0001');
 }

@@ -61,6 +61,12 @@ export function ratio(
   figure(name, median(over.map((sample, index) => measureOf(sample) / measureOf(under[index]))), ' times');
 }
 
+/** Compares wall times, and CPU. */
+export function ratios(name: string, sides: readonly (readonly Sample[] | undefined)[]): void {
+  ratio(name, sides);
+  ratio(`${name}: CPU`, sides, ({ cpuSeconds }) => cpuSeconds);
+}
+
 export function printFigures(): void {
   console.log(['', '| Figure | Measured |', '|---|---|', ...figures].join('\n'));
 }

@@ -2,18 +2,13 @@
 
 import { post } from './passes.js';
 import { writeFullHistories } from './records.js';
-import { inTurns, ratio } from './results.js';
+import { inTurns, ratios } from './results.js';
 import type { Sample } from './stand.js';
 import { BASELINE, Stand } from './stand.js';
 
 const RUNS = 3;
 const CREATES = 5;
 const QUICK_RUNS = 7;
-
-function ratios(name: string, sides: readonly (readonly Sample[] | undefined)[]): void {
-  ratio(name, sides);
-  ratio(`${name}: CPU`, sides, ({ cpuSeconds }) => cpuSeconds);
-}
 
 export async function createWithRevisions(): Promise<void> {
   const create = (program?: string) => (): Promise<Sample> =>
