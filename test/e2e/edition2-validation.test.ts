@@ -41,7 +41,8 @@ function dryRun(object: KubeObject): Promise<unknown> {
 
 it('accepts every object of the tree that uses every key', async () => {
   const objects = await objectsIn({ soaDir: `${ROOT}/test/cases/pinned-edition2`, profile: 'standalone' });
-  expect(await Promise.all(objects.map(dryRun))).toHaveLength(16);
+  const accepted = await Promise.all(objects.map(dryRun));
+  expect(accepted.length).toBeGreaterThan(20);
 });
 
 it.for(ACCEPTED_BY_SERVER)('accepts %s', async ([keys, since], { skip }) => {

@@ -171,8 +171,13 @@ describe('the cache', () => {
 
     expect((await world.cli(['reconcile', '--no-cache'], { env })).status).toBe(0);
     expect(readdirSync(home)).toEqual([]);
-    expect((await world.cli(['reconcile'], { env })).status).toBe(0);
-    expect(readdirSync(path.join(home, 'aldente/passes'))).toHaveLength(1);
+    // Nothing is kept of a service until its rollout has ended.
+    await expect
+      .poll(async () => [
+        (await world.cli(['reconcile'], { env })).status,
+        readdirSync(path.join(home, 'aldente/passes')).length,
+      ])
+      .toEqual([0, 1]);
     expect(
       (await world.cli(['reconcile', '--cache-dir', world.tree.path('a/kubernetes-test.yaml')], { env })).status,
     ).toBe(0);

@@ -10,9 +10,9 @@ import { rendered, SETTINGS, webTree } from '../support/edition2-tree.js';
 
 describe('the tree that uses every key', async () => {
   const tree = await readTree({ soaDir: `${ROOT}/test/cases/pinned-edition2`, profile: 'standalone' });
-  const services = tree.services.map((service) =>
-    renderService(service, { ...EMPTY_CLUSTER, signature: () => 'signed' }),
-  );
+  // Only a Secret that the tree keeps whole has a signature of that name, and this tree keeps none.
+  const signature = (_: string, name: string) => (name.endsWith('.aldente-signature') ? undefined : 'signed');
+  const services = tree.services.map((service) => renderService(service, { ...EMPTY_CLUSTER, signature }));
   const objects = bundlesIn(services).flatMap(objectsOf);
 
   it('does use every key, with no complaint', () => {

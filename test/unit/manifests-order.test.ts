@@ -114,8 +114,9 @@ describe('the owners of fields', () => {
 
   it.each([
     ['what we have applied', true, [APPLY, THEIRS], undefined],
-    ['what an instance had', false, [UPDATE, THEIRS], [['aldente', 'f:aldenteUpdate']]],
-    ['what another tool had', false, [THEIRS], [['aldente']]],
+    ['what an instance had', false, [UPDATE, THEIRS], [['aldente', 'f:aldenteUpdate', 'f:helmUpdate']]],
+    ['what another deploy tool had', false, [THEIRS], [['aldente', 'f:helmUpdate']]],
+    ['what a controller had', false, [entry('injector', 'Update')], [['aldente']]],
     [
       'an earlier version',
       true,
