@@ -1,4 +1,4 @@
-// This build beside another. Each has a cluster of its own, or they would undo what the other renders differently.
+// Compares with another build. Each has a cluster of its own, or they would undo what the other renders differently.
 
 import { startAndStop } from './daemon.js';
 import { inTurns, ratio, ratios } from './results.js';

@@ -3,7 +3,7 @@ import type { TreeOptions } from '../src/options.js';
 import type { Fleet } from './fleet.js';
 import { COMMON_LISTS, hasDisk, serviceNames, write } from './fleet.js';
 
-/** This is an edition 2 tree with the same five instances a service as the PaaSTA fleet. Two of them have a Service. */
+/** An edition 2 tree with the same five instances a service as the PaaSTA fleet. Two of them have a Service. */
 export class Edition2Fleet implements Fleet {
   readonly services: string[];
   readonly lists = [...COMMON_LISTS, '/apis/batch/v1/cronjobs', '/api/v1/services'];

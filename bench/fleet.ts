@@ -10,9 +10,8 @@ export interface Fleet {
   readonly flags: readonly string[];
   /** The paths of the kinds that a pass over this tree lists. */
   readonly lists: readonly string[];
-  /** This changes a service's config. */
   configure(service: string, logLevel: string): void;
-  /** This gives a service new code. */
+  /** Ships new code to a service. */
   release(service: string, version: string): void;
 }
 

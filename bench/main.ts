@@ -1,4 +1,4 @@
-// This file prints the tables of docs/performance.md. Arguments name the parts to run; with none, all do.
+// Prints the tables of docs/performance.md. Arguments name the parts to run; with none, all do.
 
 import { idleBeside, shortRunsBeside } from './baseline.js';
 import { daemonAtScale, failover } from './daemon.js';

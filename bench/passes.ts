@@ -64,7 +64,7 @@ export async function create(): Promise<void> {
   ratio("Create 1,000, until the last write but for Events, over the bare client's POSTs", [own, bare], untilLastWrite);
 }
 
-/** This measures passes with nothing to do, beside the bare client's listing. */
+/** Measures passes with nothing to do, beside the bare client's listing. */
 export async function idle(stand: Stand): Promise<void> {
   const { name } = stand;
   await stand.aldente('reconcile');

@@ -1,4 +1,4 @@
-// This is preloaded into a measured program. As that exits, it writes its peak KiB and CPU seconds to $PEAK_FILE.
+// Preloaded into a measured program. As that exits, it writes its peak KiB and CPU seconds to $PEAK_FILE.
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 
 const STATUS = '/proc/self/status';

@@ -1,4 +1,4 @@
-// This runs idle passes over a very large fleet, one shard after another. Usage: tsx bench/shards.ts INSTANCES
+// Runs idle passes over a very large fleet, one shard after another. Usage: tsx bench/shards.ts INSTANCES
 
 import { post } from './passes.js';
 import { printHeading, row } from './results.js';

@@ -111,7 +111,7 @@ export class Stand {
     const [kibibytes, cpuSeconds] = existsSync(this.path('peak'))
       ? readFileSync(this.path('peak'), 'utf8').split(' ').map(Number)
       : [];
-    // This lets the server finish its log, and its garbage.
+    // Lets the server finish its log, and its garbage.
     await sleep(200);
     const requests = await this.newRequests();
     if (requests.some(isWorkloadWrite)) await this.closeRevisions();
@@ -123,7 +123,6 @@ export class Stand {
     return closeRevisions(this.cluster.kubeconfig, this.fleet);
   }
 
-  /** This gives what the server has received since this was last asked. */
   async newRequests(): Promise<Request[]> {
     const log = await this.cluster.readAuditLog(this.auditOffset);
     const whole = log.subarray(0, log.lastIndexOf('\n') + 1);

@@ -1,6 +1,6 @@
 import { describeSpan } from './values.js';
 
-/** This is a failure that users should read as it is: what went wrong, then what to do about it. */
+/** A failure that users should read as it is: what went wrong, then what to do about it. */
 export class UserError extends Error {
   constructor(
     readonly problem: string,
@@ -14,7 +14,7 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
-/** This gives the `ENOENT`-style code of a system error. */
+/** The `ENOENT`-style code of a system error. */
 export function codeOf(error: unknown): string | undefined {
   return error instanceof Error && 'code' in error && typeof error.code === 'string' ? error.code : undefined;
 }

@@ -14,8 +14,8 @@ import { dirname, join } from 'node:path';
 import { messageOf, UserError } from './errors.js';
 
 /**
- * This gives each path its new content. No reader sees half a file, and none is replaced until all have been written
- * out. A link stays a link, and a file keeps its mode.
+ * Writes each path anew. No reader sees half a file, and none is replaced until all have been written out. A link stays
+ * a link, and a file keeps its mode.
  */
 export function replaceFiles(contents: ReadonlyMap<string, string | Buffer>): void {
   const files = Array.from(contents, ([path, content]) => {

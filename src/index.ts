@@ -1,5 +1,5 @@
-// This file is the library. Each function does what the command of its name does, and returns what `-o json` prints. A
-// call that cannot run at all rejects with a `UserError`; the failure of an instance is part of the result.
+// The library. Each function does what the command of its name does, and returns what `-o json` prints. A call that
+// cannot run at all rejects with a `UserError`; the failure of an instance is part of the result.
 
 import { withClient } from './kube/session.js';
 import { compareAllClusters, reportClusters } from './offline/compare-clusters.js';
@@ -65,13 +65,13 @@ export { UserError } from './errors.js';
 export type * from './options.js';
 export type * from './results.js';
 
-/** This gives the ids of the configured instances. Needs no cluster. */
+/** The ids of the configured instances. Needs no cluster. */
 export async function list(options: SelectOptions = {}): Promise<Listing<string>> {
   const { instances, problems } = await listWithResources(options);
   return { instances: instances.map(({ id }) => id), problems };
 }
 
-/** This renders each instance's objects. It needs no cluster. */
+/** Renders each instance's objects. It needs no cluster. */
 export function render(options: RenderOptions = {}): Promise<Listing<Rendering>> {
   return renderInstances(options);
 }
@@ -81,7 +81,7 @@ export function explain(options: ExplainOptions): Promise<Explanation> {
   return explainInstance(options);
 }
 
-/** This gives what `reconcile` would do. Writes nothing. */
+/** What `reconcile` would do. Writes nothing. */
 export function diff(options: DiffOptions = {}): Promise<Report> {
   return withClient(
     { ...options, scope: clusterScopeOf(options) },
@@ -89,17 +89,17 @@ export function diff(options: DiffOptions = {}): Promise<Report> {
   );
 }
 
-/** This gives what a pass would do to a cluster that matches an earlier version of the tree. Needs no cluster. */
+/** What a pass would do to a cluster that matches an earlier version of the tree. Needs no cluster. */
 export async function compare(options: CompareOptions): Promise<Report> {
   return (await compareTrees(options)).report;
 }
 
-/** This gives the same for every cluster that either version of the tree has, as `diff --all-clusters` does. */
+/** The same for every cluster that either version of the tree has, as `diff --all-clusters` does. */
 export async function compareClusters(options: CompareOptions): Promise<ClustersReport> {
   return reportClusters(await compareAllClusters(options));
 }
 
-/** This writes an image into the tree's files. Needs no cluster. */
+/** Writes an image into the tree's files. Needs no cluster. */
 export async function setImage(options: SetImageOptions): Promise<ImageReport> {
   return changeImages(options);
 }
@@ -109,7 +109,7 @@ export function promote(options: PromoteOptions): Promise<PromotionReport> {
   return runPromote(options);
 }
 
-/** This finds every problem in the tree. It needs no cluster. */
+/** Finds every problem in the tree. It needs no cluster. */
 export function validate(options: ValidateOptions = {}): Promise<Validation> {
   return validateTree(options);
 }
@@ -139,7 +139,7 @@ export function scale(options: ScaleOptions): Promise<ScaleReport> {
   return withClient({ ...options, scope: clusterScopeOf(options) }, (client) => runScale(client, options, () => {}));
 }
 
-/** This runs one pass. */
+/** Runs one pass. */
 export function reconcile(options: ReconcileOptions = {}): Promise<Report> {
   return runReconcile({ ...options, scope: clusterScopeOf(options) });
 }

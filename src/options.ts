@@ -1,4 +1,4 @@
-// This file says what the library takes: the flags, in camel case. These shapes only ever gain fields.
+// What the library takes: the flags, in camel case. These shapes only ever gain fields.
 
 export type ProfileName = 'paasta' | 'standalone';
 
@@ -8,7 +8,7 @@ export interface TreeOptions {
   /** The default is `/nail/etc/services` if it exists, else `./services`. */
   readonly soaDir?: string | undefined;
   readonly systemConfig?: string | undefined;
-  /** This reads `eks-<cluster>.yaml` in place of `kubernetes-<cluster>.yaml`. */
+  /** Reads `eks-<cluster>.yaml` in place of `kubernetes-<cluster>.yaml`. */
   readonly eks?: boolean | undefined;
   /** The default is `paasta` if there is a system config directory, else `standalone`. */
   readonly profile?: ProfileName | undefined;
@@ -29,29 +29,27 @@ export interface ExplainOptions extends TreeOptions {
 export interface ConnectionOptions {
   readonly kubeconfig?: string | undefined;
   readonly context?: string | undefined;
-  /** This limits each request. The default is 30,000. */
+  /** Limits each request. The default is 30,000. */
   readonly requestTimeoutMs?: number | undefined;
-  /** This limits the whole call. By default there is no limit. */
+  /** Limits the whole call. By default there is no limit. */
   readonly timeoutMs?: number | undefined;
 }
 
 export interface PlanOptions {
   /** `false` deletes no workload. A run with selectors never deletes an instance that has left the config. */
   readonly prune?: boolean | undefined;
-  /** This does nothing but delete. */
   readonly onlyDeletes?: boolean | undefined;
-  /** This is the largest share of the live instances that one pass may delete. Default: 0.5. */
+  /** The largest share of the live instances that one pass may delete. Default: 0.5. */
   readonly killThreshold?: number | undefined;
-  /** This deletes even over the kill threshold, and without waiting for a successor. */
+  /** Deletes even over the kill threshold, and without waiting for a successor. */
   readonly force?: boolean | undefined;
-  /** This is the most workloads that one pass writes. The default, 0, means no limit. */
+  /** The most workloads that one pass writes. The default, 0, means no limit. */
   readonly rateLimit?: number | undefined;
   /** A config bounce starts only while fewer instances than this, or than this share, are rolling out. */
   readonly maxBouncing?: number | `${number}%` | undefined;
   readonly repairDrift?: boolean | undefined;
   /**
-   * This takes over the objects that have a wanted name, and belong to no controller and no other tree. It needs
-   * edition 2.
+   * Takes over the objects that have a wanted name, and belong to no controller and no other tree. It needs edition 2.
    */
   readonly adopt?: boolean | undefined;
   readonly recreateStatefulSets?: boolean | undefined;
@@ -71,7 +69,7 @@ export interface Shard {
   readonly count: number;
 }
 
-/** These are the parts of the tree that a run includes besides its instances. */
+/** The parts of the tree that a run includes besides its instances. */
 export interface SyncOptions {
   /** The tree's secrets are part of the plan. */
   readonly syncSecrets?: boolean | undefined;
@@ -81,12 +79,11 @@ export interface SyncOptions {
 
 export interface PassOptions extends SelectOptions, PlanOptions, SyncOptions {
   /**
-   * This is a folder in which a pass notes the services that had nothing to do, so that the next can skip them.
-   * Default: none.
+   * A folder in which a pass notes the services that had nothing to do, so that the next can skip them. Default: none.
    */
   readonly cacheDir?: string | undefined;
   readonly shard?: Shard | undefined;
-  /** This has the API server check each write. */
+  /** Has the API server check each write. */
   readonly serverDryRun?: boolean | undefined;
   /** A selector that matches nothing fails like one instance, and the others go on. */
   readonly tolerateUnmatched?: boolean | undefined;
@@ -95,24 +92,24 @@ export interface PassOptions extends SelectOptions, PlanOptions, SyncOptions {
 export interface DiffOptions extends PassOptions, ConnectionOptions {}
 
 export interface ReconcileOptions extends Omit<PassOptions, 'serverDryRun'>, ConnectionOptions {
-  /** This says how many instances are written at a time. Default: 16. */
+  /** How many instances are written at a time. Default: 16. */
   readonly concurrency?: number | undefined;
-  /** This waits for the rollouts, for `timeoutMs` or ten minutes, and works through deferred bounces. */
+  /** Waits for the rollouts, for `timeoutMs` or ten minutes, and works through deferred bounces. */
   readonly wait?: boolean | undefined;
   /** Who deploys, for the history. Default: the CI system's actor, else the user. */
   readonly by?: string | undefined;
   /** Why, for the history. */
   readonly reason?: string | undefined;
-  /** This is the file of the age secret keys. Default: the keys in `$ALDENTE_AGE_IDENTITY`. */
+  /** The file of the age secret keys. Default: the keys in `$ALDENTE_AGE_IDENTITY`. */
   readonly ageIdentityFile?: string | undefined;
-  /** This is the file of the token for the Vault at `$VAULT_ADDR`. Default: the token in `$VAULT_TOKEN`. */
+  /** The file of the token for the Vault at `$VAULT_ADDR`. Default: the token in `$VAULT_TOKEN`. */
   readonly vaultTokenFile?: string | undefined;
   /** Once it is aborted nothing new is started, and the report says what is left. */
   readonly signal?: AbortSignal | undefined;
 }
 
 export interface RenderOptions extends SelectOptions {
-  /** This maps `<namespace>/<ConfigMap name>` to a signature, which is used in place of the cluster's. */
+  /** Maps `<namespace>/<ConfigMap name>` to a signature, which is used in place of the cluster's. */
   readonly signatures?: Readonly<Record<string, string>> | undefined;
 }
 
@@ -121,26 +118,23 @@ export interface ValidateOptions extends RenderOptions {
   readonly strict?: boolean | undefined;
 }
 
-/** This compares two versions of a tree, with no cluster. Give `base` or `baseRef`. */
+/** Compares two versions of a tree, with no cluster. Give `base` or `baseRef`. */
 export interface CompareOptions extends RenderOptions, PlanOptions, SyncOptions {
-  /** This is the folder of the earlier tree. */
   readonly base?: string | undefined;
-  /** This is a git commit that has the earlier tree at the same path. */
+  /** A git commit that has the earlier tree at the same path. */
   readonly baseRef?: string | undefined;
-  /**
-   * This is the earlier system config. Default: the same, or with `baseRef` the commit's if it is in the repository.
-   */
+  /** The earlier system config. Default: the same, or with `baseRef` the commit's if it is in the repository. */
   readonly baseSystemConfig?: string | undefined;
 }
 
-/** These options need `image` or `tag`. With no `cluster` here or in the settings, it is for every cluster. */
+/** Needs `image` or `tag`. With no `cluster` here or in the settings, it is for every cluster. */
 export interface SetImageOptions extends TreeOptions {
   /** The selector is `service`, `service.instance` or a glob. */
   readonly selector: string;
   readonly image?: string | undefined;
-  /** This is a tag, a digest, or `TAG@DIGEST`. Each instance keeps its repository. */
+  /** A tag, a digest, or `TAG@DIGEST`. Each instance keeps its repository. */
   readonly tag?: string | undefined;
-  /** This is an init container or a sidecar, in place of the main container. */
+  /** An init container or a sidecar, in place of the main container. */
   readonly container?: string | undefined;
   /** The image is set for every cluster, whatever `cluster` and the settings say. */
   readonly allClusters?: boolean | undefined;

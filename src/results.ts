@@ -1,14 +1,13 @@
-// This file says what the library returns, and what `-o json` prints. These shapes only ever gain fields.
+// What the library returns, and what `-o json` prints. These shapes only ever gain fields.
 import type { ProfileName } from './options.js';
 
-/** This is something wrong in a config file. */
 export interface Problem {
   /** An unknown key fails `validate`, and is only a warning elsewhere. */
   readonly severity: 'error' | 'unknown-key' | 'warning';
   readonly file: string;
   readonly line?: number;
   readonly column?: number;
-  /** This is the key that it is about, such as `lifecycle.pre_stop_command`. */
+  /** The key that it is about, such as `lifecycle.pre_stop_command`. */
   readonly key?: string;
   readonly message: string;
   readonly fix: string;
@@ -82,7 +81,6 @@ export interface WriteReport extends ObjectName {
 }
 
 export interface FieldChange {
-  /** This is the kind of the object that has the field. */
   readonly kind: string;
   /**
    * The field is named in words, such as `env LOG_LEVEL`. It is empty for a whole object, whose name is then the value.
@@ -143,9 +141,7 @@ export interface InstanceReport {
   /** The id is `service.instance`, or the service alone if its instance file can't be read. */
   readonly id: string;
   readonly action: Action;
-  /**
-   * This is the change that was put off, blocked or refused. `restartsPods`, `pods` and `changes` are then about that.
-   */
+  /** The change that was put off, blocked or refused. `restartsPods`, `pods` and `changes` are then about that. */
   readonly planned?: ChangeAction | undefined;
   readonly reason?: string | undefined;
   readonly object?: ObjectName | undefined;
@@ -155,10 +151,10 @@ export interface InstanceReport {
   readonly revision?: number | undefined;
   readonly trial?: TrialReport | undefined;
   readonly restartsPods: boolean;
-  /** This says how many restart. */
+  /** How many restart. */
   readonly pods: number;
   readonly changes: readonly FieldChange[];
-  /** These are the hand edits of the pod template: `before` is live, and `after` is what the config says. */
+  /** The hand edits of the pod template: `before` is live, and `after` is what the config says. */
   readonly drift: readonly FieldChange[];
   /** A withheld change may still have some: the scaling that goes ahead, or the note of a blocked delete. */
   readonly writes: readonly WriteReport[];
@@ -167,22 +163,20 @@ export interface InstanceReport {
   /** Of manifests: each object that the change is about, in the order of writing. */
   readonly objects?: readonly ObjectReport[] | undefined;
   readonly problems: readonly Problem[];
-  /**
-   * These are the API server's warnings, and other things to know that stop nothing. It is absent if there are none.
-   */
+  /** The API server's warnings, and other things to know that stop nothing. It is absent if there are none. */
   readonly warnings?: readonly string[] | undefined;
 }
 
 export interface BudgetReport {
   readonly limit: number;
-  /** These are the instances that are rolling out, or are about to. */
+  /** The instances that are rolling out, or are about to. */
   readonly holders: readonly string[];
 }
 
 export interface RolloutCounts {
   readonly open: number;
   readonly failed: number;
-  /** These count instances. */
+  /** Counts of instances. */
   readonly canaries: number;
   readonly awaitingApproval: number;
   readonly checksBlocked: number;
@@ -204,31 +198,28 @@ export interface Report {
   readonly cluster: string;
   readonly profile: ProfileName;
   readonly dryRun: boolean;
-  /** This says why the pass ended early. */
   readonly stopped?: string | undefined;
   readonly budget?: BudgetReport | undefined;
   /** Those that are in force. Absent if there are none. */
   readonly freezes?: readonly Freeze[] | undefined;
   /** How many services have a revision that is still rolling out, or whose rollout has failed and is not mended. */
   readonly rollouts?: RolloutCounts | undefined;
-  /** This counts the instances by action. */
   readonly summary: Readonly<Partial<Record<Action, number>>>;
   readonly restarts: { readonly instances: number; readonly pods: number };
   readonly instances: readonly InstanceReport[];
-  /** These writes are for namespaces that are in use but lack their RoleBinding or LimitRange. */
+  /** For namespaces that are in use but lack their RoleBinding or LimitRange. */
   readonly namespaceWrites: readonly WriteReport[];
-  /** These are warnings about whole files. */
+  /** Warnings about whole files. */
   readonly problems: readonly Problem[];
   /**
-   * This is there if the run includes secrets. Its `instances` are secrets, with ids of the form
-   * `service.name@namespace`.
+   * Present if the run includes secrets. Its `instances` are secrets, with ids of the form `service.name@namespace`.
    */
   readonly secrets?: Report | undefined;
-  /** This is there if the run includes custom resources. Its `instances` are those resources. */
+  /** Present if the run includes custom resources. Its `instances` are those resources. */
   readonly resources?: Report | undefined;
 }
 
-/** This is one instance as `render` gives it: its objects, or why there are none. */
+/** One instance as `render` gives it: its objects, or why there are none. */
 export type Rendering = { readonly id: string; readonly problems: readonly Problem[] } & (
   | { readonly objects: readonly object[] }
   | { readonly error: string }
@@ -238,29 +229,28 @@ export type Rendering = { readonly id: string; readonly problems: readonly Probl
 export interface Listing<T> {
   /** The instances are sorted by id. */
   readonly instances: readonly T[];
-  /** These are the problems of whole files. After an error here, some instances may be missing. */
+  /** The problems of whole files. After an error here, some instances may be missing. */
   readonly problems: readonly Problem[];
 }
 
 export interface Validation {
   readonly ok: boolean;
   readonly clusters: readonly string[];
-  /** This says how many were checked. */
+  /** How many were checked. */
   readonly instances: number;
   /** The problems are sorted by file and line. */
   readonly problems: readonly Problem[];
 }
 
-/** This is one cluster in a comparison of all of a tree's clusters. */
 export interface ClusterReport {
   readonly cluster: string;
   /** It is about the cluster's `eks-` files. */
   readonly eks: boolean;
-  /** This says whether both versions of the tree have the cluster, or only one. */
+  /** Whether both versions of the tree have the cluster, or only one. */
   readonly presence: 'kept' | 'added' | 'removed';
   /** A removed cluster has none, since no pass runs for it. */
   readonly report?: Report | undefined;
-  /** These are the instances of a removed cluster. Nothing deletes them. */
+  /** The instances of a removed cluster. Nothing deletes them. */
   readonly leftRunning?: readonly string[] | undefined;
 }
 
@@ -271,7 +261,6 @@ export interface ClustersReport {
   readonly clusters: readonly ClusterReport[];
 }
 
-/** This is the image of one instance in one cluster. */
 export interface ImageChange {
   readonly id: string;
   readonly cluster: string;
@@ -281,17 +270,16 @@ export interface ImageChange {
   readonly before: string;
   /** It is the same as `before` if the instance had that image already. */
   readonly after: string;
-  /** This says where the image is now set. */
   readonly file: string;
   readonly line: number;
 }
 
 export interface ImageReport {
   readonly dryRun: boolean;
-  /** These are the files that were written, or in a dry run would be. */
+  /** The files that were written, or in a dry run would be. */
   readonly files: readonly string[];
   readonly instances: readonly ImageChange[];
-  /** This is what was selected and keeps its image, and why. */
+  /** What was selected and keeps its image, and why. */
   readonly warnings: readonly string[];
 }
 

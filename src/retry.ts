@@ -1,14 +1,9 @@
-// This file says when a request to the API server or to Vault is tried again.
-
 import { codeOf } from './errors.js';
 import { backoffMs } from './timing.js';
 
-/** These are the kinds of failure that another try may cure. */
+/** The kinds of failure that another try may cure. */
 const POLICIES = {
-  /**
-   * These tries are for 429, 5xx, resets and cut bodies. If a third of all tries fail, one request in five million runs
-   * out.
-   */
+  /** For 429, 5xx, resets and cut bodies. If a third of all tries fail, one request in five million runs out. */
   flaky: { tries: 14, firstDelayMs: 50 },
   /** The tries span 3 to 4 seconds, which is about as long as a restart takes. */
   unreachable: { tries: 5, firstDelayMs: 250 },
@@ -28,12 +23,12 @@ const RESET_CODES = ['ECONNRESET', 'EPIPE', 'ECONNABORTED', 'ERR_STREAM_PREMATUR
 const TLS_CODE = /CERT|SSL|TLS|UNABLE_TO_|INVALID_CA|INVALID_PURPOSE|^EPROTO$/;
 const UNTRUSTED_CODE = /^UNABLE_TO_(VERIFY_LEAF|GET_ISSUER)|SELF_SIGNED|^CERT_(UNTRUSTED|SIGNATURE_FAILURE)$/;
 
-/** These are the tries that one request has left. */
+/** The tries that one request has left. */
 export class RetryBudget {
   private readonly failures = new Map<RetryReason, number>();
   private firstFailure: number | undefined;
 
-  /** This counts a failure, and says how long to wait; undefined means give up. */
+  /** Counts a failure, and says how long to wait; undefined means give up. */
   delayAfter(retryReason: RetryReason, retryAfter?: string): number | undefined {
     const { tries, firstDelayMs } = POLICIES[retryReason];
     const failures = (this.failures.get(retryReason) ?? 0) + 1;
@@ -60,7 +55,7 @@ export function isTlsError(error: unknown): boolean {
   return TLS_CODE.test(codeOf(error) ?? '');
 }
 
-/** This says whether the server's certificate was signed by no authority that we trust. */
+/** Whether the server's certificate was signed by no authority that we trust. */
 export function isUntrusted(error: unknown): boolean {
   return UNTRUSTED_CODE.test(codeOf(error) ?? '');
 }

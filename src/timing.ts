@@ -13,12 +13,12 @@ export function backoffMs({ firstMs, longestMs }: BackoffPolicy, earlierTries: n
   return Math.min(firstMs * 2 ** earlierTries, longestMs) * (1 - Math.random() / 4);
 }
 
-/** This sleeps, and wakes early without an error if `signal` is aborted. */
+/** Sleeps, and wakes early without an error if `signal` is aborted. */
 export function sleepUnlessAborted(ms: number, signal: AbortSignal | undefined): Promise<void> {
   return sleep(ms, undefined, { signal }).catch(() => {});
 }
 
-/** This stops waiting when the signal is aborted. It is meant for reads, which can be dropped at any point. */
+/** Stops waiting when the signal is aborted. It is meant for reads, which can be dropped at any point. */
 export function untilAborted<T>(reading: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
   return new Promise((resolve, reject) => {
     const abort = (): void => reject(signal?.reason);

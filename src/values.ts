@@ -1,19 +1,17 @@
-// This file has small helpers for JSON-like values and text.
-
 export type Fields = Readonly<Record<string, unknown>>;
 
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
-/** This gives the value under `path`, or `undefined` if the way there is missing. */
+/** The value under `path`, or `undefined` if the way there is missing. */
 export function at(value: unknown, ...path: string[]): unknown {
   let inner = value;
   for (const key of path) inner = isRecord(inner) && Object.hasOwn(inner, key) ? inner[key] : undefined;
   return inner;
 }
 
-/** This does the work of `Map.groupBy`, which Node 20 lacks. */
+/** Does the work of `Map.groupBy`, which Node 20 lacks. */
 export function groupBy<T, Key>(items: Iterable<T>, keyOf: (item: T) => Key): Map<Key, T[]> {
   const groups = new Map<Key, T[]>();
   for (const item of items) {
@@ -29,7 +27,7 @@ export function count(amount: number, noun: string, plural = `${noun}s`): string
   return `${String(amount).replace(/\B(?=(\d{3})+$)/g, ',')} ${amount === 1 ? noun : plural}`;
 }
 
-/** This writes a span of time in at most two units, such as `200ms`, `45s` or `1h 59m`. */
+/** Writes a span of time in at most two units, such as `200ms`, `45s` or `1h 59m`. */
 export function describeSpan(ms: number): string {
   if (ms > 0 && ms < 1000) return `${Math.floor(ms)}ms`;
   const seconds = Math.max(0, Math.round(ms / 1000));
@@ -46,7 +44,7 @@ export function describeSpan(ms: number): string {
     .join(' ');
 }
 
-/** This gives `undefined` if the text isn't JSON. The parser's own complaint would quote the text. */
+/** `undefined` if the text isn't JSON. The parser's own complaint would quote the text. */
 export function jsonOf(text: string): unknown {
   try {
     return JSON.parse(text);
@@ -60,7 +58,7 @@ export function httpUrl(text: string): URL | undefined {
   return url?.protocol === 'http:' || url?.protocol === 'https:' ? url : undefined;
 }
 
-/** This orders strings by code point. JavaScript's `<` orders them by UTF-16 unit. */
+/** Orders strings by code point. JavaScript's `<` orders them by UTF-16 unit. */
 export function byCodePoint(left: string, right: string): number {
   const length = Math.min(left.length, right.length);
   for (let index = 0; index < length; index++) {
@@ -70,7 +68,6 @@ export function byCodePoint(left: string, right: string): number {
   return left.length - right.length;
 }
 
-/** This gives the record under `path`, or an empty one. */
 export function recordAt(value: unknown, ...path: string[]): Record<string, unknown> {
   const found = at(value, ...path);
   return isRecord(found) ? found : {};

@@ -1,5 +1,4 @@
-// This file says what the bundle has taken from other packages. Scanners can't see that in package.json, so we ship a
-// list.
+// What the bundle has taken from other packages. Scanners can't see that in package.json, so we ship a list.
 import { readdirSync, readFileSync } from 'node:fs';
 import type { Metafile } from 'esbuild';
 import * as z from 'zod';
@@ -28,7 +27,7 @@ export function notices(packages: readonly BundledPackage[]): string {
   return texts.join('\n');
 }
 
-/** This is a CycloneDX bill of materials. It has no timestamp, so one commit always builds the same file. */
+/** A CycloneDX bill of materials. It has no timestamp, so one commit always builds the same file. */
 export function billOfMaterials(own: z.infer<typeof Manifest>, packages: readonly BundledPackage[]): object {
   const componentOf = ({ name, version, license }: z.infer<typeof Manifest>, type: string) => {
     const purl = `pkg:npm/${name.replace('@', '%40')}@${version}`;

@@ -11,7 +11,7 @@ export interface DebianProgram {
   readonly packages: readonly string[];
   /** Also unpack the packages that it needs and this system lacks. */
   readonly withDependencies?: boolean;
-  /** This says where else it can be had. */
+  /** Where else it can be had. */
   readonly site: string;
 }
 

@@ -1,4 +1,4 @@
-// This file finds the HAProxy that the tests read statistics from. conda-forge has none.
+// Finds the HAProxy that the tests read statistics from. conda-forge has none.
 import { findOnPath } from './cluster/programs.js';
 import { type Runnable, unpackedWithLibraries } from './debian.js';
 

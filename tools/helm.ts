@@ -3,7 +3,7 @@ import { UserError } from '../src/errors.js';
 import { findOrInstall } from './cluster/conda.js';
 import { findOnPath } from './cluster/programs.js';
 
-/** This is the `helm` program, for the test that takes a release over. */
+/** The `helm` program, for the test that takes a release over. */
 export async function findHelm(env = process.env): Promise<string> {
   const folder = await findOrInstall({ name: 'helm', packages: ['kubernetes-helm=4.2.0'], programs: ['helm'] }, env);
   const program = folder ? path.join(folder, 'helm') : findOnPath('helm', env);

@@ -3,7 +3,6 @@ import { UserError } from '../src/errors.js';
 import { findOrInstall } from './cluster/conda.js';
 import { findOnPath } from './cluster/programs.js';
 
-/** This is the `vault` program, for a dev server in the tests. */
 export async function findVault(env = process.env): Promise<string> {
   const folder = await findOrInstall({ name: 'vault', packages: ['vault'], programs: ['vault'] }, env);
   const program = folder ? path.join(folder, 'vault') : findOnPath('vault', env);

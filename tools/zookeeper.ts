@@ -1,5 +1,5 @@
-// This file finds the ZooKeeper that the tests read PaaSTA's autoscaling pause from. It comes from Debian's packages,
-// without root.
+// Finds the ZooKeeper that the tests read PaaSTA's autoscaling pause from. It comes from Debian's packages, without
+// root.
 import { existsSync, renameSync } from 'node:fs';
 import path from 'node:path';
 import { UserError } from '../src/errors.js';
@@ -17,7 +17,7 @@ const JAVA = { name: 'java', packages: ['openjdk=17'], programs: ['java'] };
 const JAR_FOLDER = 'usr/share/java';
 const JARS = ['zookeeper', 'zookeeper-jute', 'metrics-core', 'snappy-java', 'commons-io', 'slf4j-api', 'slf4j-simple'];
 
-/** This is the command that runs a server alone. It takes the path of a config file. */
+/** The command that runs a server alone. It takes the path of a config file. */
 export async function findZooKeeper(env = process.env): Promise<{ program: string; args: string[] }> {
   const cached = cachePathOf('zookeeper', env);
   // Packages that this system has are not unpacked, so each jar may be in either place.

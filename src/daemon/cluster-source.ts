@@ -22,9 +22,7 @@ export interface ClusterSourceOptions {
   onWarning(message: string, error?: unknown): void;
 }
 
-/**
- * This keeps the cache filled: by watches, and by listing everything again at each resync, in case one has gone deaf.
- */
+/** Keeps the cache filled: by watches, and by listing everything again at each resync, in case one has gone deaf. */
 export class ClusterSource {
   /** Until then the cache is partial, and no plan may be made from it. */
   hasListed = false;

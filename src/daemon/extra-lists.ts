@@ -28,13 +28,13 @@ import type { InformerOptions } from './informer.js';
 import { Informer } from './informer.js';
 import type { WatchCache } from './watch-cache.js';
 
-// This file keeps the lists that depend on the tree: Secrets, custom resources, and the kinds that have members.
+// Keeps the lists that depend on the tree: Secrets, custom resources, and the kinds that have members.
 
 const RETRY_MS = 5000;
 
 interface Wanted {
   readonly kind: KindName;
-  /** This gives `undefined` if there is nothing to list for now. */
+  /** `undefined` if there is nothing to list for now. */
   resolve(): Promise<ListSource | undefined>;
 }
 
@@ -43,9 +43,7 @@ export interface ExtraListsOptions extends Omit<InformerOptions, 'target'> {
   onListing(): void;
 }
 
-/**
- * This starts and stops an informer for each such list. One that is slow or refused holds up only those that need it.
- */
+/** Starts and stops an informer for each such list. One that is slow or refused holds up only those that need it. */
 export class ExtraLists {
   private readonly running = new Map<string, AbortController>();
   private readonly untried = new Set<string>();
@@ -56,7 +54,6 @@ export class ExtraLists {
     private readonly options: ExtraListsOptions,
   ) {}
 
-  /** This says whether every list has been tried at least once. */
   get haveBeenTried(): boolean {
     return this.untried.size === 0;
   }

@@ -20,12 +20,11 @@ const BACKOFF = { firstMs: 100, longestMs: 5000 };
 export interface InformerOptions {
   readonly silenceMs: number;
   readonly signal: AbortSignal;
-  /** This gives the target that the tree now has. */
   target(): Target;
   onWarning(message: string, error?: unknown): void;
 }
 
-/** This keeps one kind in the cache. If the run is limited to some namespaces, each has its own list and watch. */
+/** Keeps one kind in the cache. If the run is limited to some namespaces, each has its own list and watch. */
 export class Informer {
   private readonly reflectors: readonly Reflector[];
 
@@ -35,7 +34,7 @@ export class Informer {
     );
   }
 
-  /** This rejects unless every list was read in full. */
+  /** Rejects unless every list was read in full. */
   async list(): Promise<void> {
     await Promise.all(this.reflectors.map((reflector) => reflector.list()));
   }
@@ -45,7 +44,7 @@ export class Informer {
   }
 }
 
-/** This keeps one part of the cache up to date, with a list and then a watch from there. */
+/** Keeps one part of the cache up to date, with a list and then a watch from there. */
 class Reflector {
   /** The version is `undefined` when a list is due. */
   private version: string | undefined;
@@ -60,7 +59,7 @@ class Reflector {
     options.signal.addEventListener('abort', () => this.watching.abort());
   }
 
-  /** This rejects unless the list was read in full. The watch then starts over from it. */
+  /** Rejects unless the list was read in full. The watch then starts over from it. */
   async list(): Promise<void> {
     const { type: kind, query } = this.source;
     const askedAt = performance.now();

@@ -24,9 +24,7 @@ export interface LeadershipHooks {
   onWarning(message: string): void;
 }
 
-/**
- * This is what a leader writes with. It has a client of its own, which is cut off, retries and all, when the term ends.
- */
+/** What a leader writes with. It has a client of its own, which is cut off, retries and all, when the term ends. */
 export interface Term {
   readonly client: KubeClient;
   readonly signal: AbortSignal;
@@ -46,9 +44,7 @@ export class Leadership {
     return this.election?.isLeader === false || this.current?.signal.aborted ? undefined : this.current;
   }
 
-  /**
-   * This starts to campaign for the target's Lease. If the tree gets a name, the Lease that it had before is given up.
-   */
+  /** Starts to campaign for the target's Lease. If the tree gets a name, the Lease that it had before is given up. */
   campaignFor(target: Target): void {
     const name = leaseName(target, this.options.shard);
     const lease = refTo('Lease', this.options.leaseNamespace ?? leaseNamespaceOf(target), name);
@@ -62,7 +58,7 @@ export class Leadership {
     this.campaign = { name, stop, done };
   }
 
-  /** This resolves once the Lease has been given up. */
+  /** Resolves once the Lease has been given up. */
   async resign(): Promise<void> {
     this.campaign?.stop.abort(new Error('Stopping'));
     await this.campaign?.done;

@@ -22,7 +22,7 @@ export interface ElectionOptions {
   onWarning(message: string): void;
 }
 
-/** This is leader election on a Lease. Expiry is measured by our own clock, from when we saw the Lease change. */
+/** Leader election on a Lease. Expiry is measured by our own clock, from when we saw the Lease change. */
 export class Election {
   readonly identity = `${hostname()}_${randomUUID().slice(0, 8)}`;
   private term: AbortController | undefined;
@@ -35,12 +35,12 @@ export class Election {
     private readonly options: ElectionOptions,
   ) {}
 
-  /** This goes by the clock, since timers don't run in a process that is suspended. */
+  /** Goes by the clock, since timers don't run in a process that is suspended. */
   get isLeader(): boolean {
     return this.term !== undefined && performance.now() < this.leadsUntil;
   }
 
-  /** This campaigns and renews until `signal` is aborted, then gives the Lease up. */
+  /** Campaigns and renews until `signal` is aborted, then gives the Lease up. */
   async run(signal: AbortSignal): Promise<void> {
     for (let failing = false; !signal.aborted; ) {
       let delay = STANDBY_POLL_MS;
@@ -60,7 +60,7 @@ export class Election {
     );
   }
 
-  /** This gives the time until the next try. */
+  /** The time until the next try. */
   private async campaign(): Promise<number> {
     const { lease, durationMs } = this.options;
     const started = performance.now();

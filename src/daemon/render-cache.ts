@@ -11,13 +11,12 @@ import type { Sources } from '../reconcile/read/sources.js';
 interface Rendering {
   readonly from: Service;
   readonly rendered: RenderedService;
-  /** These are the questions that rendering asked of the cluster. */
   readonly questions: Questions<ClusterFacts>;
 }
 
 type AboutServices = ReturnType<typeof aboutServices>;
 
-/** This renders a service again only when its files have changed, or a fact of the cluster that it asked for. */
+/** Renders a service again only when its files have changed, or a fact of the cluster that it asked for. */
 export class RenderCache {
   private renderings = new Map<string, Rendering>();
   private latest: { readonly sources: Sources; readonly about: AboutServices } | undefined;
@@ -26,7 +25,7 @@ export class RenderCache {
     return signatureRefs(this.renderings.get(service)?.rendered);
   }
 
-  /** This says whether these facts give the answers that the service was rendered with. */
+  /** Whether these facts give the answers that the service was rendered with. */
   agreesWith(service: string, facts: ClusterFacts): boolean {
     return this.renderings.get(service)?.questions.giveSameAnswers(facts) ?? true;
   }

@@ -27,13 +27,12 @@ export interface DaemonLog {
 
 const LOGGED_WHEN_OVER: readonly Action[] = ['held', 'failed', 'blocked'];
 
-/** This turns what the daemon plans and does into logs and metrics. A state that lasts is logged only once. */
+/** Turns what the daemon plans and does into logs and metrics. A state that lasts is logged only once. */
 export class Reporter {
   /** The states are keyed by step key. */
   private states = new Map<string, { readonly id: string; readonly action: Action }>();
   private jobFailures = new Set<string>();
   private readonly failures = new Set<string>();
-  /** This says when each service's files last changed. */
   private readonly changedAt = new Map<string, number>();
   private warned = new Set<string>();
   private skippedKinds = '';

@@ -14,24 +14,24 @@ import { SHARED_SERVICE } from '../secrets/file.js';
 /** Yielding after each service would make every saved file wait for too many turns of the event loop. */
 const SERVICES_PER_TURN = 20;
 
-/** This name stands for the tree's settings where a service's name is expected. */
+/** Stands for the tree's settings where a service's name is expected. */
 const SETTINGS = '/';
 
 interface Known {
   readonly log: ReadLog;
   readonly sources: ServiceSources | undefined;
-  /** This is what was read before a file was lost, for as long as the grace lasts. */
+  /** What was read before a file was lost, for as long as the grace lasts. */
   readonly earlier?: ServiceSources | undefined;
 }
 
 export interface TreeCacheHooks {
-  /** This is called before a service is read, so that no later change to it is missed. */
+  /** Called before a service is read, so that no later change to it is missed. */
   beforeReading(root: Folder, name: string): void;
   /** The service, or with no name the whole tree, should be read again after this long. */
   readAgainIn(ms: number, name: string | undefined): void;
 }
 
-/** This is the tree as it was last read, and the means to read only a part of it again. */
+/** The tree as it was last read, and the means to read only a part of it again. */
 export class TreeCache {
   private known = new Map<string, Known>();
   private latest: Sources | undefined;
@@ -42,7 +42,7 @@ export class TreeCache {
     private readonly hooks: TreeCacheHooks,
   ) {}
 
-  /** This reads these services again, or all, and says which differ. If it throws, nothing has changed. */
+  /** Reads these services again, or all, and says which differ. If it throws, nothing has changed. */
   async refresh(staleServices: ReadonlySet<string> | 'all'): Promise<{ sources: Sources; changed: string[] }> {
     const { latest } = this;
     if (latest && this.isInGrace(SETTINGS, latest.logs.settings)) return { sources: latest, changed: [] };

@@ -9,7 +9,7 @@ import { TreeWatch } from './tree-watch.js';
 const QUIET_MS = 25;
 const LONGEST_SETTLING_MS = 500;
 
-/** This reads the tree again wherever its watch has seen something. */
+/** Reads the tree again wherever its watch has seen something. */
 export class TreeSource {
   private readonly watch: TreeWatch;
   private readonly cache: TreeCache;

@@ -9,12 +9,12 @@ const SWAP_POLL_MS = 250;
 const DEEPEST_WATCH = 5;
 
 export interface TreeWatchHooks {
-  /** This gives an entry of the root, or `undefined` if anything may have changed. */
+  /** An entry of the root, or `undefined` if anything may have changed. */
   onTouch(name: string | undefined): void;
   onWarning(message: string): void;
 }
 
-/** This says what may have changed in the tree. It only ever hints: the resync finds whatever it misses. */
+/** What may have changed in the tree. It only ever hints: the resync finds whatever it misses. */
 export class TreeWatch {
   private readonly watchers = new Map<string, { readonly identity: string; readonly handles: FSWatcher[] }>();
   private readonly poll: NodeJS.Timeout;
@@ -47,7 +47,7 @@ export class TreeWatch {
     return this.arm('/', paths, (name) => this.hooks.onTouch(name ?? undefined));
   }
 
-  /** This watches these folders under `key`, in place of the last. It says whether they are other folders than before. */
+  /** Watches these folders under `key`, in place of the last. It says whether they are other folders than before. */
   private arm(key: string, paths: readonly string[], listener: (name: string | null) => void): boolean {
     // A folder that is made anew may get its predecessor's inode, but not its time of birth.
     const identityOf = (path: string): string => {
@@ -86,7 +86,7 @@ function attempt<T>(read: () => T): T | undefined {
   }
 }
 
-/** This gives a service's folder and those in it, since config files and manifests may be anywhere there. */
+/** A service's folder and those in it, since config files and manifests may be anywhere there. */
 function foldersOf(parent: Folder, name: string, depth = 0): Folder[] {
   const folder = depth > DEEPEST_WATCH ? undefined : collectProblems([], () => parent.folder(name));
   const inner = folder?.names.filter((entry) => isContent(entry) && !/\.(ya?ml|json)$/.test(entry)) ?? [];

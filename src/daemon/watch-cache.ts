@@ -16,11 +16,11 @@ function isNewer(version: string, than: string): boolean {
   return Number(version) > Number(than);
 }
 
-/** This is a snapshot that is kept up to date from watches, lists and the answers to our own writes, in any order. */
+/** A snapshot that is kept up to date from watches, lists and the answers to our own writes, in any order. */
 export class WatchCache {
   readonly snapshot = new Snapshot();
   private readonly storedAt = new WeakMap<SnapshotEntry, number>();
-  /** These are the recent removals by uid, the oldest first. */
+  /** The recent removals by uid, the oldest first. */
   private readonly removals = new Map<string, Removal>();
 
   constructor(private readonly onChange: (live: LiveObject) => void) {}
@@ -44,8 +44,8 @@ export class WatchCache {
   }
 
   /**
-   * This takes the answer to a request about one object. The watch may have reported its deletion while the answer was
-   * on its way, and would not report it again.
+   * Takes the answer to a request about one object. The watch may have reported its deletion while the answer was on
+   * its way, and would not report it again.
    */
   putAnswer(entry: SnapshotEntry, askedAt = -Infinity): void {
     const { uid, resourceVersion } = liveOf(entry);

@@ -12,7 +12,7 @@ export interface ZooKeeperSourceOptions {
   onWarning(message: string): void;
 }
 
-/** This follows PaaSTA's autoscaling pause. It polls, so there is no session to lose and no watch to go deaf. */
+/** Follows PaaSTA's autoscaling pause. It polls, so there is no session to lose and no watch to go deaf. */
 export class ZooKeeperSource {
   private connectionString: string | undefined;
   private following = new AbortController();

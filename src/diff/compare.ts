@@ -6,10 +6,7 @@ import { normalForm, sameQuantity, significant } from './normal-form.js';
 import type { Shape } from './shape.js';
 import { shapeOfField, TEXT_MAP } from './shape.js';
 
-/**
- * This is a field's name, or an item of a list. An item goes by its key where the list has one, and otherwise by its
- * index.
- */
+/** A field's name, or an item of a list. An item goes by its key where the list has one, and otherwise by its index. */
 export type Segment = string | { readonly key: string | undefined; readonly item: string | number };
 
 export interface Difference {
@@ -20,8 +17,8 @@ export interface Difference {
 }
 
 /**
- * This finds where two values of one shape differ in meaning, field by field. Without `removals`, fields that only
- * `before` has are passed over.
+ * Finds where two values of one shape differ in meaning, field by field. Without `removals`, fields that only `before`
+ * has are passed over.
  */
 export function differences(
   shape: Shape,
@@ -34,7 +31,7 @@ export function differences(
   return comparison.found;
 }
 
-/** This gives the key of a list item. Two ports with one number are different items if their protocols differ. */
+/** The key of a list item. Two ports with one number are different items if their protocols differ. */
 export function itemKey({ key = [] }: Shape, item: unknown): string {
   const value = at(item, ...key);
   const protocol = typeof value === 'number' ? at(item, 'protocol') : undefined;

@@ -3,11 +3,11 @@ import { at, isRecord, jsonOf, listAt, textAt } from '../values.js';
 import { type Difference, differences, itemKey, type Segment } from './compare.js';
 import { POD_TEMPLATE } from './pod-shape.js';
 
-/** These field managers write whole rendered templates: aldente, and PaaSTA under its two names. */
+/** The field managers that write whole rendered templates: aldente, and PaaSTA under its two names. */
 const DEPLOYERS = /^(aldente|paasta|OpenAPI-Generator)$/;
 
 /**
- * This is what each other field manager owns in the pod template, in the `FieldsV1` form. Usually nobody owns anything.
+ * What each other field manager owns in the pod template, in the `FieldsV1` form. Usually nobody owns anything.
  * `undefined` if the object doesn't say.
  */
 export type ForeignFields = readonly unknown[] | undefined;
@@ -21,8 +21,8 @@ export function foreignTemplateFields(item: unknown, path: readonly string[]): F
 }
 
 /**
- * This finds where the live template no longer has what was rendered. Additions are others' business. So is a changed
- * value that no editor owns: the server credits what admission rewrites to whoever sent the request, which was us.
+ * Finds where the live template no longer has what was rendered. Additions are others' business. So is a changed value
+ * that no editor owns: the server credits what admission rewrites to whoever sent the request, which was us.
  */
 export function driftOf(live: unknown, rendered: unknown, edits: ForeignFields): Difference[] {
   return differences(POD_TEMPLATE, live, rendered, { removals: false }).filter(({ path, before, after }) => {
@@ -49,7 +49,6 @@ function owns(fields: unknown, [segment, ...rest]: readonly Segment[]): boolean 
   return names.some((name) => isItem(name) && owns(fields[name], rest));
 }
 
-/** This says whether two pod templates make the same pods. */
 export function meanTheSame(left: unknown, right: unknown): boolean {
   return differences(POD_TEMPLATE, left, right).every(isOnlyOrder);
 }

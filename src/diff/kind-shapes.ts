@@ -2,7 +2,7 @@ import { CLAIM_SPEC, POD_TEMPLATE } from './pod-shape.js';
 import type { Shape } from './shape.js';
 import { defaultsTo, LABEL_SELECTOR, listBy, METADATA, record, TEXT_MAP } from './shape.js';
 
-// This file says what the API server fills in, drops and rewrites in the kinds that we update with JSON Patch.
+// What the API server fills in, drops and rewrites in the kinds that we update with JSON Patch.
 
 function object(spec: Readonly<Record<string, Shape>>): Shape {
   return record({ metadata: METADATA, spec: record(spec) });

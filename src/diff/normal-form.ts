@@ -6,7 +6,7 @@ import { shapeOfField } from './shape.js';
 
 // The API server fills in defaults, drops empty values and rewrites quantities. Comparisons must see through that.
 
-/** This gives the value of a field of `parent`, or `undefined` if it says nothing. */
+/** The value of a field of `parent`, or `undefined` if it says nothing. */
 export function significant(shape: Shape, value: unknown, parent: Fields): unknown {
   if (shape.ignored) return undefined;
   // The server stores a null amount as 0.
@@ -23,7 +23,7 @@ export function sameQuantity({ quantity }: Shape, left: unknown, right: unknown)
   return quantity !== undefined && amount !== undefined && amount === parseQuantity(right, quantity);
 }
 
-/** This gives a copy without anything that says nothing. With `respell`, equal quantities are also written alike. */
+/** A copy without anything that says nothing. With `respell`, equal quantities are also written alike. */
 export function normalForm(shape: Shape, value: unknown, respell = false): unknown {
   if (Array.isArray(value)) {
     const items = value.map((item) => (isRecord(item) ? (normalForm(shape, item, respell) ?? {}) : item));

@@ -2,7 +2,7 @@ import { parseImage } from '../format/image.js';
 import type { Shape } from './shape.js';
 import { defaultsTo, LABEL_SELECTOR, listBy, METADATA, record, TEXT_MAP } from './shape.js';
 
-// This file says what the API server fills in, drops and rewrites in a pod template.
+// What the API server fills in, drops and rewrites in a pod template.
 
 const FALSE = defaultsTo(false);
 const AMOUNTS: Shape = { values: { quantity: 3 } };

@@ -1,12 +1,10 @@
-/** This is what comparison knows about a field. A field with no shape is compared as it is. */
+/** What comparison knows about a field. A field with no shape is compared as it is. */
 export interface Shape {
-  /** These are the shapes of a record's fields. For a list, these are the fields of each item. */
+  /** The shapes of a record's fields. For a list, these are the fields of each item. */
   readonly fields?: Readonly<Record<string, Shape>>;
-  /** This is the shape of every value, for a map whose keys the user chooses. */
+  /** The shape of every value, for a map whose keys the user chooses. */
   readonly values?: Shape;
-  /**
-   * These are the values that mean the same as leaving the field out. A function gets the record that has the field.
-   */
+  /** The values that mean the same as leaving the field out. A function gets the record that has the field. */
   readonly defaults?: readonly unknown[] | ((parent: Readonly<Record<string, unknown>>) => unknown);
   /** For a list, this is the path of the field that identifies an item. */
   readonly key?: readonly string[];
@@ -20,7 +18,7 @@ export interface Shape {
   readonly ignored?: boolean;
 }
 
-/** This is the shape of everything in a kind that we know nothing about. */
+/** The shape of everything in a kind that we know nothing about. */
 export const OPAQUE: Shape = {
   keepsEmpty: true,
   get values(): Shape {

@@ -1,9 +1,9 @@
 import { hash } from 'node:crypto';
 import stableStringify from 'fast-json-stable-stringify';
 
-// This file has the hashes of edition 2. Their form is frozen, since a change to it restarts every pod of every user.
+// The hashes of edition 2. Their form is frozen, since a change to it restarts every pod of every user.
 
-/** This gives sixteen hex digits of the SHA-256 of the value's JSON, with its keys sorted. */
+/** Sixteen hex digits of the SHA-256 of the value's JSON, with its keys sorted. */
 export function digest(value: unknown): string {
   return hash('sha256', stableStringify(value) ?? '').slice(0, 16);
 }

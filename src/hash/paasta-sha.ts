@@ -7,12 +7,12 @@ import { pythonJson } from './python-json.js';
 
 interface Attribute {
   readonly wire: string;
-  /** This is the class of its value, or of its items. Without one, the value is written as it is. */
+  /** The class of its value, or of its items. Without one, the value is written as it is. */
   readonly type?: string;
 }
 
 interface Field extends Attribute {
-  /** This says where its null stands in `Layout.empty`. */
+  /** Where its null stands in `Layout.empty`. */
   readonly at: number;
 }
 
@@ -33,9 +33,9 @@ export const POD_SPEC_FIELDS: ReadonlyMap<string, string> = new Map(
 export interface PaastaHashInput {
   /** The workload has no namespace, no config sha labels and no `PAASTA_SOA_CONFIGS_SHA`. */
   readonly workload: { readonly kind: 'Deployment' | 'StatefulSet' };
-  /** This maps each secret reference, as it is written, to its signature. */
+  /** Maps each secret reference, as it is written, to its signature. */
   readonly signatures: Readonly<Record<string, string | null>>;
-  /** These are values from `pod_defaults`, which PaaSTA never turns into classes. */
+  /** Values from `pod_defaults`, which PaaSTA never turns into classes. */
   readonly verbatim: ReadonlySet<unknown>;
   readonly forceBounce: string | undefined;
 }

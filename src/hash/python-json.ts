@@ -3,7 +3,7 @@ import { byCodePoint, isRecord } from '../values.js';
 
 const NEEDS_NO_ESCAPE = /^[ !#-[\]-~]*$/;
 
-/** This gives the text of Python's `json.dumps(value, sort_keys=True)`. */
+/** The text of Python's `json.dumps(value, sort_keys=True)`. */
 export function pythonJson(value: unknown): string {
   if (typeof value === 'string') return quote(value);
   if (value === undefined || value === null) return 'null';

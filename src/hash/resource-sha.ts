@@ -11,7 +11,7 @@ export interface ResourceHashInput {
   readonly spec: Node;
 }
 
-/** This is PaaSTA's hash, which both profiles use. */
+/** PaaSTA's hash, which both profiles use. */
 export function resourceSha({ spec, ...head }: ResourceHashInput): string {
   // `spec` sorts after every other key.
   return `config${hash('md5', `${pythonJson(head).slice(0, -1)}, "spec": ${nodeJson(spec)}}`).slice(0, 8)}`;

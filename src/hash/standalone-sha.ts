@@ -2,9 +2,9 @@ import { hash } from 'node:crypto';
 import stableStringify from 'fast-json-stable-stringify';
 
 export interface StandaloneHashInput {
-  /** This is the pod template, with no config sha label and no `PAASTA_SOA_CONFIGS_SHA`. */
+  /** The pod template, with no config sha label and no `PAASTA_SOA_CONFIGS_SHA`. */
   readonly template: object;
-  /** This maps the name of each signature's ConfigMap to the signature, for every secret that pods use. */
+  /** Maps the name of each signature's ConfigMap to the signature, for every secret that pods use. */
   readonly signatures: Readonly<Record<string, string | null>>;
   readonly forceBounce: string | undefined;
 }

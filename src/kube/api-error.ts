@@ -14,7 +14,7 @@ const Status = z.object({
 type Status = z.infer<typeof Status>;
 
 export interface FailedRequest {
-  /** This is what was asked, such as "create Deployment web/api". */
+  /** What was asked, such as "create Deployment web/api". */
   readonly action: string;
   readonly server: string;
   readonly status: number;
@@ -29,15 +29,14 @@ const ESCALATION = 'is attempting to grant RBAC permissions not currently held';
 /** The API server answered, and said no. */
 export class ApiError extends UserError {
   readonly status: number;
-  /** This is the server's word for it, such as `AlreadyExists`. */
+  /** The server's word for it, such as `AlreadyExists`. */
   readonly reason: string | undefined;
   /** An admission webhook refused, or could not be called. It chooses its own status code. */
   readonly fromWebhook: boolean;
   /** RBAC refused the request. The message is then in our own words, and quotes nothing of the object. */
   readonly isForbiddenByRbac: boolean;
-  /** These are the fields that the server found invalid. */
   readonly invalidFields: readonly unknown[];
-  /** This try or an earlier one got no answer, or a server error, so the request may have been carried out. */
+  /** Some try got no answer, or a server error, so the request may have been carried out. */
   mayHaveTakenEffect = false;
   private readonly causeless: boolean;
 

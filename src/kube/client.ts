@@ -15,12 +15,12 @@ export type { ListQuery, ListResult };
 
 export interface WriteOptions {
   readonly dryRun?: boolean | undefined;
-  /** This is told each of the server's warnings about the write. */
+  /** Told each of the server's warnings about the write. */
   readonly onWarning?: ((text: string) => void) | undefined;
 }
 
 export interface DeleteOptions extends WriteOptions {
-  /** This deletes only this incarnation of the object: another is a conflict. */
+  /** Deletes only this incarnation of the object: another is a conflict. */
   readonly uid?: string | undefined;
   readonly propagation?: 'Foreground' | 'Background' | 'Orphan' | undefined;
   readonly gracePeriodSeconds?: number | undefined;
@@ -37,8 +37,8 @@ const APPLY_BODY = { 'content-type': 'application/apply-patch+yaml' };
 const JSON_PATCH_BODY = { 'content-type': 'application/json-patch+json' };
 
 /**
- * This client sends and receives plain JSON. `connect` makes it. Writes are retried like reads, so one whose answer was
- * lost comes back as a conflict, which the caller resolves by reading.
+ * Sends and receives plain JSON. `connect` makes it. Writes are retried like reads, so one whose answer was lost comes
+ * back as a conflict, which the caller resolves by reading.
  */
 export class KubeClient {
   /** The server's address is safe to print. */
@@ -73,13 +73,12 @@ export class KubeClient {
     return this.transport.accountNamespace();
   }
 
-  /** This gives `undefined` if there is no such object. */
   async get(ref: ObjectRef): Promise<unknown> {
     if (!isInScope(this.scope, ref)) return undefined;
     return this.send('read', ref, { method: 'GET', path: objectPath(ref), headers: {} }).catch(ignoreNotFound);
   }
 
-  /** This gives a subresource that a kubelet serves as plain text, such as `log`. It gets one try. */
+  /** A subresource that a kubelet serves as plain text, such as `log`. It gets one try. */
   async getText(ref: ObjectRef, subresource: string, { parameters, lastBytes }: TextQuery): Promise<string> {
     const path = withQuery(`${objectPath(ref)}/${subresource}`, parameters);
     const about = {
@@ -90,10 +89,7 @@ export class KubeClient {
     return this.transport.send({ ...request, ...about }, (response) => readBodyTail(response, lastBytes));
   }
 
-  /**
-   * This gives the lines of an answer that goes on, such as a watch's. They end when the server stops, or `signal` is
-   * aborted.
-   */
+  /** The lines of an answer that goes on, such as a watch's. They end when the server stops, or `signal` is aborted. */
   async *lines(request: Omit<ApiRequest, 'method'>, signal: AbortSignal): AsyncGenerator<string, boolean> {
     const response = await this.transport.send(
       { ...request, method: 'GET', noRetry: true },
@@ -124,13 +120,13 @@ export class KubeClient {
     return this.send('update', ref, { method: 'PATCH', path, headers: JSON_PATCH_BODY, body }, options);
   }
 
-  /** This gives a server-side apply, which takes over any field that another manager has changed. */
+  /** A server-side apply, which takes over any field that another manager has changed. */
   async apply(ref: ObjectRef, body: unknown, options: WriteOptions = {}): Promise<unknown> {
     const path = `${writePath(objectPath(ref), options)}&force=true`;
     return this.send('apply', ref, { method: 'PATCH', path, headers: APPLY_BODY, body: jsonForYaml(body) }, options);
   }
 
-  /** This gives a document of API discovery, such as `/apis/apps/v1`. Undefined if the server has none at that path. */
+  /** A document of API discovery, such as `/apis/apps/v1`. Undefined if the server has none at that path. */
   async discover(path: string): Promise<unknown> {
     const request = { method: 'GET', path, headers: {}, resource: 'discovery', action: `read ${path}` } as const;
     return this.transport.send(request, readBodyJson).catch((error: unknown) => {
@@ -153,7 +149,7 @@ export class KubeClient {
   }
 
   /**
-   * This evicts this incarnation of a pod. It gets one try, since a PDB refuses with 429. A pod that is gone counts as
+   * Evicts this incarnation of a pod. It gets one try, since a PDB refuses with 429. A pod that is gone counts as
    * evicted.
    */
   async evict(ref: ObjectRef, { uid, dryRun }: DeleteOptions): Promise<void> {
@@ -171,7 +167,7 @@ export class KubeClient {
       .catch(ignoreNotFound);
   }
 
-  /** This ends every connection, and whatever is still in flight. */
+  /** Ends every connection, and whatever is still in flight. */
   close(): void {
     this.onClose();
   }

@@ -16,18 +16,18 @@ import type { ClusterScope } from './scope.js';
 export type { RequestEvent };
 
 export interface ConnectOptions extends Omit<TargetOptions, 'contextSource'> {
-  /** This is what the tree's settings say about the cluster. The option `context` wins over the one here. */
+  /** What the tree's settings say about the cluster. The option `context` wins over the one here. */
   readonly scope?: ClusterScope | undefined;
-  /** This limits each try, and a credential plugin. The default is 30 seconds. */
+  /** Limits each try, and a credential plugin. The default is 30 seconds. */
   readonly requestTimeoutMs?: number | undefined;
-  /** This ends everything in flight, and retries. A reason that is a UserError is thrown with the server's address. */
+  /** Ends everything in flight, and retries. A reason that is a UserError is thrown with the server's address. */
   readonly signal?: AbortSignal | undefined;
   readonly onRequest?: ((event: RequestEvent) => void) | undefined;
-  /** This is told what a credential plugin prints when there is no terminal. By default that goes to stderr. */
+  /** Told what a credential plugin prints when there is no terminal. By default that goes to stderr. */
   readonly onWarning?: ((message: string) => void) | undefined;
-  /** This tells `onWarning` if kubectl would talk to another server. */
+  /** Tells `onWarning` if kubectl would talk to another server. */
   readonly checkKubeconfig?: boolean | undefined;
-  /** This tells `onWarning` if the server is too old. That costs a request, which nothing waits for. */
+  /** Tells `onWarning` if the server is too old. That costs a request, which nothing waits for. */
   readonly checkVersion?: boolean | undefined;
 }
 
@@ -38,7 +38,7 @@ export function targetFor(options: ConnectOptions): KubeconfigTarget {
 }
 
 /**
- * This reads the kubeconfig. Without `checkVersion` nothing is sent, and no credential plugin is run, until the first
+ * Reads the kubeconfig. Without `checkVersion` nothing is sent, and no credential plugin is run, until the first
  * request.
  */
 export async function connect(options: ConnectOptions): Promise<KubeClient> {

@@ -5,7 +5,7 @@ import { groupOf } from './resources.js';
 
 const API_VERSION = /^([a-z0-9][a-z0-9.-]*\/)?[a-z0-9]+$/;
 
-/** This asks the API server which kinds it serves. Each answer is kept for as long as this object. */
+/** Asks the API server which kinds it serves. Each answer is kept for as long as this object. */
 export class Discovery {
   private readonly documents = new Map<string, Promise<unknown>>();
 
@@ -24,7 +24,7 @@ export class Discovery {
       : { apiVersion, kind, plural, clusterScoped: at(found, 'namespaced') !== true };
   }
 
-  /** This finds the kind in any version of its group, since an operator's upgrade may have retired the one given. */
+  /** Finds the kind in any version of its group, since an operator's upgrade may have retired the one given. */
   async findInAnyVersion(apiVersion: string, kind: string): Promise<ResourceType | undefined> {
     const exact = await this.find(apiVersion, kind);
     if (exact || !API_VERSION.test(apiVersion) || groupOf(apiVersion) === '') return exact;

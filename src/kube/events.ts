@@ -10,11 +10,9 @@ export interface KubeEvent {
   readonly type: string;
   readonly reason: string;
   readonly message: string;
-  /** This says when it last happened, in milliseconds. */
   readonly time: number | undefined;
-  /** This says when it first happened. A reporter counts repeats in one event. */
+  /** When it first happened. A reporter counts repeats in one event. */
   readonly firstTime: number | undefined;
-  /** This is the container that it is about, if it names one. */
   readonly container: string | undefined;
 }
 
@@ -22,7 +20,7 @@ export interface EventSubject {
   readonly kind: string;
   readonly namespace: string;
   readonly name: string;
-  /** This leaves out the events of earlier objects of that name, such as a StatefulSet's replaced pod. */
+  /** Leaves out the events of earlier objects of that name, such as a StatefulSet's replaced pod. */
   readonly uid?: string | undefined;
 }
 
@@ -54,9 +52,7 @@ export async function listEvents(
   return items.sort(byTime);
 }
 
-/**
- * This gives the events of many objects of one kind, in one list. They are keyed by the object's uid, and oldest first.
- */
+/** The events of many objects of one kind, in one list. They are keyed by the object's uid, and oldest first. */
 export async function listEventsOfKind(
   client: KubeClient,
   kind: string,

@@ -24,7 +24,7 @@ export interface ListResult<T> {
   resourceVersion: string;
 }
 
-/** This returns undefined to leave an item out. */
+/** Gives `undefined` to leave an item out. */
 export type ItemParser<T> = (item: unknown) => T | undefined;
 
 const PAGE_SIZE = 500;
@@ -44,7 +44,7 @@ const Page = z.object({
 });
 type Page = z.infer<typeof Page>;
 
-/** This gives the whole list as of one moment, or an error: never a part of it. */
+/** The whole list as of one moment, or an error: never a part of it. */
 export async function listAll<T>(
   transport: Transport,
   type: ResourceType,
@@ -101,7 +101,7 @@ async function readPages<T>(
   }
 }
 
-/** This gives `undefined` if the page is too large. */
+/** `undefined` if the page is too large. */
 async function fetchPage(
   transport: Transport,
   type: ResourceType,

@@ -7,7 +7,7 @@ import type { ObjectRef, ResourceType } from './resources.js';
 
 type Strings = Readonly<Record<string, string>>;
 
-/** This is an object in the cluster, without its `managedFields`. */
+/** An object in the cluster, without its `managedFields`. */
 export interface LiveObject extends ObjectRef {
   readonly namespace?: string;
   readonly uid: string;
@@ -24,9 +24,7 @@ export interface LiveObject extends ObjectRef {
   readonly data: Strings;
   /** Only its metadata was read, so `spec`, `status` and `data` are empty. */
   readonly isMetadataOnly: boolean;
-  /**
-   * These are the fields that we set, as a partial object. It is worked out only for the objects whose update needs it.
-   */
+  /** The fields that we set, as a partial object. It is worked out only for the objects whose update needs it. */
   readonly owned?: Fields;
   /** Of an applied object: the fields that are still ours or an autoscaler's, as sets in the `FieldsV1` form. */
   readonly undisputed?: readonly unknown[];
@@ -39,7 +37,7 @@ const fields = (value: unknown): Fields => (isRecord(value) ? value : NOTHING);
 const strings = (value: unknown): Strings => (isStrings(value) ? value : NOTHING);
 const text = (value: unknown): string | undefined => (typeof value === 'string' ? value : undefined);
 
-/** This parses by hand and copies nothing, since a pass parses tens of thousands of objects. */
+/** Parses by hand and copies nothing, since a pass parses tens of thousands of objects. */
 export function parseLive(type: ResourceType, item: unknown): LiveObject {
   const { kind, metadata: rawMetadata, spec, status, data } = fields(item);
   const metadata = fields(rawMetadata);

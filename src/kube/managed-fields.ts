@@ -4,7 +4,7 @@ import { at, isRecord, jsonOf, listAt, textAt } from '../values.js';
 
 export const FIELD_MANAGER = 'aldente';
 
-/** This gives the parts of an object that these field managers own, as a partial object. */
+/** The parts of an object that these field managers own, as a partial object. */
 export function ownedFields(item: unknown, isManager: (entry: unknown) => boolean): Record<string, unknown> {
   const sets = listAt(item, 'metadata', 'managedFields')
     .filter((entry) => isManager(entry) && at(entry, 'subresource') === undefined)

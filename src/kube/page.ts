@@ -1,5 +1,3 @@
-// This file reads the body of one page of a list.
-
 import type { IncomingMessage } from 'node:http';
 import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
@@ -24,8 +22,8 @@ export interface PageOptions {
 }
 
 /**
- * This gives the parsed page, or `TOO_LARGE`. A page of metadata has `managedFields` only for the objects that we
- * have applied, where they tell of hand edits.
+ * The parsed page, or `TOO_LARGE`. A page of metadata has `managedFields` only for the objects that we have applied,
+ * where they tell of hand edits.
  */
 export async function readPage(response: IncomingMessage, { maxBytes, metadataOnly }: PageOptions): Promise<unknown> {
   const chunks: Buffer[] = [];

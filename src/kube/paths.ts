@@ -19,7 +19,7 @@ export function withQuery(path: string, parameters: Readonly<Record<string, stri
   return query.size === 0 ? path : `${path}?${query}`;
 }
 
-// These survive encoding, and would point the request at a whole collection or at its parent.
+// Dots survive encoding, and would point the request at a whole collection or at its parent.
 function segment(name: string, kind: string): string {
   if (['', '.', '..'].includes(name)) throw new UserError(`"${name}" can't be the name of a ${kind}`, 'Rename it.');
   return encodeURIComponent(name);

@@ -1,6 +1,6 @@
 import { type ContainerStatus, conditionOf, hasCondition, type Pod } from './pods.js';
 
-/** This gives what kubectl shows under STATUS. */
+/** What kubectl shows under STATUS. */
 export function statusWord(pod: Pod): string {
   const { phase, reason } = pod.status;
   if (pod.metadata.deletionTimestamp !== undefined) {
@@ -15,7 +15,7 @@ export function statusWord(pod: Pod): string {
   return reason || phase || 'Unknown';
 }
 
-/** This gives the first init container that has neither exited 0 nor, being a sidecar, started. */
+/** The first init container that has neither exited 0 nor, being a sidecar, started. */
 function blockingInitContainer({ spec, status }: Pod): ContainerStatus | undefined {
   const isSidecar = (name: string): boolean =>
     spec.initContainers.some((container) => container.name === name && container.restartPolicy === 'Always');
@@ -42,7 +42,7 @@ function stoppedWord({ state: { waiting, terminated } }: ContainerStatus): strin
   return terminated.reason || (terminated.signal ? `Signal:${terminated.signal}` : `ExitCode:${terminated.exitCode}`);
 }
 
-/** This says whether this status word is one that every pod goes through on its way up. */
+/** Whether this status word is one that every pod goes through on its way up. */
 export function isStarting(word: string): boolean {
   return /^(Pending|ContainerCreating|PodInitializing|Init:\d+\/\d+)$/.test(word);
 }

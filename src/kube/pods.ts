@@ -128,7 +128,7 @@ export async function listPods(
   return (await client.list(RESOURCES.Pod, query, parsePod)).items;
 }
 
-/** This gives the last lines that a container wrote, or with `previous` that its run before did. */
+/** The last lines that a container wrote, or with `previous` that its run before did. */
 export async function logTail(
   client: KubeClient,
   pod: Pod,
@@ -146,7 +146,7 @@ export async function logTail(
         .slice(-lines);
 }
 
-/** This gives a container's log from its start, until it ends or the connection does. */
+/** A container's log from its start, until it ends or the connection does. */
 export function followLog(
   client: KubeClient,
   pod: Pod,
@@ -164,7 +164,7 @@ export interface LogQuery {
   readonly tail?: number | undefined;
 }
 
-/** This gives a container's log, with the time before each line. It throws if the connection breaks before the end. */
+/** A container's log, with the time before each line. It throws if the connection breaks before the end. */
 export async function* timedLog(
   client: KubeClient,
   pod: Pod,

@@ -7,7 +7,6 @@ export interface ResourceType {
   readonly clusterScoped?: boolean;
 }
 
-/** This names one object. Cluster-scoped objects have no namespace. */
 export interface ObjectRef {
   readonly type: ResourceType;
   readonly namespace?: string | undefined;
@@ -18,7 +17,6 @@ export function resource(apiVersion: string, kind: string, plural = `${kind.toLo
   return { apiVersion, kind, plural };
 }
 
-/** These are the resources that the code asks for by name. */
 export const RESOURCES = {
   ConfigMap: resource('v1', 'ConfigMap'),
   ControllerRevision: resource('apps/v1', 'ControllerRevision'),
@@ -54,7 +52,7 @@ export function refTo(kind: Kind, namespace: string | undefined, name: string): 
   return { type: RESOURCES[kind], namespace, name };
 }
 
-/** This gives the API group. It is empty for the core group. */
+/** The API group. It is empty for the core group. */
 export function groupOf(apiVersion: string): string {
   return apiVersion.slice(0, Math.max(apiVersion.indexOf('/'), 0));
 }
@@ -64,17 +62,16 @@ const groupKindsIn = remembering((apiVersion) => {
   return remembering((kind) => (group === '' ? kind : `${kind}.${group}`));
 });
 
-/** This names a kind whatever its version, as kubectl does: `Deployment.apps`. */
+/** Names a kind whatever its version, as kubectl does: `Deployment.apps`. */
 export function groupKind({ apiVersion, kind }: KindName): string {
   return groupKindsIn(apiVersion)(kind);
 }
 
-/** This identifies an object in a cluster. */
 export function keyOf({ type, namespace, name }: ObjectRef): string {
   return `${groupKind(type)}/${namespace ?? ''}/${name}`;
 }
 
-/** This is a kind, as an object names it. */
+/** A kind, as an object names it. */
 export type KindName = Pick<ResourceType, 'apiVersion' | 'kind'>;
 
 /** Words for what `keyOf` gives. */

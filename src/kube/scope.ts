@@ -3,7 +3,7 @@ import type { ListQuery } from './list.js';
 import type { ObjectRef, ResourceType } from './resources.js';
 import { describeRef } from './resources.js';
 
-/** This is the kubeconfig context and the namespaces that a tree's settings give for a cluster. */
+/** The kubeconfig context and the namespaces that a tree's settings give for a cluster. */
 export interface ClusterScope {
   readonly context: string | undefined;
   /** With these, no request is sent for any other namespace, or for an object that has none. */
@@ -16,14 +16,14 @@ export function isInScope({ namespaces }: ClusterScope, { namespace }: Pick<Obje
   return namespaces === undefined || (namespace !== undefined && namespaces.includes(namespace));
 }
 
-/** This gives the queries that together give all that a query asks for within the scope. */
+/** The queries that together give all that a query asks for within the scope. */
 export function queriesInScope(scope: ClusterScope, type: ResourceType, query: ListQuery): ListQuery[] {
   if (isInScope(scope, query)) return [query];
   if (type.clusterScoped || query.namespace !== undefined) return [];
   return [...new Set(scope.namespaces)].map((namespace) => ({ ...query, namespace }));
 }
 
-/** This says why an object is out of reach, and what to do about it. */
+/** Why an object is out of reach, and what to do about it. */
 export function describeOutside({ namespaces = [] }: ClusterScope, ref: ObjectRef): string {
   const limit = `${SETTINGS_FILE} limits this cluster to ${namespaces.length === 1 ? 'the namespace' : 'the namespaces'} ${namespaces.join(', ')}`;
   return ref.namespace === undefined

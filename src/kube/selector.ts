@@ -29,7 +29,7 @@ function isLabelKey(key: string): boolean {
   return LABEL_NAME.test(key.slice(slash + 1)) && (slash < 0 || DNS_SUBDOMAIN.test(key.slice(0, slash)));
 }
 
-/** This gives a workload's `spec.selector`, as the text of a label selector. */
+/** A workload's `spec.selector`, as the text of a label selector. */
 export function selectorText(selector: unknown): string {
   const expressions = listAt(selector, 'matchExpressions').map((expression) => {
     const [key, operator] = [textAt(expression, 'key'), textAt(expression, 'operator')];

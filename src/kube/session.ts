@@ -12,7 +12,7 @@ export interface SessionOptions extends ConnectionOptions, Pick<ConnectOptions, 
   readonly onRequest?: ((event: RequestEvent) => void) | undefined;
 }
 
-/** This runs `work` with a client, which fails every request once `timeoutMs` is up, and is closed afterwards. */
+/** Runs `work` with a client, which fails every request once `timeoutMs` is up, and is closed afterwards. */
 export async function withClient<T>(options: SessionOptions, work: (client: KubeClient) => Promise<T>): Promise<T> {
   const { timeoutMs = 0 } = options;
   const deadline = new AbortController();

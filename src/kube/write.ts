@@ -14,8 +14,8 @@ type Request =
   | { readonly verb: 'create'; readonly ref: ObjectRef; readonly body: object }
   | { readonly verb: 'patch'; readonly ref: ObjectRef; readonly operations: readonly PatchOperation[] }
   /**
-   * This is a server-side apply. With a `uid` it only updates that very object. With none it only creates, unless it is
-   * an `upsert`.
+   * A server-side apply. With a `uid` it only updates that very object. With none it only creates, unless it is an
+   * `upsert`.
    */
   | {
       readonly verb: 'apply';
@@ -30,18 +30,18 @@ type Request =
   | { readonly verb: 'delete'; readonly ref: ObjectRef; readonly uid?: string; readonly propagation: Propagation }
   /** No request: it gives controllers and proxies a moment to catch up with the object. */
   | { readonly verb: 'pause'; readonly ref: ObjectRef }
-  /** This is a dry run of a create, which is made before something is deleted to make room for it. */
+  /** A dry run of a create, which is made before something is deleted to make room for it. */
   | { readonly verb: 'dry-run-create'; readonly ref: ObjectRef; readonly body: object }
-  /** This is a read: the object must still be the one that was planned for, with these labels and no owner. */
+  /** A read: the object must still be the one that was planned for, with these labels and no owner. */
   | {
       readonly verb: 'confirm';
       readonly ref: ObjectRef;
       readonly uid: string;
       readonly labels: Readonly<Record<string, string | undefined>>;
     }
-  /** This reads, until the server serves the object's kind. A new CRD takes a moment. */
+  /** Reads, until the server serves the object's kind. A new CRD takes a moment. */
   | { readonly verb: 'await-served'; readonly ref: ObjectRef; readonly patienceMs: number }
-  /** This reads, until the object has gone or the patience has. */
+  /** Reads, until the object has gone or the patience has. */
   | { readonly verb: 'await-gone'; readonly ref: ObjectRef; readonly uid: string; readonly patienceMs: number };
 
 interface AppliedObject {
@@ -64,10 +64,10 @@ export function changesCluster({ verb }: Write): boolean {
   return verb === 'create' || verb === 'patch' || verb === 'apply' || verb === 'delete';
 }
 
-/** This is what `await-gone` gives while the object is still there. */
+/** What `await-gone` gives while the object is still there. */
 export const NOT_YET = Symbol('not yet');
 
-/** This gives the object as it was stored, after a create or a patch. */
+/** The object as it was stored, after a create or a patch. */
 export async function perform(client: KubeClient, write: Write, options: WriteOptions = {}): Promise<unknown> {
   try {
     return await send(client, write, options);
@@ -119,7 +119,7 @@ async function send(client: KubeClient, write: Write, options: WriteOptions): Pr
   }
 }
 
-/** This gives `undefined` if the server refuses the request, or the object has changed. */
+/** `undefined` if the server refuses the request, or the object has changed. */
 export function unlessRefused(request: Promise<unknown>): Promise<unknown> {
   return request.catch((error: unknown) => {
     if (error instanceof ApiError || error instanceof Conflict) return undefined;

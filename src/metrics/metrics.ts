@@ -18,9 +18,9 @@ export interface FleetState {
 }
 
 export interface MetricsOptions {
-  /** This adds the process's memory, CPU and event loop. */
+  /** Adds the process's memory, CPU and event loop. */
   readonly process?: boolean;
-  /** These labels go on every series, where no scrape will tell one source from another. */
+  /** For every series, where no scrape will tell one source from another. */
   readonly labels?: Readonly<Record<string, string>>;
 }
 
@@ -29,10 +29,10 @@ export const CONTENT_TYPE = Registry.PROMETHEUS_CONTENT_TYPE;
 
 const CHANGES: readonly ChangeAction[] = ['create', 'new-code', 'scale', 'config-bounce', 'related', 'delete', 'drift'];
 const METHODS = ['GET', 'POST', 'PATCH', 'DELETE'];
-/** These each have their own cause. Other statuses count by their class. */
+/** Each has a cause of its own. Other statuses count by their class. */
 const TELLING_STATUSES = ['401', '403', '404', '409', '410', '422', '429'];
 const CODES = ['2xx', '4xx', '5xx', 'none', ...TELLING_STATUSES];
-/** These are gauges that are named like counters, which promtool refuses. */
+/** Gauges that are named like counters, which promtool refuses. */
 const MISNAMED = ['handles', 'requests', 'resources'].map((what) => `nodejs_active_${what}_total`);
 
 /** No label names a service or an instance, so the number of series doesn't grow with the fleet. */

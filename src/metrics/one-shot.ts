@@ -1,4 +1,4 @@
-// This file has the metrics of a run that is gone before anything can scrape it.
+// The metrics of a run that is gone before anything can scrape it.
 import { codeOf, messageOf, UserError } from '../errors.js';
 import type { RequestEvent } from '../kube/connect.js';
 import type { Report } from '../results.js';

@@ -8,7 +8,7 @@ import { LAST_SUCCESS } from './metrics.js';
 
 const LAST_SUCCESS_LINE = new RegExp(`^${LAST_SUCCESS}(?:\\{.*\\})? (\\d+(?:\\.\\d+)?)$`, 'm');
 
-/** This gives what an earlier run left in the file. */
+/** What an earlier run left in the file. */
 export async function lastSuccessIn(file: string): Promise<number | undefined> {
   if (!(await isThere(file))) return undefined;
   const seconds = LAST_SUCCESS_LINE.exec(await readFile(file, 'utf8'))?.[1];

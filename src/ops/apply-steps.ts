@@ -14,7 +14,7 @@ export interface ApplyStepsOptions extends Partial<Pick<ApplierOptions, 'replan'
   readonly problems?: readonly Problem[];
 }
 
-/** This carries out steps that a person has asked for by name, so no guard applies, and reports on them. */
+/** Carries out steps that a person has asked for by name, so no guard applies, and reports on them. */
 export async function applySteps(
   client: KubeClient,
   target: Target,

@@ -1,4 +1,4 @@
-// This file reads and steers resources that are there. That needs the settings, and none of the services' files.
+// Reads and steers resources that are there. That needs the settings, and none of the services' files.
 
 import { Selection } from '../config/selector.js';
 import type { Run } from '../config/target.js';
@@ -19,7 +19,7 @@ import type { ApplyStepsOptions } from './apply-steps.js';
 import { applySteps } from './apply-steps.js';
 
 export interface FindOptions extends SelectOptions {
-  /** This is a file prefix or a Kind. */
+  /** A file prefix or a Kind. */
   readonly type?: string | undefined;
 }
 
@@ -59,14 +59,12 @@ export async function findResources(
   };
 }
 
-/** This gives `undefined` if there is none. */
 export function theOne(id: string, found: readonly CustomResourceWrapper[]): CustomResourceWrapper | undefined {
   const own = found.filter((resource) => resource.id === id);
   if (own.length > 1) throw new UserError(`${id} is both ${own.join(' and ')}`, 'Choose with --type.');
   return own[0];
 }
 
-/** This asks the operator to start, stop or restart an instance. */
 export async function requestState(
   client: KubeClient,
   id: string,

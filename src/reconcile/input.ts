@@ -17,9 +17,7 @@ import type { Sources } from './read/sources.js';
 import { renderServices } from './read/tree.js';
 import type { ZooKeeperPause } from './read/zookeeper.js';
 
-/**
- * This plans the secrets and renders the services. The snapshot must have the ConfigMaps, and all that secrets need.
- */
+/** Plans the secrets and renders the services. The snapshot must have the ConfigMaps, and all that secrets need. */
 export async function inputFrom(
   {
     sources,
@@ -55,7 +53,7 @@ export async function inputFrom(
   };
 }
 
-/** This gives what the planner must know of the rendered services as a whole. */
+/** What the planner must know of the rendered services as a whole. */
 export function aboutServices(
   { whole }: Sources,
   services: readonly RenderedService[] | undefined,

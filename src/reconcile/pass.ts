@@ -19,13 +19,12 @@ import type { Reading, ReadOptions } from './read/reading.js';
 import { pauseReader, readForPass } from './read/reading.js';
 import type { Sources } from './read/sources.js';
 
-/** This is a plan, and what it was made from. */
+/** A plan, and what it was made from. */
 export interface Pass {
   readonly sources: Sources;
   readonly input: PlanInput;
-  /** These are the steps as they were planned, before any guard. */
   readonly planned: readonly Step[];
-  /** This is what the guards let through before anything has been attempted. */
+  /** What the guards let through before anything has been attempted. */
   readonly admission: Admission;
 }
 

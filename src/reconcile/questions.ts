@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 
-/** This notes the questions that a computation asks of a source, so that they can be asked again of a later one. */
+/** Notes the questions that a computation asks of a source, so that they can be asked again of a later one. */
 export class Questions<Source> {
   private readonly checks: ((later: Source) => boolean)[] = [];
 

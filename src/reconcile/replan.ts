@@ -32,7 +32,7 @@ import type { Snapshot } from './read/snapshot.js';
 import { areFilesCurrent } from './read/sources.js';
 
 /**
- * This plans one step again, from what the cluster has at this moment. It gives `undefined` for a step that only deletes.
+ * Plans one step again, from what the cluster has at this moment. It gives `undefined` for a step that only deletes.
  */
 export async function planAfresh(
   client: KubeClient,
@@ -96,7 +96,7 @@ async function planWithAnswers(
   }
 }
 
-/** This gives an applier that checks the tree before each change, and answers a conflict by planning the step again. */
+/** An applier that checks the tree before each change, and answers a conflict by planning the step again. */
 export function applierFor(
   client: KubeClient,
   { sources, input }: Pick<Pass, 'sources' | 'input'>,
@@ -116,10 +116,7 @@ export function applierFor(
   });
 }
 
-/**
- * This withholds a change if another deployer has written the primary since this pass read it, as its tree may be
- * newer.
- */
+/** Withholds a change if another deployer has written the primary since this pass read it, as its tree may be newer. */
 function unlessOtherDeployerWrote(step: Step, before: Snapshot, now: Snapshot): Step {
   if (!isChange(step) || !step.bundle || !step.target) return step;
   const { bundle, target } = step;

@@ -1,4 +1,4 @@
-// This file says why a replica is as it is, and what to try.
+// Why a replica is as it is, and what to try.
 import { allContainers, type ContainerStatus, conditionOf, type Pod } from '../kube/pods.js';
 import { count } from '../values.js';
 import { healthcheckOf, mainContainer } from './containers.js';

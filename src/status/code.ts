@@ -8,8 +8,6 @@ import { at, listAt, textAt } from '../values.js';
 import { type Code, tagOf } from './code-version.js';
 import type { Observation } from './observation.js';
 
-// This file tells which code and config a workload, a revision or a pod runs.
-
 export const REVISION_LABEL = 'controller-revision-hash';
 
 export function codeInLabels(labels: Readonly<Labels>): Code {
@@ -38,10 +36,7 @@ export function codeOfPod(seen: Observation, { metadata }: Pod): Code {
   return revision ? codeRunBy(seen, revision) : {};
 }
 
-/**
- * This says whether a StatefulSet keeps this revision only so that it can be rolled back to. Edition 1 keeps no
- * history.
- */
+/** Whether a StatefulSet keeps this revision only so that it can be rolled back to. Edition 1 keeps no history. */
 export function isHistory({ wanted, workload }: Observation, { type, name }: LiveObject): boolean {
   const inUse = ['currentRevision', 'updateRevision'].map((field) => textAt(workload?.live.status, field));
   return wanted.config.edition === 2 && type.kind === 'ControllerRevision' && !inUse.includes(name);

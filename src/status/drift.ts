@@ -1,5 +1,3 @@
-// This file says where a live pod template is no longer what was deployed.
-
 import { isFrozenConfig } from '../config/instance.js';
 import { instanceOf } from '../config/selector.js';
 import type { Difference } from '../diff/compare.js';
@@ -52,10 +50,7 @@ export function describeDrift(edits: readonly FieldChange[]): string {
   return `Its ${what} was edited: ${[...shown, ...more].join('; ')}. "aldente reconcile --repair-drift" puts it back.`;
 }
 
-/**
- * This gives the main image of a pod or a template, unless it is the version that the labels name. Its registry doesn't
- * count.
- */
+/** The main image of a pod or a template, unless it is the version that the labels name. Its registry doesn't count. */
 export function editedImageIn(
   seen: Observation,
   labels: Readonly<Record<string, string | undefined>>,

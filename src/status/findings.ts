@@ -1,4 +1,4 @@
-// This file says what stands between a workload and its config. Each field is absent unless it applies.
+// What stands between a workload and its config. Each field is absent unless it applies.
 
 import { type Creation, refusalOf } from '../reconcile/rollout/refusal.js';
 import { currentReplicaSet, isPastDeadline } from '../reconcile/rollout/replica-sets.js';
@@ -18,7 +18,7 @@ export interface StatusFindings extends Partial<InstanceSummary> {
   readonly plan_error?: string | undefined;
   readonly rejected_config_sha?: string | undefined;
   readonly rollout_control?: Pick<RolloutControl, 'type' | 'description'> | undefined;
-  /** This says why the controller can't create a pod, in the API server's words. */
+  /** Why the controller can't create a pod, in the API server's words. */
   readonly pod_refusal?: string | undefined;
   readonly past_progress_deadline?: true | undefined;
   readonly drift?: readonly FieldChange[] | undefined;

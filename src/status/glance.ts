@@ -1,5 +1,3 @@
-// This file describes an instance in a few words.
-
 import type { Hold } from '../reconcile/read/controls.js';
 import { describeSpan } from '../values.js';
 import { CronJobWrapper } from '../wrappers/cron-job.js';
@@ -30,15 +28,15 @@ export type InstanceState =
 
 export interface Glance {
   readonly state: InstanceState;
-  /** This is the state, and what it is bouncing to. */
+  /** The state, and what it is bouncing to. */
   readonly headline: string;
   readonly ready: number;
   readonly desired: number;
   /** The versions are listed newest first. */
   readonly versions: readonly Version[];
-  /** This is what keeps the workload from getting where it should be. */
+  /** What keeps the workload from getting where it should be. */
   readonly troubles: readonly string[];
-  /** This is what an operator has set. */
+  /** What an operator has set. */
   readonly notes: readonly string[];
 }
 
@@ -128,7 +126,6 @@ export function describeHold({ by, until, reason }: Hold, now: number): string {
   return `held by ${by} for another ${describeSpan(Date.parse(until) - now)}: ${reason}`;
 }
 
-/** This says whether the instance is a CronJob, which has no replicas. */
 export function isScheduled({ wanted, workload }: Observation): boolean {
   return (workload?.ref ?? wanted.workload).type.kind === 'CronJob';
 }

@@ -8,14 +8,14 @@ import { refOf } from '../wrappers/kinds.js';
 import type { WorkloadWrapper } from '../wrappers/workload.js';
 import type { Observation } from './observation.js';
 
-// This file has the Jobs of an instance: one-off Jobs, the Job of `before_deploy`, and the runs of a CronJob.
+// The Jobs of an instance: one-off Jobs, the Job of `before_deploy`, and the runs of a CronJob.
 
-/** This label marks a one-off Job of edition 2. Its value is the user's `--label`. */
+/** Marks a one-off Job of edition 2. Its value is the user's `--label`. */
 export const OWN_JOB_TYPE_LABEL = 'aldente.dev/job-type';
 /** kubectl too puts this annotation on a run of a CronJob that was started by hand. */
 export const MANUAL_RUN = 'cronjob.kubernetes.io/instantiate';
 
-/** This is a Job of `job run`, in either edition. */
+/** A Job of `job run`, in either edition. */
 export class OneOffJob extends JobWrapper {
   override get label(): string | undefined {
     return this.convention.hasFreeNames ? this.live.labels[OWN_JOB_TYPE_LABEL] : super.label;
@@ -41,13 +41,13 @@ export interface BeforeDeployStatus {
   /** With `due`, the next pass starts the Job. With `passed`, it deploys the new code. */
   readonly state: 'due' | 'running' | 'passed' | 'stuck' | 'failed';
   readonly job: string;
-  /** This is the controller's word for a failure. */
+  /** The controller's word for a failure. */
   readonly failure?: string | undefined;
-  /** This is the state, events and log of a pod that has failed or is stuck. */
+  /** The state, events and log of a pod that has failed or is stuck. */
   readonly details?: readonly string[] | undefined;
 }
 
-/** This gives the Job that the config's code waits for. That of an earlier version has to end first. */
+/** The Job that the config's code waits for. That of an earlier version has to end first. */
 export function awaitedJob({ wanted, jobs = [] }: Observation): JobWrapper | undefined {
   if (!wanted.beforeDeploy) return undefined;
   const key = keyOf(refOf(wanted.beforeDeploy.job));
@@ -55,7 +55,7 @@ export function awaitedJob({ wanted, jobs = [] }: Observation): JobWrapper | und
   return all.find(({ ref }) => keyOf(ref) === key) ?? all.find(isUnfinished);
 }
 
-/** This gives `undefined` unless new code is waiting. */
+/** `undefined` unless new code is waiting. */
 export function beforeDeployStatus(seen: Observation): BeforeDeployStatus | undefined {
   const {
     wanted: { beforeDeploy },

@@ -1,4 +1,4 @@
-// This file says what was read of an instance at one moment. Every document and view is a pure function of this.
+// What was read of an instance at one moment. Every document and view is a pure function of this.
 
 import type { KubeEvent } from '../kube/events.js';
 import type { LiveObject } from '../kube/live.js';
@@ -42,24 +42,23 @@ export interface Observation {
   readonly rejectedSha?: string | undefined;
   /** The workload is `null` if there is none, and `undefined` if that isn't known. */
   readonly workload: WorkloadWrapper | null | undefined;
-  /** These are ReplicaSets, or the ControllerRevisions of an instance that has persistent volumes. */
+  /** ReplicaSets, or the ControllerRevisions of an instance that has persistent volumes. */
   readonly revisions: readonly LiveObject[] | undefined;
-  /** These are its replicas, or the pods of a CronJob's runs. */
+  /** Its replicas, or the pods of a CronJob's runs. */
   readonly pods: readonly Pod[] | undefined;
   /** Only edition 2 has these: the Jobs of `before_deploy`, and a CronJob's runs. */
   readonly jobs?: readonly JobWrapper[] | undefined;
-  /** This is what the pod of the `before_deploy` Job says. */
+  /** What the pod of the `before_deploy` Job says. */
   readonly jobFinding?: JobFinding | undefined;
   /** `null` and `undefined` mean the same as they do for `workload`. */
   readonly hpa?: LiveObject | null | undefined;
   readonly details?: ReadonlyMap<Pod, PodDetails> | undefined;
-  /** This maps a Node's name to its host's name, where they differ. */
+  /** Maps a Node's name to its host's name, where they differ. */
   readonly hostnames?: ReadonlyMap<string, string> | undefined;
   /** The mesh is absent for an instance outside it, and if no location could be found. */
   readonly mesh?: MeshView | undefined;
-  /** These are the hand edits of the pod template. */
   readonly drift?: readonly FieldChange[] | undefined;
-  /** These are the events of the StatefulSet or the current ReplicaSet, which are read only while a pod is overdue. */
+  /** The events of the StatefulSet or the current ReplicaSet, which are read only while a pod is overdue. */
   readonly creatorEvents?: readonly KubeEvent[] | undefined;
   /** The workload has no replicas though it has an HPA. Our own stop would have deleted that. */
   readonly isScaledToZero?: boolean | undefined;

@@ -7,7 +7,7 @@ import type { TreeOptions } from '../options.js';
 
 export class OutOfReach extends UserError {}
 
-/** This gives the error for `what`, which is in that namespace, if the settings rule the namespace out. */
+/** The error for `what`, which is in that namespace, if the settings rule the namespace out. */
 export function outOfReach(
   target: Target | undefined,
   namespace: string | undefined,
@@ -34,7 +34,7 @@ export function assertMayReadNodes(target: Target | undefined, what: string): vo
   );
 }
 
-/** This is for the commands that also work with no tree, or with a broken one. */
+/** For the commands that also work with no tree, or with a broken one. */
 export function targetIfAny(options: TreeOptions): Target | undefined {
   try {
     return readRun(openRoot(options), { ...options, isLenient: true }).run;

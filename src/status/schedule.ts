@@ -8,12 +8,10 @@ import { isRunOf, MANUAL_RUN, podsOfJob } from './jobs.js';
 import type { Observation } from './observation.js';
 import { ageOf } from './time.js';
 
-// This file describes an instance that is a CronJob.
-
 export interface ScheduledRun {
   readonly job: string;
   readonly state: JobState;
-  /** This is the controller's word for it, such as `DeadlineExceeded`. */
+  /** The controller's word for it, such as `DeadlineExceeded`. */
   readonly failure?: string | undefined;
   /** `job run` or kubectl started it. */
   readonly manual: boolean;
@@ -27,7 +25,7 @@ export interface Schedule {
   readonly suspended: boolean;
   readonly last_schedule_time: string | null;
   readonly last_successful_time: string | null;
-  /** These are the runs that Kubernetes still has, newest first. */
+  /** The runs that Kubernetes still has, newest first. */
   readonly runs: readonly ScheduledRun[];
 }
 
@@ -51,7 +49,7 @@ export function runsOf({ workload, jobs = [] }: Observation): JobWrapper[] {
   return runs.sort((left, right) => byCodePoint(orderOf(right), orderOf(left)));
 }
 
-/** This gives the pods of the runs that haven't ended. One that can't start keeps every later run from starting. */
+/** The pods of the runs that haven't ended. One that can't start keeps every later run from starting. */
 export function activePods(seen: Observation): Pod[] {
   const pods = runsOf(seen).flatMap((job) => (isUnfinished(job) ? podsOfJob(job.live, seen.pods ?? []) : []));
   return pods.filter((pod) => !hasEnded(pod));

@@ -27,7 +27,7 @@ export interface Selected {
   readonly root: Folder;
   readonly target: Run;
   readonly instances: readonly SelectedInstance[];
-  /** These are the errors of whole files, whose instances may be missing above. */
+  /** The errors of whole files, whose instances may be missing above. */
   readonly errors: readonly string[];
 }
 
@@ -44,7 +44,7 @@ export function errorsAmong(problems: readonly Problem[]): string[] {
   return problems.filter(isError).map(describeProblem);
 }
 
-/** This gives the namespace of an instance whose config can be read. */
+/** The namespace of an instance whose config can be read. */
 export function homeOf(loaded: SelectedInstance): string | undefined {
   if ('bundle' in loaded) return loaded.bundle.namespace;
   return loaded.status === 'ok' && isFrozenConfig(loaded.config) ? namespaceOf(loaded.config) : undefined;
@@ -58,14 +58,14 @@ export function manifestsOf(loaded: SelectedInstance): Bundle | undefined {
   return 'bundle' in loaded && !loaded.bundle.primary ? loaded.bundle : undefined;
 }
 
-/** This gives `undefined` for manifests, and for a config that can't be read. */
+/** `undefined` for manifests, and for a config that can't be read. */
 export function wantedOf(loaded: SelectedInstance): Wanted | undefined {
   if (loaded.status !== 'ok' || isManifestsConfig(loaded.config)) return undefined;
   if (isFrozenConfig(loaded.config)) return new WantedByKeys(loaded.config);
   return 'bundle' in loaded && hasPrimary(loaded.bundle) ? wantedByBundle(loaded.config, loaded.bundle) : undefined;
 }
 
-/** This throws unless the instance has a config that can be read, and is in a namespace that may be. */
+/** Throws unless the instance has a config that can be read, and is in a namespace that may be. */
 export function assertUsable(
   target: Target,
   loaded: SelectedInstance,

@@ -1,6 +1,6 @@
 import { describeSpan } from '../values.js';
 
-/** This says how long an event or a restart stays news. */
+/** How long an event or a restart stays news. */
 const RECENT_MS = 15 * 60_000;
 
 export function isRecent(time: number, now: number): boolean {
@@ -11,7 +11,7 @@ export function unixSeconds(timestamp: string | null | undefined): number | null
   return timestamp ? Date.parse(timestamp) / 1000 : null;
 }
 
-/** This writes a time as Python's `isoformat` does: `2026-01-02T03:04:05+00:00`. */
+/** Writes a time as Python's `isoformat` does: `2026-01-02T03:04:05+00:00`. */
 export function pythonTime(time: number, separator: 'T' | ' '): string {
   return `${new Date(time).toISOString().slice(0, 19).replace('T', separator)}+00:00`;
 }

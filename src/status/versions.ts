@@ -6,21 +6,18 @@ import type { Code } from './code-version.js';
 import { editedImageIn, editedImageOfWorkload } from './drift.js';
 import type { Observation } from './observation.js';
 
-/** This is a ReplicaSet or a ControllerRevision, with its pods. */
+/** A ReplicaSet or a ControllerRevision, with its pods. */
 export interface Version {
   readonly live: LiveObject;
   readonly code: Code;
   readonly pods: readonly Pod[];
   readonly replicas: number;
   readonly ready: number;
-  /** This is the image of its main container, if that isn't the one that its labels tell of. */
+  /** The image of its main container, if that isn't the one that its labels tell of. */
   readonly editedImage: string | undefined;
 }
 
-/**
- * This gives the versions oldest first, or `undefined` if they could not be read. A pod that belongs to none is left
- * out.
- */
+/** The versions oldest first, or `undefined` if they could not be read. A pod that belongs to none is left out. */
 export function versionsOf(seen: Observation): Version[] | undefined {
   const { revisions, pods } = seen;
   if (revisions === undefined || pods === undefined) return undefined;

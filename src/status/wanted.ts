@@ -18,8 +18,8 @@ import type { WorkloadWrapper } from '../wrappers/workload.js';
 import type { Code } from './code-version.js';
 import { tagOf } from './code-version.js';
 
-// This file says what a config asks for, as far as status needs it. Nothing else in `status` reads an instance's keys,
-// except the mesh.
+// What a config asks for, as far as status needs it. Nothing else in `status` reads an instance's keys, except the
+// mesh.
 
 export interface Wanted {
   readonly config: InstanceConfig | Edition2Config;
@@ -30,11 +30,10 @@ export interface Wanted {
   readonly bounceMethod: string;
   /** Overrides and the pause apply to it. */
   readonly isAutoscaled: boolean;
-  /** This is the name of the HPA that it has while it is started. */
   readonly hpa: string | undefined;
-  /** This is the Job that must succeed before new code goes out, and the workload that waits for it. */
+  /** The Job that must succeed before new code goes out, and the workload that waits for it. */
   readonly beforeDeploy?: { readonly job: KubeObject; readonly primary: KubeObject } | undefined;
-  /** This says how many replicas it has when it is started. */
+  /** How many replicas it has when it is started. */
   expectedCount(live: WorkloadWrapper | null | undefined, controls: Controls): number;
 }
 

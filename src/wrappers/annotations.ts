@@ -10,18 +10,18 @@ import { keyOperations, sameObject } from './metadata.js';
 import type { Update } from './update.js';
 import { NO_UPDATE, refToLive } from './update.js';
 
-// This file has annotations in which a pass leaves a note for later passes. None of them is ever on a pod template.
+// Annotations in which a pass leaves a note for later passes. None of them is ever on a pod template.
 
 /**
- * This is the cluster and the namespace that we created the object in. A copy that a backup tool made elsewhere names
- * the original's.
+ * The cluster and the namespace that we created the object in. A copy that a backup tool made elsewhere names the
+ * original's.
  */
 export const CREATED_IN = 'aldente.dev/created-in';
 
 /** The kill threshold has blocked the object's delete. */
 export const DELETE_BLOCKED = 'aldente.dev/delete-blocked';
 
-/** This is the instance type of a workload whose config overrides the variable that would tell it. */
+/** The instance type of a workload whose config overrides the variable that would tell it. */
 export const INSTANCE_TYPE_ANNOTATION = 'aldente.dev/instance-type';
 
 /**
@@ -32,27 +32,23 @@ export const REJECTED_SHA = 'aldente.dev/rejected-config-sha';
 export const REJECTED_CONFIG = 'aldente.dev/rejected-own-config';
 export const NOT_REJECTED = { [REJECTED_SHA]: undefined, [REJECTED_CONFIG]: undefined };
 
-/** This is a digest of each difference from the config that admission has made to the object. */
+/** A digest of each difference from the config that admission has made to the object. */
 export const REWRITTEN = 'aldente.dev/rewritten-by-admission';
 
-/** These are annotations to set. `undefined` removes one. */
+/** Annotations to set. `undefined` removes one. */
 export type AnnotationChanges = Readonly<Record<string, string | undefined>>;
 
 export function createdInValue({ cluster }: Target, namespace: string | undefined): string {
   return `${cluster}/${namespace}`;
 }
 
-/**
- * This says whether we created the object where it is. `undefined` if it is older than this annotation, or is PaaSTA's.
- */
+/** Whether we created the object where it is. `undefined` if it is older than this annotation, or is PaaSTA's. */
 export function wasCreatedHere(live: LiveObject, target: Target): boolean | undefined {
   const mark = live.annotations[CREATED_IN];
   return mark === undefined ? undefined : mark === createdInValue(target, live.namespace);
 }
 
-/**
- * This gives the annotations of an object that the config asks for. Only an annotation that is now wrong is changed.
- */
+/** The annotations of an object that the config asks for. Only an annotation that is now wrong is changed. */
 export function annotationsOfConfigured(live: LiveObject, target: Target): AnnotationChanges {
   const isRestored = wasCreatedHere(live, target) === false;
   return { [DELETE_BLOCKED]: undefined, ...(isRestored && { [CREATED_IN]: createdInValue(target, live.namespace) }) };

@@ -16,8 +16,7 @@ import type { Update } from './update.js';
 import { combine, deletion, NO_UPDATE, pauseFor, refToLive } from './update.js';
 
 /**
- * This is a live object that runs an instance. A wrapper returns writes and doesn't send them, so a plan can be shown
- * first.
+ * A live object that runs an instance. A wrapper returns writes and doesn't send them, so a plan can be shown first.
  */
 export abstract class Application {
   readonly ref: ObjectRef;
@@ -51,8 +50,8 @@ export abstract class Application {
   }
 
   /**
-   * This says whether a deployer made it as a primary, and not from a manifest. An operator's objects inherit the
-   * labels of its resource, but they have an owner.
+   * Whether a deployer made it as a primary, and not from a manifest. An operator's objects inherit the labels of its
+   * resource, but they have an owner.
    */
   get isManaged(): boolean {
     return (
@@ -60,7 +59,7 @@ export abstract class Application {
     );
   }
 
-  /** This says why the instance that wants this name may not write to the object. */
+  /** Why the instance that wants this name may not write to the object. */
   whyNotOf(id: string, target: Target): string | undefined {
     const [owner] = this.live.ownerReferences;
     if (owner) return `is owned by ${owner.kind} ${owner.name}`;
@@ -73,15 +72,12 @@ export abstract class Application {
       : `is labelled for cluster ${this.cluster}`;
   }
 
-  /**
-   * This says whether the object has the cluster's and the tree's name. A named tree can't tell whose an unnamed object
-   * is.
-   */
+  /** Whether the object has the cluster's and the tree's name. A named tree can't tell whose an unnamed object is. */
   isLabelledFor({ cluster, tree }: Target): boolean {
     return this.isManaged && this.cluster === cluster && this.identity?.tree === tree;
   }
 
-  /** This says whether a run for this target has proof that the object is its own. */
+  /** Whether a run for this target has proof that the object is its own. */
   isDeletableBy(target: Target): boolean {
     return this.isLabelledFor(target);
   }

@@ -27,7 +27,7 @@ export class CronJobWrapper extends WorkloadWrapper {
     return this.live.spec.suspend === true;
   }
 
-  /** This stops or starts the CronJob, and leaves its template as it is. */
+  /** Stops or starts the CronJob, and leaves its template as it is. */
   suspendLike(desired: object): Update {
     const suspend = at(desired, 'spec', 'suspend');
     if (!this.convention.listsFields || suspend === this.live.spec.suspend) return NO_UPDATE;

@@ -49,7 +49,7 @@ export class CustomResourceWrapper extends Application {
     };
   }
 
-  /** This keeps the tree's label and our marks up to date, on a resource whose config hasn't changed. */
+  /** Keeps the tree's label and our marks up to date, on a resource whose config hasn't changed. */
   relabel({ tree }: Target): Update {
     const operations = [
       ...keyOperations(['metadata', 'labels'], this.live.labels, { [ALDENTE_LABEL.tree]: tree }),
@@ -58,7 +58,6 @@ export class CustomResourceWrapper extends Application {
     return operations.length === 0 ? NO_UPDATE : { writes: [this.guardedPatch(operations)], edits: [] };
   }
 
-  /** This asks the operator for `start`, `stop` or `restart`. */
   request(state: string): Update {
     const annotations = Object.fromEntries(this.convention.desiredStateKeys.map((key) => [key, state]));
     const operations = keyOperations(['metadata', 'annotations'], this.live.annotations, annotations);

@@ -4,7 +4,7 @@ import { Application } from './application.js';
 
 export type JobState = 'Pending' | 'Running' | 'Complete' | 'Failed' | 'Terminating';
 
-/** This is a one-off Job. It has no config sha and is never updated, and no pass looks at it. */
+/** A one-off Job. It has no config sha and is never updated, and no pass looks at it. */
 export class JobWrapper extends Application {
   get label(): string | undefined {
     return this.live.labels[JOB_TYPE_LABEL];
@@ -25,7 +25,7 @@ export class JobWrapper extends Application {
     return numberAt(this.live.status, 'ready') ? 'Running' : 'Pending';
   }
 
-  /** This is the controller's word for it, such as `DeadlineExceeded`. */
+  /** The controller's word for it, such as `DeadlineExceeded`. */
   get failure(): string | undefined {
     const failed = this.condition('Failed') ?? this.condition('FailureTarget');
     return failed ? (textAt(failed, 'reason') ?? 'Failed') : undefined;

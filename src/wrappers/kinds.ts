@@ -26,14 +26,13 @@ import { SERVICE } from './members/service.js';
 import { StatefulSetWrapper } from './stateful-set.js';
 import type { WorkloadWrapper } from './workload.js';
 
-// This file has the table of kinds. Lists, watches, short names, comparison and the RBAC roles that we ship all come
-// from it.
+// The table of kinds. Lists, watches, short names, comparison and the RBAC roles that we ship all come from it.
 
 export interface KindRow {
   readonly type: ResourceType;
-  /** This is the name that a diff uses for the kind. */
+  /** The name that a diff uses for the kind. */
   readonly shortName?: string;
-  /** This has the server's defaults and the keys of lists. Without a shape, objects are compared as they are. */
+  /** The server's defaults and the keys of lists. Without a shape, objects are compared as they are. */
   readonly shape?: Shape;
   /**
    * The list that every pass makes, unless its convention has no use for the kind. A kind without one is listed only while a bundle or the inventory has it.
@@ -41,11 +40,10 @@ export interface KindRow {
   readonly list?: ListQuery;
   /** That list is made in two parts: the objects with our labels in full, and the metadata of the others. */
   readonly listsOthersByMetadata?: boolean;
-  /** This is the list of a kind that is listed on demand. By default that has the metadata of all its objects. */
+  /** The list of a kind that is listed on demand. By default that has the metadata of all its objects. */
   readonly listOnDemand?: ListQuery;
-  /** This wraps a live primary. */
   readonly wrap?: (live: LiveObject, edits: ForeignFields) => WorkloadWrapper;
-  /** This updates a member with JSON Patch. Without this, a member is written by server-side apply. */
+  /** Updates a member with JSON Patch. Without this, a member is written by server-side apply. */
   readonly patcher?: Patcher;
   /** Pods need an object of this kind, so it is written before the primary. */
   readonly beforePrimary?: boolean;
@@ -54,8 +52,8 @@ export interface KindRow {
   /** An object of this kind stays when it leaves the config. */
   readonly neverDeleted?: boolean;
   /**
-   * This is the shipped role that may write the kind, and its verbs. The default is `write`, with create, patch and, if
-   * it is ever deleted, delete.
+   * The shipped role that may write the kind, and its verbs. The default is `write`, with create, patch and, if it is
+   * ever deleted, delete.
    */
   readonly rbac?: {
     readonly role?: 'write' | 'paasta' | 'none';
@@ -158,7 +156,6 @@ export function shortKind(kind: string): string {
   return KINDS.find(({ type }) => type.kind === kind)?.shortName ?? kind;
 }
 
-/** This names a rendered object whose kind has a row. */
 export function refOf(object: KubeObject): ObjectRef {
   const row = rowOf(object);
   if (!row) throw new Error(`The table of kinds has no ${groupKind(object)}`);

@@ -4,19 +4,19 @@ import { type PatchOperation, pointer } from '../kube/patch.js';
 import type { Fields } from '../values.js';
 import { isRecord, recordAt } from '../values.js';
 
-/** This gives the live labels or annotations that are ours to change: those we want, and those we once set. */
+/** The live labels or annotations that are ours to change: those we want, and those we once set. */
 export function ourPart(live: unknown, wanted: Readonly<Labels> = {}): Fields {
   if (!isRecord(live)) return {};
   return Object.fromEntries(Object.entries(live).filter(([key]) => Object.hasOwn(wanted, key) || isOurKey(key, live)));
 }
 
-/** This gives what we want, and whatever others have put there. */
+/** What we want, and whatever others have put there. */
 export function keepingOthers(live: unknown, wanted: Readonly<Labels>): Fields {
   if (!isRecord(live)) return wanted;
   return { ...Object.fromEntries(Object.entries(live).filter(([key]) => !isOurKey(key, live))), ...wanted };
 }
 
-/** This sets and removes single keys of `metadata.labels`, `metadata.annotations` or `data`; `undefined` removes. */
+/** Sets and removes single keys of `metadata.labels`, `metadata.annotations` or `data`; `undefined` removes. */
 export function keyOperations(
   path: readonly string[],
   live: Fields,
@@ -41,7 +41,7 @@ export function keyOperations(
   );
 }
 
-/** This makes our part of the labels or annotations equal `wanted`. */
+/** Makes our part of the labels or annotations equal `wanted`. */
 export function metadataOperations(
   part: 'labels' | 'annotations',
   live: Fields,

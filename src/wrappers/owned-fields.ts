@@ -33,7 +33,7 @@ export type OwnedFields = z.infer<typeof OwnedFields>;
 
 const parseFieldList = remembering((list) => OwnedFields.safeParse(jsonOf(list)).data);
 
-/** These parts of `spec` are updated by rules of their own. */
+/** Updated by rules of their own. */
 const NOT_SETTINGS = new Set(['replicas', 'template', 'jobTemplate.spec.template']);
 
 /** The server allocates these, or an operator sets them to steer a rollout. They stay when an object is taken over. */
@@ -105,8 +105,7 @@ function settingPaths(spec: Readonly<Record<string, unknown>>, prefix = ''): str
 }
 
 /**
- * This gives what is ours on a live object. One that we take over has no list yet, and then the config decides all that
- * it does.
+ * What is ours on a live object. One that we take over has no list yet, and then the config decides all that it does.
  */
 export function ownedFieldsOf(live: LiveObject): OwnedFields {
   const list = live.annotations[FIELDS];
@@ -129,8 +128,7 @@ export interface Changes {
 }
 
 /**
- * This makes our labels, annotations and settings match `object`. `spec` may give other values, and `skip` leaves some
- * out.
+ * Makes our labels, annotations and settings match `object`. `spec` may give other values, and `skip` leaves some out.
  */
 export function ownedFieldChanges(
   live: LiveObject,
@@ -192,7 +190,7 @@ function withRemovals(
   return Object.assign(changes, wanted);
 }
 
-/** This gives the parts of a live object that we set, as an object that could be rendered. */
+/** The parts of a live object that we set, as an object that could be rendered. */
 export function ownedPartOf(live: LiveObject): KubeObject {
   const owned = ownedFieldsOf(live);
   const only = (from: Readonly<Labels>, keys: readonly string[]): Labels =>

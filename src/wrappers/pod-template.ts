@@ -25,7 +25,7 @@ export function variableOf(template: unknown, name: string): string | undefined 
   return textAt(variable, 'value');
 }
 
-/** This gives the image of the main container, which is the one of that name if there is one. */
+/** The image of the main container, which is the one of that name if there is one. */
 export function imageOf(template: unknown, name?: string): string | undefined {
   return textAt(mainContainer(template, name), 'image');
 }
@@ -42,12 +42,12 @@ export function instanceTypeAnnotation(workload: KubeObject, { type }: Target): 
   };
 }
 
-/** This gives a difference within a pod template the path that it has in the workload. */
+/** A difference within a pod template, under the path that it has in the workload. */
 export function inTemplate(difference: Difference): Difference {
   return { ...difference, path: ['spec', 'template', ...difference.path] };
 }
 
-/** This gives the rendered pod template, with the labels and annotations that others have put on the live one. */
+/** The rendered pod template, with the labels and annotations that others have put on the live one. */
 export function nextTemplate(live: LiveObject, desired: KubeObject): object {
   const [current, template] = [at(live, ...templatePath(desired.kind)), templateIn(desired)];
   const owned = conventionOf(desired).listsFields ? ownedFieldsOf(live) : undefined;

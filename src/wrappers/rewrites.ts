@@ -11,7 +11,7 @@ export function differencesIn({ edits }: Update): Difference[] {
   return edits.flatMap(({ ref, before, after }) => differences(shapeOf(ref.type), before, after));
 }
 
-/** This says whether the update would only ask again for what admission has already rewritten. */
+/** Whether the update would only ask again for what admission has already rewritten. */
 export function repeatsRewrites(live: LiveObject, update: Update): boolean {
   if (live.annotations[REWRITTEN] === undefined) return false;
   const wanted = differencesIn(update);

@@ -1,5 +1,4 @@
-// This file has a secret's two objects, and the writes that make them. None of these holds a value until `withData`
-// adds it.
+// A secret's two objects, and the writes that make them. None of these holds a value until `withData` adds it.
 
 import type { KubeObject, Labels, Metadata } from '../format/bundle.js';
 import { conventionFor } from '../format/convention.js';
@@ -116,7 +115,7 @@ export function isAdoption({ whole }: WantedSecret, live: LiveObject | undefined
   return whole !== undefined && live !== undefined && serviceLabelOf(live) === undefined;
 }
 
-/** This gives the service that a live Secret or signature is labelled for, in either edition. */
+/** The service that a live Secret or signature is labelled for, in either edition. */
 export function serviceLabelOf(live: LiveObject | undefined): string | undefined {
   return live?.labels[ALDENTE_LABEL.service] ?? live?.labels[PAASTA_LABEL.service];
 }

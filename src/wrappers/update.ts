@@ -11,8 +11,7 @@ import type { Fields } from '../values.js';
 import { at, isRecord } from '../values.js';
 
 /**
- * These are the parts of an object that are ours, as they are and as they will be. A side is missing for a create or a
- * delete.
+ * The parts of an object that are ours, as they are and as they will be. A side is missing for a create or a delete.
  */
 export interface Edit {
   readonly ref: ObjectRef;
@@ -20,7 +19,6 @@ export interface Edit {
   readonly after: unknown;
 }
 
-/** These are requests, and what they will change. */
 export interface Update {
   readonly writes: readonly Write[];
   readonly edits: readonly Edit[];
@@ -41,7 +39,7 @@ export function refToLive({ type, namespace, name }: LiveObject): ObjectRef {
   return { type, namespace, name };
 }
 
-/** This replaces those of the `wanted` fields of `spec` that differ in meaning from `live`'s. */
+/** Replaces those of the `wanted` fields of `spec` that differ in meaning from `live`'s. */
 export function specOperations(kind: Shape, live: Fields, wanted: Fields): PatchOperation[] {
   const changed = new Set(
     differences(shapeAt(kind, 'spec'), pick(live, wanted), wanted).map(({ path }) => String(path[0])),

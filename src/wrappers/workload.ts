@@ -34,21 +34,20 @@ const IMMUTABLE_FIELDS = ['selector', 'serviceName', 'podManagementPolicy', 'vol
 export interface UpdateOptions {
   /** `undefined` leaves them to whoever scales the workload. */
   readonly replicas: number | undefined;
-  /** This says whether to replace the pod template, which restarts the pods. */
+  /** Whether to replace the pod template, which restarts the pods. */
   readonly bounce: boolean;
   readonly annotationChanges?: AnnotationChanges;
 }
 
-/** This is a setting of the live workload that keeps a new pod template from some or all of its pods. */
+/** A setting of the live workload that keeps a new pod template from some or all of its pods. */
 export interface RolloutControl {
   readonly type: 'paused' | 'on-delete' | 'partition';
-  /** This says how many pods keep their old template. */
+  /** How many pods keep their old template. */
   readonly keptPods: number;
-  /** This is a sentence that says what the control does, and what ends it. */
   readonly description: string;
 }
 
-/** This is what Deployments, StatefulSets and CronJobs share. */
+/** What Deployments, StatefulSets and CronJobs share. */
 export abstract class WorkloadWrapper extends Application {
   constructor(
     live: LiveObject,
@@ -59,15 +58,13 @@ export abstract class WorkloadWrapper extends Application {
 
   protected abstract readonly shape: Shape;
 
-  /** This gives the fields of `spec` that are ours and may change, besides the replicas and the template. */
+  /** The fields of `spec` that are ours and may change, besides the replicas and the template. */
   protected abstract settingsOf(desired: KubeObject): Record<string, unknown>;
 
-  /** These are changes that the API server would refuse. */
+  /** Changes that the API server would refuse. */
   abstract immutableChanges(desired: KubeObject): Difference[];
 
-  /**
-   * This gives a label that only the pods of the current template have. `undefined` until the controller has seen it.
-   */
+  /** A label that only the pods of the current template have. `undefined` until the controller has seen it. */
   abstract currentRevision(client: KubeClient): Promise<readonly [label: string, value: string] | undefined>;
 
   abstract get rolloutControl(): RolloutControl | undefined;
@@ -84,7 +81,7 @@ export abstract class WorkloadWrapper extends Application {
     return imageOf(this.template, this.live.annotations[MAIN_CONTAINER]);
   }
 
-  /** This says whether the pod is one of its replicas. Another workload's selector may match the same pods. */
+  /** Whether the pod is one of its replicas. Another workload's selector may match the same pods. */
   owns({
     metadata: {
       ownerReferences: [owner],
@@ -99,7 +96,7 @@ export abstract class WorkloadWrapper extends Application {
     );
   }
 
-  /** This is the label selector of its pods. A CronJob has none. */
+  /** The label selector of its pods. A CronJob has none. */
   get podSelector(): string {
     return selectorText(this.live.spec.selector);
   }
@@ -129,15 +126,12 @@ export abstract class WorkloadWrapper extends Application {
     return listAt(this.live.status, 'conditions').find((condition) => at(condition, 'type') === type);
   }
 
-  /** This says whether it takes a place in the bounce budget. */
+  /** Whether it takes a place in the bounce budget. */
   isRollingOut(_now: number): boolean {
     return !this.isRolledOut;
   }
 
-  /**
-   * This says whether it serves, and all its pods have the template of a rollout that has ended. It may still be
-   * scaling up.
-   */
+  /** Whether it serves, and all its pods have the template of a rollout that has ended. It may still be scaling up. */
   get isServingOneRevision(): boolean {
     return this.count('availableReplicas') > 0 && this.count('updatedReplicas') === this.count('replicas');
   }
@@ -159,7 +153,7 @@ export abstract class WorkloadWrapper extends Application {
     return numberAt(this.live.status, statusField) ?? 0;
   }
 
-  /** This says which kind of config file the workload was made from. */
+  /** Which kind of config file the workload was made from. */
   get instanceType(): string | undefined {
     return this.live.annotations[INSTANCE_TYPE_ANNOTATION] ?? variableOf(this.template, INSTANCE_TYPE);
   }
@@ -221,14 +215,12 @@ export abstract class WorkloadWrapper extends Application {
     );
   }
 
-  /** This gives the hand edits of the pod template. */
   drift(desired: KubeObject): Difference[] {
     return this.templateDifferences(desired).filter((edit) => !isKnownRewrite(this.live, inTemplate(edit)));
   }
 
   /**
-   * This says where the pod template lacks what was rendered. A field that admission has removed looks the same as a
-   * hand edit.
+   * Where the pod template lacks what was rendered. A field that admission has removed looks the same as a hand edit.
    */
   templateDifferences(desired: KubeObject): Difference[] {
     return driftOf(this.template, templateIn(desired), this.edits);
@@ -252,7 +244,7 @@ export abstract class WorkloadWrapper extends Application {
     };
   }
 
-  /** This gives the changes to everything but the pod template. */
+  /** The changes to everything but the pod template. */
   private changesTo(desired: KubeObject, scaling: { readonly replicas?: number }): Changes {
     const { spec, labels } = this.live;
     if (conventionOf(desired).listsFields) {
@@ -278,7 +270,7 @@ export abstract class WorkloadWrapper extends Application {
     };
   }
 
-  /** This sets the replicas, and the tree's label if there is a target. Nothing that belongs to a config is touched. */
+  /** Sets the replicas, and the tree's label if there is a target. Nothing that belongs to a config is touched. */
   scale(replicas: number | undefined, target?: Target, annotationChanges: AnnotationChanges = {}): Update {
     const settings = replicas === undefined ? {} : { replicas };
     const operations = [

@@ -16,7 +16,7 @@ export function workloadTypes(target: Pick<Target, 'edition'>): ResourceType[] {
   return WORKLOAD_TYPES.filter((type) => !conventionFor(target).unusedKinds.includes(type.kind));
 }
 
-/** This gives `undefined` if the kind is not a workload. With `adopts`, the workloads of others are kept whole. */
+/** `undefined` if the kind is not a workload. With `adopts`, the workloads of others are kept whole. */
 export function wrapWorkload(type: ResourceType, item: unknown, adopts = false): WorkloadWrapper | undefined {
   const wrap = rowOf(type)?.wrap;
   const wrapper = wrap?.(parseApplied(type, item), foreignTemplateFields(item, templatePath(type.kind)));

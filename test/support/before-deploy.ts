@@ -1,7 +1,7 @@
 import { MIGRATED, version, web } from './shop.js';
 import { endJobs, type Turn } from './stories.js';
 
-// These are the turns that the stories of `before_deploy` share.
+// The turns that the stories of `before_deploy` share.
 
 export const at = (tag: number, keys = {}) => web({ ...MIGRATED, ...version(tag), ...keys });
 export const JOB = 'create Job/shop-web-before-#';

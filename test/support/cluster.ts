@@ -78,7 +78,7 @@ export class TestCluster {
     return this.api('GET', path).catch(ignoreNotFound);
   }
 
-  /** This says whether the server is older than Kubernetes 1.`minor`, for a test of something that it would lack. */
+  /** Whether the server is older than Kubernetes 1.`minor`, for a test of something that it would lack. */
   async isOlderThan(minor: number): Promise<boolean> {
     return Number.parseInt((await this.api('GET', '/version')).minor, 10) < minor;
   }

@@ -28,7 +28,7 @@ export function flink(name: string, spec: object = { jobs: 1 }): Json {
   return { ...FLINK, metadata: { name }, spec };
 }
 
-/** This kind is cluster-scoped. */
+/** Cluster-scoped. */
 export function priorityClass(name: string, fields: object = {}): Json {
   return { apiVersion: 'scheduling.k8s.io/v1', kind: 'PriorityClass', metadata: { name }, value: 1, ...fields };
 }

@@ -60,7 +60,6 @@ export const claim = manifest('v1', 'PersistentVolumeClaim', {
   spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } },
 });
 
-/** These are the labels of the pods of `shop.web`. */
 export const WEB_LABELS = { 'app.kubernetes.io/name': 'shop', 'app.kubernetes.io/instance': 'shop-web' };
 export const plainService = manifest('v1', 'Service', {
   spec: { selector: WEB_LABELS, ports: [{ name: 'http', port: 80, targetPort: 'http' }] },
@@ -84,7 +83,7 @@ export function definition(kind: string, group: string, scope = 'Namespaced', me
   };
 }
 
-/** This is the file of a secret that only plans can use, since nothing can decrypt it. */
+/** The file of a secret that only plans can use, since nothing can decrypt it. */
 export const signed = (name: string, signature: string, owner = 'shop'): Files => ({
   [`${owner}/secrets/${name}.json`]: { environments: { test: { ciphertext: 'vault:v1:AAAA', signature } } },
 });

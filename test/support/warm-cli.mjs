@@ -1,4 +1,4 @@
-// This process runs the built programs one after another, as its parent asks. Only the first run has to load their code.
+// Runs the built programs one after another, as its parent asks. Only the first run has to load their code.
 
 import { setImmediate } from 'node:timers/promises';
 import { pathToFileURL } from 'node:url';

@@ -9,7 +9,7 @@ export interface KeyPair {
 
 type Options = NonNullable<Parameters<typeof generate>[1]>;
 
-/** This makes a root certificate, or with a `parent` an intermediate one. */
+/** Makes a root certificate, or with a `parent` an intermediate one. */
 export function createAuthority(parent?: KeyPair): Promise<KeyPair> {
   return issue([{ name: 'commonName', value: parent ? 'aldente-test-intermediate' : 'aldente-test-ca' }], {
     ...(parent && { ca: parent }),

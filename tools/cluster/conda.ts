@@ -7,11 +7,10 @@ import { messageOf, UserError } from '../../src/errors.js';
 import { findOnPath, isExecutable, run } from './programs.js';
 
 export interface CondaPackages {
-  /** This names the cache folder. */
   readonly name: string;
-  /** These are match specs, such as `etcd` or `kubernetes-server=1.34`. */
+  /** Match specs, such as `etcd` or `kubernetes-server=1.34`. */
   readonly packages: readonly string[];
-  /** This is what they put in `bin`. */
+  /** What they put in `bin`. */
   readonly programs: readonly string[];
 }
 
@@ -22,8 +21,8 @@ export function cacheFolder(env: NodeJS.ProcessEnv): string {
 }
 
 /**
- * This is the `bin` folder of these conda-forge packages, which are installed on first use. Undefined if they aren't
- * cached and there is nothing to install them with.
+ * The `bin` folder of these conda-forge packages, which are installed on first use. Undefined if they aren't cached and
+ * there is nothing to install them with.
  */
 export async function findOrInstall(wanted: CondaPackages, env = process.env): Promise<string | undefined> {
   const cache = cacheFolder(env);

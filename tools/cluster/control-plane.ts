@@ -3,7 +3,7 @@ import https from 'node:https';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { KeyPair } from './certificates.js';
 
-/** This is an administrator's way in. */
+/** An administrator's way in. */
 export interface Access {
   readonly server: string;
   /** The certificate is in PEM. */
@@ -11,14 +11,12 @@ export interface Access {
   readonly token: string;
 }
 
-/** This is a running control plane. It has no kubelet to offer, so pods stay Pending. */
+/** A running control plane. It has no kubelet to offer, so pods stay Pending. */
 export interface ControlPlane extends Access {
   readonly kubeconfig: string;
-  /** This is the path of a kubectl that suits it. */
   readonly kubectl: string;
-  /** This is an administrator's client certificate. */
   readonly clientCertificate: KeyPair;
-  /** This is the URL of its etcd. kind keeps that inside a container. */
+  /** The URL of its etcd. kind keeps that inside a container. */
   readonly etcd?: string;
   /** The audit log, from this byte on. */
   readAuditLog(offset: number): Promise<Buffer>;
@@ -52,7 +50,7 @@ export function writeTokenKubeconfig(file: string, { server, ca, token }: Access
   return writeKubeconfig(file, { server, 'certificate-authority-data': btoa(ca) }, { token });
 }
 
-/** This polls until a GET of `path` succeeds. `check` throws to give up early. */
+/** Polls until a GET of `path` succeeds. `check` throws to give up early. */
 export async function waitForPath(access: Access, path: string, check?: () => void): Promise<void> {
   const deadline = Date.now() + 120_000;
   while (!(await answers(access, path))) {

@@ -15,7 +15,7 @@ const KindKubeconfig = z.object({
   users: z.tuple([z.object({ user: z.object({ 'client-certificate-data': pem, 'client-key-data': pem }) })]),
 });
 
-/** This starts a one-node kind cluster that behaves like the local control plane. */
+/** Starts a one-node kind cluster that behaves like the local control plane. */
 export async function startKind(name: string, kubectl: string, dir: string): Promise<ControlPlane> {
   const node = `${name}-control-plane`;
   const policy = path.join(dir, 'audit-policy.json');
@@ -52,7 +52,7 @@ export async function startKind(name: string, kubectl: string, dir: string): Pro
   };
 }
 
-/** This is synchronous, so that it also serves in an exit handler. */
+/** Synchronous, so that it also serves in an exit handler. */
 export function deleteKind(name: string, dir: string): void {
   execFileSync('kind', ['delete', 'cluster', '--name', name, '--kubeconfig', kindKubeconfig(dir)], { stdio: 'pipe' });
 }

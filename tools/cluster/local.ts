@@ -23,7 +23,7 @@ export const CONTROLLERS = [
   'disruption',
 ];
 
-/** This starts etcd, kube-apiserver and kube-controller-manager on loopback, with their files in `dir`. */
+/** Starts etcd, kube-apiserver and kube-controller-manager on loopback, with their files in `dir`. */
 export async function startLocal(
   processes: Processes,
   programFolder: string,
@@ -110,7 +110,7 @@ async function startOnce(
       'kube-api-qps': 200,
       'kube-api-burst': 400,
     });
-    // This is the first sign that the controllers are at work.
+    // The first sign that the controllers are at work.
     await waitForPath(access, '/api/v1/namespaces/default/serviceaccounts/default', () => processes.check());
   }
 
@@ -128,7 +128,7 @@ async function startOnce(
   };
 }
 
-/** This gives ports that were free a moment ago, all different. */
+/** Ports that were free a moment ago, all different. */
 export async function freePorts(count: number): Promise<number[]> {
   const servers = Array.from({ length: count }, () => net.createServer().listen(0, LOOPBACK));
   await Promise.all(servers.map((server) => once(server, 'listening')));

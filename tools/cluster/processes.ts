@@ -45,7 +45,7 @@ export class Processes {
     this.started.set(name, { child, ended });
   }
 
-  /** This throws, with the end of its log, if one of them has died. */
+  /** Throws, with the end of its log, if one of them has died. */
   check(): void {
     for (const [name, { child }] of this.started) {
       if (child.exitCode === null && child.signalCode === null) continue;
@@ -62,7 +62,7 @@ export class Processes {
     await Promise.all(doomed.map(({ ended }) => ended));
   }
 
-  /** This lets this process exit while they go on. */
+  /** Lets this process exit while they go on. */
   release(): void {
     for (const { child } of this.started.values()) child.unref();
   }

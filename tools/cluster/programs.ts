@@ -19,7 +19,7 @@ export function findOnPath(program: string, env: NodeJS.ProcessEnv): string | un
     .find(isExecutable);
 }
 
-/** This runs a program to its end and returns its stdout. A failure carries its stderr. */
+/** Runs a program to its end and returns its stdout. A failure carries its stderr. */
 export function run(
   program: string,
   args: readonly string[],

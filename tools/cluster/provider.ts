@@ -3,7 +3,7 @@ import { UserError } from '../../src/errors.js';
 import { type CondaPackages, findOrInstall } from './conda.js';
 import { findOnPath, isExecutable, run } from './programs.js';
 
-/** This says where a control plane comes from on this machine. */
+/** Where a control plane comes from on this machine. */
 export type Provider =
   { readonly type: 'binaries'; readonly folder: string } | { readonly type: 'kind'; readonly kubectl: string };
 
@@ -11,7 +11,7 @@ const DEFAULT_VERSION = '1.34';
 const PROGRAMS = ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kubectl'];
 
 /**
- * This takes `KUBEBUILDER_ASSETS`, or else conda-forge's packages, which it installs if need be, or else kind.
+ * Takes `KUBEBUILDER_ASSETS`, or else conda-forge's packages, which it installs if need be, or else kind.
  * `ALDENTE_TEST_KUBERNETES` means conda-forge.
  */
 export async function findProvider(env = process.env): Promise<Provider> {

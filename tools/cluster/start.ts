@@ -9,14 +9,14 @@ import { CONTROLLERS, startLocal } from './local.js';
 import { Processes } from './processes.js';
 import { findProvider, type Provider } from './provider.js';
 
-/** This is what another process needs in order to stop a cluster. */
+/** What another process needs in order to stop a cluster. */
 export interface ClusterHandle {
   readonly pids: readonly number[];
   readonly kind?: string | undefined;
 }
 
 export interface Cluster extends ControlPlane {
-  /** This holds its files and logs, and goes when it stops. */
+  /** Holds its files and logs, and goes when it stops. */
   readonly dir: string;
   stop(): Promise<void>;
   /** Leaves it running after this process exits. */
@@ -24,9 +24,9 @@ export interface Cluster extends ControlPlane {
 }
 
 export interface StartOptions {
-  /** This is a folder that doesn't exist yet. By default, a temporary one. */
+  /** A folder that doesn't exist yet. By default, a temporary one. */
   readonly dir?: string;
-  /** This keeps the terminal's signals from it, for a caller that will `detach`. */
+  /** Keeps the terminal's signals from it, for a caller that will `detach`. */
   readonly background?: boolean;
   /** `false` leaves out the controller manager, so that workloads make no pods. */
   readonly controllers?: boolean;
@@ -36,12 +36,12 @@ export interface StartOptions {
 
 interface Launcher {
   start(): Promise<ControlPlane>;
-  /** This has done all that matters by the time it returns; the promise only waits for the end. */
+  /** All that matters is done by the time it returns; the promise only waits for the end. */
   kill(): Promise<void>;
   release(): ClusterHandle;
 }
 
-/** This starts a real control plane on loopback. It is stopped when this process exits or is signalled. */
+/** Starts a real control plane on loopback. It is stopped when this process exits or is signalled. */
 export async function startCluster(options: StartOptions = {}): Promise<Cluster> {
   const provider = await findProvider();
   if (options.dir !== undefined) mkdirSync(options.dir, { mode: 0o700 });

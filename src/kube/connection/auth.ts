@@ -6,10 +6,10 @@ import type { KubeconfigTarget } from './kubeconfig.js';
 import { readNamedFile, type UserEntry } from './kubeconfig-file.js';
 import { oidcAuthorization } from './oidc.js';
 
-/** This says how soon a rotated token or certificate file is noticed, short of a 401. The same as client-go. */
+/** How soon a rotated token or certificate file is noticed, short of a 401. The same as client-go. */
 const REREAD_MS = 60_000;
 
-/** This gets a fresh credential for a kubeconfig's user, with kubectl's order of precedence. */
+/** Gets a fresh credential for a kubeconfig's user, with kubectl's order of precedence. */
 export async function fetchCredential(target: KubeconfigTarget, context: PluginContext): Promise<Credential> {
   const { user } = target;
   const certFile = user['client-certificate'];

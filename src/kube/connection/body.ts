@@ -2,7 +2,7 @@ import type { IncomingMessage } from 'node:http';
 import { addAbortSignal } from 'node:stream';
 import { finished } from 'node:stream/promises';
 
-/** This turns a 2xx response into a result. If it throws, the try has failed. */
+/** Turns a 2xx response into a result. If it throws, the try has failed. */
 export type BodyReader<T> = (response: IncomingMessage) => Promise<T>;
 
 /** The connection held, but the body isn't what was asked for. */
@@ -18,7 +18,7 @@ export async function readBodyText(response: IncomingMessage): Promise<string> {
   return Buffer.concat(chunks).toString();
 }
 
-/** This reads to the end, and holds on to no more than the last `bytes`. */
+/** Reads to the end, and holds on to no more than the last `bytes`. */
 export async function readBodyTail(response: IncomingMessage, bytes: number): Promise<string> {
   let tail = Buffer.alloc(0);
   await finished(

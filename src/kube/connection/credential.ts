@@ -1,5 +1,5 @@
 export interface Credential {
-  /** This is the whole header value. */
+  /** The whole header value. */
   readonly authorization?: string | undefined;
   readonly cert?: string | undefined;
   readonly key?: string | undefined;
@@ -7,7 +7,7 @@ export interface Credential {
   readonly expiresAt?: number | undefined;
 }
 
-/** This holds one credential for all requests, so that however many find it stale, it is fetched once. */
+/** Holds one credential for all requests, so that however many find it stale, it is fetched once. */
 export class CredentialCache {
   private current: Credential | undefined;
   private pending: Promise<Credential> | undefined;
@@ -27,7 +27,7 @@ export class CredentialCache {
     return this.pending;
   }
 
-  /** This does nothing if another request has already had it replaced. */
+  /** Does nothing if another request has already had it replaced. */
   discard(rejected: Credential): void {
     if (this.current === rejected) this.current = undefined;
   }

@@ -2,7 +2,6 @@ import { UserError } from '../../errors.js';
 import { type ClusterEntry, readNamedFile } from './kubeconfig-file.js';
 import { proxyFromEnvironment } from './proxy-env.js';
 
-/** This says where the API server is, and how to know it. */
 export interface Endpoint {
   /** The address keeps any path, but has no password, query or final slash. It is safe to print. */
   readonly server: string;
@@ -27,18 +26,18 @@ export function endpointOf(cluster: ClusterEntry, env: NodeJS.ProcessEnv): Endpo
   };
 }
 
-/** This gives the server's address in one spelling, which is safe to print. */
+/** The server's address in one spelling, which is safe to print. */
 export function serverOf(cluster: ClusterEntry): string {
   const url = parseUrl(cluster.server ?? '', ['https', 'http'], "The kubeconfig's server");
   return url.origin + url.pathname.replace(/\/+$/, '');
 }
 
-/** This names the server for an error message. */
+/** Names the server for an error message. */
 export function describeEndpoint({ server, proxy }: Endpoint): string {
   return proxy === undefined ? server : `${server} (through the proxy ${proxy.protocol}//${proxy.host})`;
 }
 
-/** This gives the fix for a certificate that no trusted authority has signed. */
+/** The fix for a certificate that no trusted authority has signed. */
 export function howToTrust({ ca }: Endpoint): string {
   const setIt = '`kubectl config set-cluster NAME --certificate-authority=FILE`';
   return ca === undefined

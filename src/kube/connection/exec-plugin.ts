@@ -151,9 +151,7 @@ function kill(child: ChildProcess): void {
   }
 }
 
-/**
- * This passes stderr on as it comes. A word is held back until it is whole, so that no token is shown in two halves.
- */
+/** Passes stderr on as it comes. A word is held back until it is whole, so that no token is shown in two halves. */
 function relay(stderr: Readable, { command }: ExecConfig, { onWarning }: PluginContext): void {
   const show = (text: string): void => {
     if (!onWarning) process.stderr.write(hideTokens(text));
@@ -169,9 +167,7 @@ function relay(stderr: Readable, { command }: ExecConfig, { onWarning }: PluginC
   stderr.on('end', () => show(held));
 }
 
-/**
- * This hides anything long enough to be a token. A URL stays whole, for a person to open, unless it has a credential.
- */
+/** Hides anything long enough to be a token. A URL stays whole, for a person to open, unless it has a credential. */
 function hideTokens(text: string): string {
   return text.replace(/\S+/g, (word) =>
     /https?:\/\//.test(word) && !URL_CREDENTIAL.test(word) ? word : word.replace(/[\w.~+=-]{32,}/g, '[hidden]'),

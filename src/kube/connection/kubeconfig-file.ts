@@ -85,7 +85,7 @@ export type ClusterEntry = Partial<z.infer<typeof Cluster>>;
 export type UserEntry = Partial<z.infer<typeof User>>;
 export type ExecConfig = z.infer<typeof Exec>;
 
-/** This reads one file, with its paths made absolute and its `-data` keys decoded. */
+/** Reads one file, with its paths made absolute and its `-data` keys decoded. */
 export function readKubeconfig(file: string): Kubeconfig {
   const parsed = Kubeconfig.safeParse(parseYaml(file, readNamedFile(file, 'kubeconfig')) ?? {});
   if (!parsed.success) {

@@ -6,29 +6,28 @@ import { UserError } from '../../errors.js';
 import { serverOf } from './endpoint.js';
 import { type ClusterEntry, type Kubeconfig, readKubeconfig, type UserEntry } from './kubeconfig-file.js';
 
-/** This says which server to talk to, and as whom. */
 export interface KubeconfigTarget {
   readonly cluster: ClusterEntry;
   readonly user: UserEntry;
-  /** This reads the same user's entry again, since kubectl writes renewed tokens there. */
+  /** Reads the same user's entry again, since kubectl writes renewed tokens there. */
   readonly rereadUser: () => UserEntry;
   /** The files and the context that it comes from. A pod's service account has none. */
   readonly origin?: { readonly files: readonly string[]; readonly context: string } | undefined;
-  /** This says that kubectl would talk to another server. */
+  /** Says that kubectl would talk to another server. */
   readonly warning?: string | undefined;
 }
 
 export interface TargetOptions {
   readonly kubeconfig?: string | undefined;
   readonly context?: string | undefined;
-  /** This is the settings file that named `context`. It is undefined for a context that was typed. */
+  /** The settings file that named `context`. It is undefined for a context that was typed. */
   readonly contextSource?: string | undefined;
   readonly env?: NodeJS.ProcessEnv | undefined;
 }
 
 interface WantedContext {
   readonly name: string;
-  /** This is the settings file or the variable that named it. */
+  /** The settings file or the variable that named it. */
   readonly source: string | undefined;
 }
 
@@ -36,9 +35,7 @@ const SERVICE_ACCOUNT = 'var/run/secrets/kubernetes.io/serviceaccount';
 const ADMIN_CONF = 'etc/kubernetes/admin.conf';
 const IN_CLUSTER_NAME = /^https:\/\/kubernetes(\.default(\.svc(\.cluster\.local)?)?)?$/;
 
-/**
- * This gives the flag, else $KUBECONFIG, the pod's service account, ~/.kube/config or admin.conf, with `root` as "/".
- */
+/** The flag, else $KUBECONFIG, the pod's service account, ~/.kube/config or admin.conf, with `root` as "/". */
 export function findTarget(options: TargetOptions, root = '/'): KubeconfigTarget {
   const { kubeconfig, context, contextSource, env = process.env } = options;
   const wanted = wantedContext(options, env);

@@ -3,8 +3,8 @@ import { jsonOf, numberAt, textAt } from '../../values.js';
 import type { UserEntry } from './kubeconfig-file.js';
 
 /**
- * This is the token of the `oidc` auth-provider. Renewing it is left to kubectl: an issuer may retire the refresh token
- * that is used, so whoever renews must also rewrite the kubeconfig, and a failure there would log the user out.
+ * The token of the `oidc` auth-provider. Renewing it is left to kubectl: an issuer may retire the refresh token that is
+ * used, so whoever renews must also rewrite the kubeconfig, and a failure there would log the user out.
  */
 export function oidcAuthorization(user: UserEntry): string {
   const token = textAt(user, 'auth-provider', 'config', 'id-token');
@@ -15,7 +15,7 @@ export function oidcAuthorization(user: UserEntry): string {
   );
 }
 
-/** This gives the expiry in milliseconds since the epoch. A token that doesn't say is left for the server to judge. */
+/** The expiry in milliseconds since the epoch. A token that doesn't say is left for the server to judge. */
 function expiryOf(token: string): number {
   const claims = jsonOf(Buffer.from(token.split('.')[1] ?? '', 'base64url').toString());
   return (numberAt(claims, 'exp') ?? Infinity) * 1000;

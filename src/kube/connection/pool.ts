@@ -17,7 +17,7 @@ export interface HttpRequest {
 // Idle sockets are dropped before a load balancer, typically at 60 s, forgets them.
 const AGENT_OPTIONS = { keepAlive: true, timeout: 45_000 };
 
-/** This holds the keep-alive connections to one server. They all end with `lifetime`. */
+/** Holds the keep-alive connections to one server. They all end with `lifetime`. */
 export class Pool {
   static async open(endpoint: Endpoint, lifetime: AbortSignal): Promise<Pool> {
     const secure = endpoint.server.startsWith('https:');
@@ -47,7 +47,7 @@ export class Pool {
     this.options = { protocol, hostname, port, agent, ...trust, ...identityCheck(serverName) };
   }
 
-  /** This resolves at the headers: the body is the caller's to read. `signal` ends both. */
+  /** Resolves at the headers: the body is the caller's to read. `signal` ends both. */
   send(request: HttpRequest, credential: Credential, signal: AbortSignal): Promise<IncomingMessage> {
     const { method, body } = request;
     const { authorization, cert, key } = credential;

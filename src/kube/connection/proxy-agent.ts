@@ -2,7 +2,7 @@ import type { Agent, AgentOptions } from 'node:http';
 import { HttpProxyAgent, HttpsProxyAgent } from 'hpagent';
 import { SocksProxyAgent } from 'socks-proxy-agent';
 
-/** This is in a file of its own, so that only those behind a proxy load these libraries. */
+/** In a file of its own, so that only those behind a proxy load these libraries. */
 export function proxyAgent(proxy: URL, secure: boolean, options: AgentOptions, signal: AbortSignal): Agent {
   if (proxy.protocol.startsWith('socks')) {
     // Go lets the proxy resolve names under either scheme. This agent's timeout would also cut off busy sockets.

@@ -2,10 +2,7 @@ import { BlockList, isIP } from 'node:net';
 
 const LOOPBACK = ['127.0.0.0/8', '::1'];
 
-/**
- * This gives the proxy that kubectl would take from the environment. Go's NO_PROXY, unlike npm libraries', has CIDR
- * ranges.
- */
+/** The proxy that kubectl would take from the environment. Go's NO_PROXY, unlike npm libraries', has CIDR ranges. */
 export function proxyFromEnvironment(server: URL, env: NodeJS.ProcessEnv): string | undefined {
   const secure = server.protocol === 'https:';
   const proxy = secure ? env.HTTPS_PROXY || env.https_proxy : env.HTTP_PROXY || env.http_proxy;

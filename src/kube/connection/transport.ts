@@ -17,26 +17,21 @@ import { describeEndpoint, type Endpoint, howToTrust } from './endpoint.js';
 import type { HttpRequest, Pool } from './pool.js';
 
 export interface ApiRequest extends HttpRequest {
-  /** This is the plural, for metrics. */
   readonly resource: string;
   /** An error puts these words after "Could not". */
   readonly action: string;
-  /**
-   * This is set for a request that the server only passes on. A failure is then likely to last, and says nothing of the
-   * server.
-   */
+  /** For a request that the server only passes on. A failure is then likely to last, and says nothing of the server. */
   readonly noRetry?: boolean | undefined;
-  /** This is told each warning that comes with the answer. */
+  /** Told each warning that comes with the answer. */
   readonly onWarning?: ((text: string) => void) | undefined;
 }
 
-/** This describes one try of a request. */
 export interface RequestEvent {
   readonly method: string;
   readonly resource: string;
   /** The status is `undefined` if no whole answer came. */
   readonly status: number | undefined;
-  /** This try repeats an earlier one. */
+  /** Repeats an earlier try. */
   readonly retry: boolean;
   readonly ms: number;
 }
@@ -45,7 +40,6 @@ export interface TransportParts {
   readonly endpoint: Endpoint;
   readonly pool: Pool;
   readonly credentials: CredentialCache;
-  /** These headers are sent with every request. */
   readonly headers: OutgoingHttpHeaders;
   readonly timeoutMs: number;
   readonly lifetime: AbortSignal;
@@ -60,7 +54,7 @@ interface Failure {
 }
 type Outcome<T> = { readonly value: T; readonly status: number } | Failure;
 
-/** This gets one request answered: credentials, the timeout and retries. It knows nothing of what is in a body. */
+/** Gets one request answered: credentials, the timeout and retries. It knows nothing of what is in a body. */
 export class Transport {
   /** A request has given up on the server, and nothing has been heard since. Others needn't try as hard. */
   private serverIsDown = false;

@@ -5,7 +5,7 @@ import type { Transport } from './transport.js';
 /** Kubernetes 1.29 is the first version that has native sidecars on by default. */
 const OLDEST_MINOR = 29;
 
-/** This asks the server for its version, once. It never fails, since the other requests report any trouble. */
+/** Asks the server for its version, once. It never fails, since the other requests report any trouble. */
 export async function warnIfTooOld(transport: Transport, warn: (message: string) => void): Promise<void> {
   const request = { method: 'GET', path: '/version', headers: {}, noRetry: true } as const;
   const answer = await transport

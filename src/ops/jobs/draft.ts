@@ -12,7 +12,7 @@ import { truncateWithHash } from '../../format/names.js';
 import type { PodNeeds } from '../../reconcile/plan/prerequisites.js';
 import type { Problem } from '../../results.js';
 
-// This file drafts a one-off Job before it is sent, from a config of either edition.
+// Drafts a one-off Job before it is sent, from a config of either edition.
 
 export interface JobObject extends KubeObject<'Job'> {
   readonly spec: { readonly activeDeadlineSeconds?: number | undefined; readonly template: object };

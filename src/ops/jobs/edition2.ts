@@ -23,8 +23,8 @@ import { getWorkload } from '../../wrappers/wrap.js';
 import type { JobDraft, JobRequest } from './draft.js';
 import { DEFAULT_DEADLINE_SECONDS, jobName, unmountedClaims } from './draft.js';
 
-// This file makes a one-off Job of edition 2. It has no config sha, no version and no `applied-to`, so no pass takes it
-// for its own.
+// Makes a one-off Job of edition 2. It has no config sha, no version and no `applied-to`, so no pass takes it for its
+// own.
 
 export async function draftEdition2Job(
   client: KubeClient,

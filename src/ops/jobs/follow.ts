@@ -25,14 +25,14 @@ export interface FollowOptions {
 }
 
 export interface JobEnd {
-  /** This is the command's own, if it came to one. */
+  /** The command's own, if it came to one. */
   readonly exitCode?: number;
   readonly cause: readonly string[];
   /** The wait has given up on a Job that could still run, so the caller must stop it. */
   readonly isGivenUp?: boolean;
 }
 
-/** This passes on the log of the Job's command until that ends. The client's own timeout ends the wait too. */
+/** Passes on the log of the Job's command until that ends. The client's own timeout ends the wait too. */
 export class JobFollower {
   private hasStarted = false;
   private linesShown = 0;

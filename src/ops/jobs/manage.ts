@@ -15,7 +15,6 @@ import type { JobWrapper } from '../../wrappers/job.js';
 import type { ApplyStepsOptions } from '../apply-steps.js';
 import { applySteps } from '../apply-steps.js';
 
-/** This gives the cluster's one-off Jobs, oldest first. */
 export async function listJobs(client: KubeClient, options: SelectOptions): Promise<{ run: Run; jobs: OneOffJob[] }> {
   const { run } = readRun(openRoot(options), { ...options, isLenient: true });
   const selection = new Selection(options.selectors ?? []);

@@ -38,7 +38,6 @@ export interface JobStart {
   readonly isInDoubt: boolean;
 }
 
-/** This creates a one-off Job from an instance's config. */
 export async function startJob(client: KubeClient, id: string, options: JobOptions): Promise<JobStart> {
   if (
     options.jobLabel !== undefined &&

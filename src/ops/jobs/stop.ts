@@ -1,4 +1,4 @@
-// This file makes sure that a Job that is reported as failed never runs afterwards.
+// Makes sure that a Job that is reported as failed never runs afterwards.
 
 import { UserError } from '../../errors.js';
 import type { KubeClient } from '../../kube/client.js';
@@ -10,7 +10,7 @@ import type { JobObject } from './draft.js';
 
 const POLL_MS = 200;
 const DEFAULT_GRACE_SECONDS = 30;
-/** This is for the requests, on top of the time that the pod has to stop. */
+/** For the requests, on top of the time that the pod has to stop. */
 const MARGIN_MS = 15_000;
 
 export interface JobStop {
@@ -21,12 +21,12 @@ export interface JobStop {
 }
 
 export interface StopOptions extends SessionOptions {
-  /** This ends the wait for the pod, and not the delete. */
+  /** Ends the wait for the pod, and not the delete. */
   readonly signal?: AbortSignal | undefined;
   onWait?(message: string): void;
 }
 
-/** This deletes the Job, and waits for its pod to go. It connects anew, since the command's own time may be up. */
+/** Deletes the Job, and waits for its pod to go. It connects anew, since the command's own time may be up. */
 export async function stopJob(job: JobObject, options: StopOptions): Promise<JobStop> {
   const { name, namespace } = job.metadata;
   const ref = refTo('Job', namespace, name);

@@ -1,4 +1,4 @@
-// This file changes a pod's annotations by compare-and-set.
+// Changes a pod's annotations by compare-and-set.
 import { UserError } from '../../errors.js';
 import { ApiError } from '../../kube/api-error.js';
 import type { KubeClient } from '../../kube/client.js';
@@ -23,7 +23,7 @@ export function checkChange({ expect, set, remove }: AnnotationChange): void {
   }
 }
 
-/** This gives the pod as it then is. Any change to it since it was read is a conflict, and there is no second try. */
+/** The pod as it then is. Any change to it since it was read is a conflict, and there is no second try. */
 export async function annotatePod(
   client: KubeClient,
   pod: Pod,

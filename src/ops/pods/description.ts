@@ -20,7 +20,7 @@ export interface PodDescription {
   readonly cluster: string;
   readonly namespace: string;
   readonly name: string;
-  /** This is kubectl's word. */
+  /** kubectl's word. */
   readonly status: string;
   readonly state: string;
   readonly state_reason: string;
@@ -34,7 +34,7 @@ export interface PodDescription {
   readonly init_containers: readonly ContainerDescription[];
 }
 
-/** This is a copy of the whole pod, with the values of its variables. */
+/** A copy of the whole pod, with the values of its variables. */
 const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 const PHASES = ['Pending', 'Running', 'Succeeded', 'Failed'];
 const CONDITION_STATUSES = ['True', 'False', 'Unknown'];

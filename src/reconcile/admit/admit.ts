@@ -25,17 +25,17 @@ import { keepOperators } from './operators.js';
 import { limitRate } from './rate-limit.js';
 import { awaitSuccessors, sizeSuccessors } from './successors.js';
 
-// This file runs the guards. A pass, `--wait` and the daemon all ask `admit` which of the planned changes may be made.
+// Runs the guards. A pass, `--wait` and the daemon all ask `admit` which of the planned changes may be made.
 
 export interface Admission {
-  /** This has every step, in the order in which changes are made. */
+  /** Every step, in the order in which changes are made. */
   readonly steps: readonly Step[];
-  /** These are the changes that have not been attempted, and wait for no other. */
+  /** The changes that have not been attempted, and wait for no other. */
   readonly startable: readonly Change[];
   readonly budget: BudgetReport | undefined;
 }
 
-/** These rules judge the whole fleet, whichever shard this is. */
+/** They judge the whole fleet, whichever shard this is. */
 const FLEET_GUARDS: readonly Guard[] = [
   blockIfSettingsAreLost,
   blockIfStateIsMisplaced,
@@ -56,7 +56,7 @@ const FLEET_GUARDS: readonly Guard[] = [
   deleteInstancesFirst,
 ];
 
-/** This decides which changes go ahead. It is pure, and is asked again whenever an attempt has ended. */
+/** Decides which changes go ahead. It is pure, and is asked again whenever an attempt has ended. */
 export function admit(
   planned: readonly Step[],
   input: PlanInput,

@@ -2,7 +2,6 @@ import type { PlanInput } from '../plan/context.js';
 import type { Change, Step } from '../plan/step.js';
 import { stepKey } from '../plan/step.js';
 
-/** This is what has become of a change that this process has started. */
 export interface Attempt {
   readonly change: Change;
   /**
@@ -14,12 +13,11 @@ export interface Attempt {
   readonly written?: readonly string[] | undefined;
 }
 
-/** This has the attempts, by the key of their step. */
 export type Attempts = ReadonlyMap<string, Attempt>;
 
 export interface AdmitContext extends PlanInput {
   readonly attempts: Attempts;
-  /** These are the orphans that the daemon has deleted lately. They count towards the kill threshold. */
+  /** The orphans that the daemon has deleted lately. They count towards the kill threshold. */
   readonly recentDeletes: readonly Change[];
 }
 

@@ -12,12 +12,12 @@ import { stateOf } from './attempts.js';
 
 const HOLDERS_NAMED = 10;
 
-/** This gives a restart that config causes, and not new code. One shared default can cause it everywhere. */
+/** A restart that config causes, and not new code. One shared default can cause it everywhere. */
 function isBounce(change: Change): boolean {
   return change.restarts > 0 && change.action !== 'new-code' && change.action !== 'delete' && !goesBack(change);
 }
 
-/** This lets a config bounce start only while the fleet has fewer rollouts than the budget. The steps come in order. */
+/** Lets a config bounce start only while the fleet has fewer rollouts than the budget. The steps come in order. */
 export function limitBounces(
   steps: readonly Step[],
   context: AdmitContext,

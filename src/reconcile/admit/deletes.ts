@@ -27,7 +27,7 @@ import type { Guard } from './attempts.js';
 
 // An instance that is missing from the tree is deleted, unless a mistake could explain its absence.
 
-/** This keeps an orphan whose service has a broken file, or whose config looks misplaced. */
+/** Keeps an orphan whose service has a broken file, or whose config looks misplaced. */
 export const keepIfInDoubt: Guard = (steps, { services = [], options }) => {
   const moved = doubtAboutMisplaced(services);
   return steps.map((step) => {
@@ -99,7 +99,7 @@ function doubtAboutManifests(change: Change, services: readonly RenderedService[
   );
 }
 
-/** This keeps a service's manifests for as long as one of its instances is kept, since that may still need them. */
+/** Keeps a service's manifests for as long as one of its instances is kept, since that may still need them. */
 export const keepManifestsInUse: Guard = (steps) => {
   const kept = new Map(
     steps.flatMap((step) =>
@@ -141,7 +141,7 @@ export const deleteInstancesFirst: Guard = (steps) => {
   });
 };
 
-/** This keeps an orphan that the other profile made, since a lost system config changes the profile. */
+/** Keeps an orphan that the other profile made, since a lost system config changes the profile. */
 export const keepIfOtherProfile: Guard = (steps, context) =>
   steps.map((step) => {
     const reason = isChange(step) && step.orphan && whyOtherProfile(step.orphan.copies, context);

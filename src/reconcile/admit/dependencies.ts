@@ -10,7 +10,7 @@ import { stateOf } from './attempts.js';
 // Some changes must follow others. Pods need their secrets, and a delete follows the other changes of its service,
 // because the instance may have been renamed.
 
-/** This withholds each change that must follow a step which has failed, or is itself withheld. */
+/** Withholds each change that must follow a step which has failed, or is itself withheld. */
 export const withholdDependents: Guard = (steps, context) => {
   const awaited = awaitedSteps(steps);
   const writersOf = writersIn(steps);
@@ -42,7 +42,7 @@ export const withholdDependents: Guard = (steps, context) => {
   });
 };
 
-/** This gives the changes that have not been attempted, and that follow no change which is still to be made. */
+/** The changes that have not been attempted, and that follow no change which is still to be made. */
 export function startableIn(steps: readonly Step[], context: AdmitContext): Change[] {
   const awaited = awaitedSteps(steps);
   const writersOf = writersIn(steps);

@@ -7,7 +7,7 @@ import { changeIn, goesBack, isChange, withhold } from '../plan/step.js';
 import type { Hold } from '../read/controls.js';
 import type { AdmitContext, Guard } from './attempts.js';
 
-/** This withholds whatever a pass would do about an instance that someone has put on hold. */
+/** Withholds whatever a pass would do about an instance that someone has put on hold. */
 export const respectHolds: Guard = (steps, context) =>
   steps.map((step) => {
     const isHoldable =

@@ -167,8 +167,8 @@ function countLive(group: Group, context: AdmitContext): number {
 }
 
 /**
- * This counts the instances that are configured, and that an earlier pass would have deleted but for the threshold.
- * That pass may have been another tree's, so they don't make that tree's instances a smaller share.
+ * Counts the instances that are configured, and that an earlier pass would have deleted but for the threshold. That
+ * pass may have been another tree's, so they don't make that tree's instances a smaller share.
  */
 function countRestored(toDelete: readonly Change[], group: Group, context: AdmitContext): number {
   if (group !== 'instance') return 0;

@@ -10,8 +10,8 @@ import { recordRef } from '../revisions/record.js';
 import type { Guard } from './attempts.js';
 
 /**
- * This blocks everything if the tree has no settings, and most of a named tree's live instances are configured in it.
- * It is then likely that very tree, with its settings file missing, and every default would be wrong.
+ * Blocks everything if the tree has no settings, and most of a named tree's live instances are configured in it. It is
+ * then likely that very tree, with its settings file missing, and every default would be wrong.
  */
 export const blockIfSettingsAreLost: Guard = (steps, { target, snapshot, services }) => {
   if (target.hasSettings || !services) return steps;

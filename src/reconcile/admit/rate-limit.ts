@@ -2,7 +2,7 @@ import { goesBack, isChange, withhold, writesWorkload } from '../plan/step.js';
 import type { Guard } from './attempts.js';
 import { stateOf } from './attempts.js';
 
-/** This lets the first workload writes through, up to the limit. As in PaaSTA, 0 means no limit. */
+/** Lets the first workload writes through, up to the limit. As in PaaSTA, 0 means no limit. */
 export const limitRate: Guard = (steps, context) => {
   const limit = context.options.rateLimit;
   if (!limit) return steps;

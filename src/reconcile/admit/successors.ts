@@ -26,18 +26,18 @@ import type { AdmitContext, Guard } from './attempts.js';
 
 // A rename looks like a delete and a create. The old instance stays until the new one is ready.
 
-/** This is a configured instance that doesn't serve yet, or a service whose files can't be read. */
+/** A configured instance that doesn't serve yet, or a service whose files can't be read. */
 interface Candidate {
   readonly id: string;
   readonly image: string | undefined;
   readonly live: LiveObject | undefined;
-  /** This says why it is not ready. */
+  /** Why it is not ready. */
   readonly state: string;
 }
 
 const NAMED = 3;
 
-/** This defers the delete of an instance with ready pods while a likely successor has yet to get ready. */
+/** Defers the delete of an instance with ready pods while a likely successor has yet to get ready. */
 export const awaitSuccessors: Guard = (steps, context) => {
   if (context.options.force) return steps;
   let candidates: Candidate[] | undefined;

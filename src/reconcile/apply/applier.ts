@@ -28,7 +28,7 @@ export const STALE_TREE =
   'Its files have changed since this pass read them. The next pass deploys them as they are now.';
 
 interface Progress {
-  /** This is the change as it was admitted. What is carried out may have been planned again. */
+  /** The change as it was admitted. What is carried out may have been planned again. */
   readonly change: Change;
   readonly onWait: (() => void) | undefined;
   readonly warnings: Set<string>;
@@ -42,9 +42,9 @@ interface Progress {
 }
 
 export interface ApplierOptions {
-  /** This reads the objects again and plans the step again. It gives `undefined` if that can't be done. */
+  /** Reads the objects again and plans the step again. It gives `undefined` if that can't be done. */
   replan(change: Change): Promise<Step | undefined>;
-  /** This says whether the files that the change was planned from have changed since. */
+  /** Whether the files that the change was planned from have changed since. */
   isStale?(change: Change): boolean;
   /** `stored` is the server's answer. */
   onWrite?(change: Change, write: Write, stored: unknown): void;
@@ -54,7 +54,7 @@ export interface ApplierOptions {
   readonly clock?: Clock | undefined;
 }
 
-/** This carries out single changes. Whatever goes wrong is that change's outcome, and never stops another. */
+/** Carries out single changes. Whatever goes wrong is that change's outcome, and never stops another. */
 export class Applier {
   private readonly prerequisites = new Map<string, Promise<unknown>>();
   private lostServer: string | undefined;
@@ -65,14 +65,13 @@ export class Applier {
     private readonly options: ApplierOptions,
   ) {}
 
-  /** This says why nothing new is being started. */
   get stopped(): string | undefined {
     const reason: unknown = this.options.signal?.reason;
     if (!this.options.signal?.aborted) return this.lostServer;
     return reason instanceof UserError ? reason.problem : 'The pass was interrupted';
   }
 
-  /** This says why the applier stopped, if that has left something undone. */
+  /** Why the applier stopped, if that has left something undone. */
   whyCutShort(outcomes: readonly Outcome[]): string | undefined {
     return outcomes.some(({ step }) => step.type === 'withheld' && step.cause === 'stopped') ? this.stopped : undefined;
   }
@@ -162,7 +161,7 @@ export class Applier {
     return this.check;
   }
 
-  /** This gives an outcome only if the change was left unfinished. */
+  /** Gives an outcome only if the change was left unfinished. */
   private async attempt(next: Change, progress: Progress): Promise<Outcome | undefined> {
     const { change, onWait, failures } = progress;
     const options = { onWarning: (text: string): void => void progress.warnings.add(text) };
@@ -261,10 +260,7 @@ export class Applier {
     if (noted !== undefined) this.options.onWrite?.({ ...made, action: 'related' }, note, noted);
   }
 
-  /**
-   * This makes a prerequisite once, for all the changes that need it. It is as good if someone else has just created
-   * it.
-   */
+  /** Makes a prerequisite once, for all the changes that need it. It is as good if someone else has just created it. */
   private provide(write: Write, change: Change, options: WriteOptions): Promise<unknown> {
     const key = `${write.verb} ${keyOf(write.ref)}`;
     const started =

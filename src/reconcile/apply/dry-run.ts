@@ -33,7 +33,7 @@ import { asPlanned, undoneByAdmission } from './outcome.js';
 import { DEFAULT_CONCURRENCY } from './queue.js';
 import { findRewrites } from './rewrites.js';
 
-// This file asks the questions that only the API server can answer, and stores nothing.
+// Asks the questions that only the API server can answer, and stores nothing.
 
 function inParallel<Item, T>(items: readonly Item[], ask: (item: Item) => Promise<T>): Promise<T[]> {
   return new PQueue({ concurrency: DEFAULT_CONCURRENCY }).addAll(items.map((item) => () => ask(item)));
@@ -59,7 +59,7 @@ export function asAdmitted(id: string): [Question, Answer] {
   ];
 }
 
-/** This says whether admission would turn the rendered pod template into the live one again. */
+/** Whether admission would turn the rendered pod template into the live one again. */
 export async function onlySeemsDrifted(client: KubeClient, step: Step, { snapshot }: PlanContext): Promise<boolean> {
   const { bundle, target } = step;
   const mayBeDrifted = changeIn(step)?.action === 'drift' || step.drift?.some(({ kind }) => kind === target?.type.kind);
@@ -73,7 +73,7 @@ export async function onlySeemsDrifted(client: KubeClient, step: Step, { snapsho
   );
 }
 
-/** This applies each member whose hash is up to date in a dry run, and keeps those that this would change. */
+/** Applies each member whose hash is up to date in a dry run, and keeps those that this would change. */
 export async function findEditedMembers(
   client: KubeClient,
   steps: readonly Step[],
@@ -110,7 +110,7 @@ export async function findEditedMembers(
   ]);
 }
 
-/** This gives the edit that a pass leaves out as rewritten by admission, if admission would now let it through. */
+/** The edit that a pass leaves out as rewritten by admission, if admission would now let it through. */
 async function noLongerRewritten(client: KubeClient, live: LiveObject, update: Update): Promise<Edit[]> {
   const [[write], [edit]] = [update.writes, update.edits];
   if (!write || !edit || !repeatsRewrites(live, update)) return [];
@@ -120,7 +120,7 @@ async function noLongerRewritten(client: KubeClient, live: LiveObject, update: U
   return stored === undefined || (isTheSame('spec') && isTheSame('labels')) ? [] : [edit];
 }
 
-/** This has the server check each write of the plan. A step that it refuses is a failure. */
+/** Has the server check each write of the plan. A step that it refuses is a failure. */
 export function dryRunPlan(client: KubeClient, steps: readonly Step[]): Promise<Outcome[]> {
   return inParallel(steps, async (step): Promise<Outcome> => {
     const isDue = step.type !== 'withheld' || CAUSES[step.cause].action === 'deferred';

@@ -17,17 +17,16 @@ import {
 import type { Cause } from '../plan/waits.js';
 
 interface Ending {
-  /** These are the API server's warnings, and what admission has rewritten. */
+  /** The API server's warnings, and what admission has rewritten. */
   readonly warnings?: readonly string[];
-  /** This says how the rollout ended, if it was waited for. */
+  /** How the rollout ended, if it was waited for. */
   readonly rollout?: InstanceReport['rollout'];
   /** The revision that has the change. */
   readonly revision?: number | undefined;
-  /** This describes the rollout control that a complete rollout ended under. */
+  /** Describes the rollout control that a complete rollout ended under. */
   readonly control?: string | undefined;
 }
 
-/** This is what became of a step. */
 export type Outcome = Ending &
   (
     | /** The run is a dry run, and a real one would make this change. */ {
@@ -49,7 +48,7 @@ export type Outcome = Ending &
     | { readonly type: 'left'; readonly step: Exclude<Step, Change> }
   );
 
-/** This gives the outcome of a step that nothing has been done about. */
+/** The outcome of a step that nothing has been done about. */
 export function asPlanned(step: Step): Outcome {
   return isChange(step) ? { type: 'planned', step } : { type: 'left', step };
 }
@@ -64,7 +63,7 @@ export function attemptOf(change: Change, outcome: Outcome): Attempt {
   return { change, state: outcome.type === 'applied' || outcome.step.type === 'unchanged' ? 'applied' : 'postponed' };
 }
 
-/** This gives the outcome of a change that admission has undone, or would undo, in full. */
+/** The outcome of a change that admission has undone, or would undo, in full. */
 export function undoneByAdmission(change: Change): Outcome {
   return { type: 'left', step: { type: 'unchanged', ...aboutOf(change) } };
 }

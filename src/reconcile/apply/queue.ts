@@ -9,14 +9,14 @@ const CLOSE_BEHIND = 8;
 
 export interface QueueOptions {
   readonly concurrency?: number | undefined;
-  /** This says whether a change may start at this moment. One that may not keeps its place. */
+  /** Whether a change may start at this moment. One that may not keeps its place. */
   mayStart?(change: Change): boolean;
-  /** This makes the change. It calls `release` if only waiting is left, which frees its slot for another. */
+  /** Makes the change. It calls `release` if only waiting is left, which frees its slot for another. */
   apply(change: Change, release: () => void): Promise<void>;
   onEnd?(): void;
 }
 
-/** This starts changes in order, a limited number at a time. A pass and the daemon both write through one of these. */
+/** Starts changes in order, a limited number at a time. A pass and the daemon both write through one of these. */
 export class ChangeQueue {
   private waiting: Change[] = [];
   private readonly running = new Map<string, { readonly change: Change; readonly done: Promise<void> }>();
@@ -33,13 +33,13 @@ export class ChangeQueue {
     return Array.from(this.running.values(), ({ change }) => change);
   }
 
-  /** This replaces the changes that are waiting, so that the new code of a later plan overtakes them. */
+  /** Replaces the changes that are waiting, so that the new code of a later plan overtakes them. */
   offer(changes: readonly Change[]): void {
     this.waiting = [...changes];
     this.pump();
   }
 
-  /** This resolves when every change that could start has ended, or is only waiting. */
+  /** Resolves when every change that could start has ended, or is only waiting. */
   slotsFree(): Promise<void> {
     return new Promise((resolve) => {
       this.onSlotsFree = resolve;
@@ -47,12 +47,12 @@ export class ChangeQueue {
     });
   }
 
-  /** This resolves when any running change has ended. */
+  /** Resolves when any running change has ended. */
   nextEnd(): Promise<void> {
     return Promise.race(Array.from(this.running.values(), ({ done }) => done));
   }
 
-  /** This starts nothing more, and waits for what is running. */
+  /** Starts nothing more, and waits for what is running. */
   async drain(): Promise<void> {
     this.waiting = [];
     await Promise.all(Array.from(this.running.values(), ({ done }) => done));

@@ -30,9 +30,9 @@ import { describeDifferences } from '../report/changes.js';
 // An admission webhook or policy may store something other than what we sent. Sending it again would change nothing.
 
 export interface Rewrites {
-  /** This is a sentence about the rewrites that no earlier pass has reported. */
+  /** A sentence about the rewrites that no earlier pass has reported. */
   readonly warning: string | undefined;
-  /** This write notes the rewrites on the object, so that later passes leave them alone. */
+  /** Notes the rewrites on the object, so that later passes leave them alone. */
   readonly note: Write | undefined;
   /** Admission undid all that the write asked for. */
   readonly isUndone: boolean;
@@ -40,7 +40,7 @@ export interface Rewrites {
 
 const NONE: Rewrites = { warning: undefined, note: undefined, isUndone: false };
 
-/** This compares the server's answer to a write with what the change asked for. */
+/** Compares the server's answer to a write with what the change asked for. */
 export function findRewrites(change: Change, write: Write, stored: unknown): Rewrites {
   const edits = change.edits.filter(({ ref, after }) => after !== undefined && keyOf(ref) === keyOf(write.ref));
   if (stored === undefined || !change.bundle || edits.length === 0 || write.isInterim || isBookkeeping(write))

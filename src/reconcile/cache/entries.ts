@@ -20,8 +20,7 @@ import type { ServiceSources } from '../read/sources.js';
 import type { CacheEntry, IdleStep } from './file.js';
 import { CacheFile, parseIdleStep } from './file.js';
 
-// This file says what makes "this service was unchanged" still true: the same settings, files, controls and live
-// objects.
+// What makes "this service was unchanged" still true: the same settings, files, controls and live objects.
 
 type Result = Pick<CacheEntry, 'name' | 'problems' | 'steps'>;
 
@@ -86,7 +85,7 @@ export function hasSameObjects(entry: CacheEntry, cluster: Cluster): boolean {
   return entry.objectsDigest === objectsDigest(entry, cluster);
 }
 
-/** This gives the entries for the services that were just planned, and have nothing to do. */
+/** The entries for the services that were just planned, and have nothing to do. */
 export function idleServices(
   { sources, input, unchanged }: Reading,
   services: ReadonlyMap<string, ServicePlan>,
@@ -107,10 +106,7 @@ export function idleServices(
     });
 }
 
-/**
- * This gives `undefined` unless there is nothing to do or to say about the service, beyond the warnings about its
- * files.
- */
+/** `undefined` unless there is nothing to do or to say about the service, beyond the warnings about its files. */
 function entryFor(
   folder: ServiceSources,
   planned: Pick<ServicePlan, 'steps' | 'reads' | 'service'>,

@@ -4,9 +4,9 @@ import { dirname, join } from 'node:path';
 import * as z from 'zod';
 import { replaceFiles } from '../../files.js';
 
-// This file has the cache on disk. Whatever goes wrong with it costs only time, so nothing here throws.
+// The cache on disk. Whatever goes wrong with it costs only time, so nothing here throws.
 
-/** This is a digest of the program's source, which the build fills in. */
+/** A digest of the program's source, which the build fills in. */
 declare const BUILD_ID: string | undefined;
 
 const problems = z.array(
@@ -30,15 +30,14 @@ const IdleStep = z.object({
   problems: problems.optional(),
 });
 
-/** This is a service for which a pass found nothing to do, and all that this depended on. */
+/** A service for which a pass found nothing to do, and all that this depended on. */
 const CacheEntry = z.object({
   name: z.string(),
-  /** These are the service's own warnings. `undefined` if the folder has nothing for this cluster. */
+  /** The service's own warnings. `undefined` if the folder has nothing for this cluster. */
   problems: problems.optional(),
   steps: z.array(IdleStep),
-  /** These are the paths of the files and folders that were read. */
   files: z.array(z.string()),
-  /** These are the keys of what was looked up in the snapshot. */
+  /** The keys of what was looked up in the snapshot. */
   objects: z.array(z.string()),
   /** Together these cover the fields above too, so an entry that has been damaged never matches. */
   filesDigest: z.string(),

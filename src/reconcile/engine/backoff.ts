@@ -30,18 +30,18 @@ export function backoffKey({ action, bundle, secret, writes, parts, progress, ta
 }
 
 /**
- * This says when each change may be tried again. A change that is still wanted after it was made waits like one that
- * failed, so a webhook that undoes it causes no busy loop.
+ * When each change may be tried again. A change that is still wanted after it was made waits like one that failed, so a
+ * webhook that undoes it causes no busy loop.
  */
 export class Backoff {
   private readonly tries = new Map<string, Tries>();
 
-  /** This forgets the steps that need nothing any more. */
+  /** Forgets the steps that need nothing any more. */
   keepOnly(keys: ReadonlySet<string>): void {
     for (const key of this.tries.keys()) if (!keys.has(key)) this.tries.delete(key);
   }
 
-  /** This gives the tries of the changes that are still wanted as they were. */
+  /** The tries of the changes that are still wanted as they were. */
   current(planned: readonly Step[]): Tries[] {
     if (this.tries.size === 0) return [];
     const changes = planned

@@ -7,10 +7,7 @@ import { isChange } from '../plan/step.js';
 /** A delete counts towards the kill threshold for this long. */
 const RECENT_MS = 10 * 60_000;
 
-/**
- * These are the deletes that count towards the kill threshold: this daemon's own, and those that it sees other shards
- * make.
- */
+/** The deletes that count towards the kill threshold: this daemon's own, and those that it sees other shards make. */
 export class RecentDeletes {
   private deletes: { readonly change: Change; readonly at: number }[] = [];
   private otherShards: { readonly orphans: readonly Change[]; readonly live: ReadonlySet<string> } | undefined;

@@ -41,9 +41,8 @@ export interface JobRun {
 
 export interface BeforeDeploy {
   readonly runs: readonly JobRun[];
-  /** These are the versions that the instance's workloads remember. */
+  /** The versions that the instance's workloads remember. */
   readonly recorded: readonly string[];
-  /** These are the annotations to set with a new pod template. */
   readonly annotationChanges: AnnotationChanges;
 }
 
@@ -113,19 +112,14 @@ function hasNotStarted({ job, state, finding }: JobRun): boolean {
   return state === 'unfinished' && !job.isTerminating && finding()?.hasStarted === false;
 }
 
-/**
- * This gives the Jobs that nothing needs any more: those that failed, and those whose success the workload remembers.
- */
+/** The Jobs that nothing needs any more: those that failed, and those whose success the workload remembers. */
 export function spentJobs({ runs, recorded }: BeforeDeploy): LiveObject[] {
   return runs
     .filter(({ state, version }) => state === 'failed' || (state === 'passed' && recorded.includes(version)))
     .map(({ job }) => job.live);
 }
 
-/**
- * This says whether the config has moved on to a version that has never passed, although its image may be running
- * already.
- */
+/** Whether the config has moved on to a version that has never passed, although its image may be running already. */
 export function hasUnpassedVersion(
   { beforeDeploy, configSha }: Bundle,
   current: WorkloadWrapper | undefined,

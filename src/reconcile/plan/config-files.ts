@@ -32,9 +32,8 @@ const FILE_HISTORY = 'aldente.dev/config-files';
 const DEFAULT_HISTORY_LIMIT = 10;
 
 export interface ConfigFiles {
-  /** These are the annotations to set with a new pod template. */
   readonly annotationChanges: AnnotationChanges;
-  /** This relabels the files of a workload that passes from a renamed instance. */
+  /** Relabels the files of a workload that passes from a renamed instance. */
   readonly relabelling: Update;
   isInUse(live: LiveObject): boolean;
 }
@@ -133,7 +132,7 @@ export function configMapsIn(template: unknown): Map<string, string> {
   );
 }
 
-/** This shows a changed config file as a change of its content, and not as a new ConfigMap. */
+/** Shows a changed config file as a change of its content, and not as a new ConfigMap. */
 export function withFileEdits(
   members: Update,
   bundle: PrimaryBundle,

@@ -11,7 +11,7 @@ import type { Evidence } from './evidence.js';
 import type { Step } from './step.js';
 import type { TreeIndex } from './tree-index.js';
 
-/** This is what every part of the planner reads. */
+/** What every part of the planner reads. */
 export interface PlanContext {
   readonly target: Target;
   readonly snapshot: Snapshot;
@@ -26,7 +26,7 @@ export interface PlanContext {
     readonly isOutOfTime?: boolean | undefined;
   };
   readonly tree: TreeIndex;
-  /** This says whether every instance of the tree was rendered, so that all claims on a name are known. */
+  /** Whether every instance of the tree was rendered, so that all claims on a name are known. */
   readonly allRendered: boolean;
   readonly evidence: Evidence;
 }
@@ -47,14 +47,11 @@ export interface ServiceContext extends PlanContext {
   signatureOf(secret: string): string | undefined;
 }
 
-/**
- * This is all that a plan is made from. A part that is `undefined` is not in this run, and nothing of it is deleted.
- */
+/** All that a plan is made from. A part that is `undefined` is not in this run, and nothing of it is deleted. */
 export interface PlanInput extends PlanContext {
   readonly controls: Controls;
   readonly selection: Selection;
   readonly services: readonly RenderedService[] | undefined;
-  /** These are the instances that want the same name as another, by id. */
   readonly collisions: ReadonlyMap<string, Problem>;
   /** Secrets are planned before anything is rendered, since rendering uses their planned signatures. */
   readonly secrets: readonly Step[] | undefined;

@@ -19,15 +19,14 @@ import { isDeletable, sameNameMembers } from './members.js';
 // An instance's labels prove little, because backup tools copy objects into other namespaces with all their labels.
 
 export interface Copies {
-  /** These are the workloads that the instance is moving from. */
   readonly predecessors: readonly WorkloadWrapper[];
-  /** These are the members that are left in a former namespace, whose workload has gone. */
+  /** The members that are left in a former namespace, whose workload has gone. */
   readonly leftovers: readonly LiveObject[];
-  /** This is a sentence for each workload that only looks like the instance's, and is kept. */
+  /** A sentence for each workload that only looks like the instance's, and is kept. */
   readonly warnings: readonly string[];
 }
 
-/** This sorts the objects that have an instance's labels, and are not where its config puts it. */
+/** Sorts the objects that have an instance's labels, and are not where its config puts it. */
 export function findCopies(bundle: PrimaryBundle, current: WorkloadWrapper | undefined, context: PlanContext): Copies {
   const { snapshot, target } = context;
   const isFormer = (live: LiveObject): boolean =>
@@ -72,7 +71,7 @@ export function originalOf(copy: WorkloadWrapper, { snapshot, target }: PlanCont
     );
 }
 
-/** This notes on each such copy where its original is, since nothing would tell once that has been deleted. */
+/** Notes on each such copy where its original is, since nothing would tell once that has been deleted. */
 export function markLookalikes(id: string, context: PlanContext, except?: WorkloadWrapper): Update {
   const copies = context.snapshot.copiesOf(id).filter((copy) => copy !== except && copy.isDeletableBy(context.target));
   return combine(
@@ -101,7 +100,7 @@ function isOlderThanInstance(
   );
 }
 
-/** This gives the HPAs, PDBs and Services of an instance whose workload is no longer there. */
+/** The HPAs, PDBs and Services of an instance whose workload is no longer there. */
 export function leftoverMembers(id: string, context: PlanContext): LiveObject[] {
   const { snapshot, target } = context;
   const name = appName({ service: serviceOf(id), instance: instanceOf(id) });

@@ -26,7 +26,7 @@ const RECORD = { subject: 'cluster', id: 'inventory' } as const;
 /** A change that applies a member comes after this step, so a run that is killed leaves no kind unrecorded. */
 export const RECORD_KINDS = stepKey(RECORD);
 
-/** This gives the kinds that the bundles have members of, and that a pass lists only on demand. */
+/** The kinds that the bundles have members of, and that a pass lists only on demand. */
 export function appliedKinds(bundles: readonly Bundle[]): KindName[] {
   return distinctKinds(bundles.flatMap(appliedMembers));
 }
@@ -54,7 +54,7 @@ export function areKindsRecorded({ services = [], snapshot, target }: PlanInput)
   return appliedKindsIn(services).every((kind) => recorded.has(groupKind(kind)));
 }
 
-/** This records the kinds that come into use, and forgets those whose last member goes. */
+/** Records the kinds that come into use, and forgets those whose last member goes. */
 export function planInventory(steps: readonly Step[], input: PlanInput): Step[] {
   const recorded = recordedKinds(input.snapshot, input.target);
   const record = recordKinds(

@@ -43,9 +43,9 @@ import type { Ownership } from './ownership.js';
 import { ownershipOf } from './ownership.js';
 import type { About, Drift, Step } from './step.js';
 
-// This file plans an instance's members: the objects that are created and deleted with its primary.
+// Plans an instance's members: the objects that are created and deleted with its primary.
 
-/** This is a member as it is sent, and the object that now has its name. */
+/** A member as it is sent, and the object that now has its name. */
 export interface WantedMember {
   readonly object: KubeObject;
   readonly ref: ObjectRef;
@@ -63,27 +63,27 @@ export interface PlannedMember extends WantedMember {
 export interface MembersPlan extends Update {
   readonly members: readonly PlannedMember[];
   readonly drift: readonly Drift[];
-  /** This says whether it writes a member by server-side apply, whose kind must be in the inventory first. */
+  /** Whether it writes a member by server-side apply, whose kind must be in the inventory first. */
   readonly applies: boolean;
-  /** These are the members that the config no longer asks for. Their deletes are not among the writes. */
+  /** The members that the config no longer asks for. Their deletes are not among the writes. */
   readonly unwanted: readonly LiveObject[];
   /** The members that the config no longer asks for, and that are marked to be kept. */
   readonly kept: readonly LiveObject[];
 }
 
-/** This says how the instance's earlier pods and revisions bear on its members. */
+/** How the instance's earlier pods and revisions bear on its members. */
 export interface MemberUse {
   /** Something still uses these members, so they are neither changed nor deleted. */
   isInUse(live: LiveObject): boolean;
   /** Something still uses these members, so they are not deleted. */
   keeps?(live: LiveObject): boolean;
-  /** These members are deleted with a predecessor, earlier in the same change. */
+  /** Deleted with a predecessor, earlier in the same change. */
   readonly cleared: readonly LiveObject[];
   /** The workload is there already. */
   readonly isRunning?: boolean;
   /** The pods of a predecessor still serve, so no member is deleted. */
   readonly isPending?: boolean;
-  /** This says whether the member is written only once those pods have gone. */
+  /** Whether the member is written only once those pods have gone. */
   postpones?(member: WantedMember): boolean;
 }
 
@@ -96,13 +96,12 @@ function patcherOf(member: KubeObject, { primary }: Bundle): Patcher | undefined
   return primary && rowOf(member)?.patcher;
 }
 
-/** This gives the members that are written by server-side apply. */
 export function appliedMembers(bundle: Bundle): KubeObject[] {
   const applied = bundle.members.filter((member) => !patcherOf(member, bundle));
   return [...applied, ...[bundle.beforeDeploy, bundle.afterDeploy].filter((job) => job !== undefined)];
 }
 
-/** This gives the HPA, PDB and Service that have a workload's name, and belong to it by the rules of edition 1. */
+/** The HPA, PDB and Service that have a workload's name, and belong to it by the rules of edition 1. */
 export function sameNameMembers(
   { namespace, name }: Omit<ObjectRef, 'type'>,
   id: string,
@@ -118,7 +117,6 @@ export function sameNameMembers(
   );
 }
 
-/** This gives the members that have our own labels, wherever they are. */
 export function labelledMembers(id: string, { snapshot, target }: PlanContext): LiveObject[] {
   return snapshot.membersOf(id).filter((live) => labelledOwner(live, target)?.id === id);
 }
@@ -141,10 +139,7 @@ export function isPrunable(live: LiveObject): boolean {
   return live.deletionTimestamp === undefined && !rowOf(live.type)?.neverDeleted && !isShared(live);
 }
 
-/**
- * This says how a kind is served. One whose CRD is in the tree and not yet in the cluster counts as served, with no
- * objects.
- */
+/** How a kind is served. One whose CRD is in the tree and not yet in the cluster counts as served, with no objects. */
 export function listingOf(
   kind: KindName,
   { snapshot, tree }: Pick<PlanContext, 'snapshot'> & Partial<PlanContext>,
@@ -163,7 +158,7 @@ export function listingOf(
   };
 }
 
-/** This gives a step if a member's kind or name keeps the instance from being deployed. */
+/** A step if a member's kind or name keeps the instance from being deployed. */
 export function memberObstacle(about: About, bundle: Bundle, context: PlanContext): Step | undefined {
   for (const member of appliedMembers(bundle)) {
     const listed = listingOf(member, context);
@@ -292,7 +287,6 @@ function editOf(ref: ObjectRef, found: readonly Difference[]): Edit {
 
 type MemberContext = Pick<PlanContext, 'snapshot' | 'target'> & Partial<PlanContext>;
 
-/** This gives each member as it is sent to the server, with its live object. */
 export function wantedMembers(bundle: Bundle, context: MemberContext): WantedMember[] {
   return locateMembers(bundle, context).map((member) => stamped(member, bundle, context));
 }
@@ -310,7 +304,7 @@ function stamped(member: WantedMember, bundle: Bundle, { target, evidence }: Mem
   };
 }
 
-/** This gives each member as it was rendered. It leaves out those whose kind the snapshot doesn't have. */
+/** Each member as it was rendered. It leaves out those whose kind the snapshot doesn't have. */
 export function locateMembers(bundle: Bundle, context: MemberContext): WantedMember[] {
   const { snapshot } = context;
   return bundle.members.flatMap((member): WantedMember[] => {

@@ -42,7 +42,7 @@ import type { Wait } from './waits.js';
 
 // An instance moves when its namespace or its kind changes. The workload that it had before is its predecessor.
 
-/** This is a little over a pod's default grace period. */
+/** A little over a pod's default grace period. */
 const SHUTDOWN_MS = 35_000;
 
 export function memberUseOf(
@@ -162,7 +162,7 @@ function scaleInPlace(old: WorkloadWrapper, bundle: PrimaryBundle, context: Plan
   );
 }
 
-/** This deletes the predecessors once the new workload is ready. It gives `undefined` if the move is over. */
+/** Deletes the predecessors once the new workload is ready. It gives `undefined` if the move is over. */
 export function planPredecessorDelete(
   bundle: PrimaryBundle,
   current: WorkloadWrapper,

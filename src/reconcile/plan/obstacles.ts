@@ -18,7 +18,7 @@ import { ownershipOf } from './ownership.js';
 import { rivalRole, roleOf, updateServiceAccount } from './prerequisites.js';
 import type { Wait } from './waits.js';
 
-// This file has reasons to leave an instance alone. Each says what ends it.
+// Reasons to leave an instance alone. Each says what ends it.
 
 export function workloadObstacle(
   bundle: PrimaryBundle,
@@ -109,7 +109,7 @@ export function selectorLine(selector: unknown): string {
     .join(', ')}}`;
 }
 
-/** This blocks a step that wants an object outside the namespaces that the settings give for the cluster. */
+/** Blocks a step that wants an object outside the namespaces that the settings give for the cluster. */
 export function outsideNamespaces(refs: readonly ObjectRef[], target: Target): Wait | undefined {
   const outside = refs.find((ref) => !isInScope(target, ref));
   return outside && { cause: 'outside-namespaces', reason: describeOutside(target, outside) };

@@ -21,8 +21,8 @@ import { withholdParts } from './step.js';
 import { handoverFrom } from './traffic/handover.js';
 import { planTraffic } from './traffic/traffic.js';
 
-// This file plans the deletes of instances that are in the cluster and no longer in the tree. `admit` decides whether
-// their deletes may go ahead.
+// Plans the deletes of instances that are in the cluster and no longer in the tree. `admit` decides whether their
+// deletes may go ahead.
 
 export function planOrphans(name: string, context: InstanceContext): Step[] {
   const configured = new Set(context.service?.instances.map(({ id }) => id));
@@ -103,7 +103,7 @@ export function keptStep(about: About, kept: readonly LiveObject[]): Step {
   return { type: 'withheld', ...about, cause: 'kept', isOrphan: true, reason: kept.map(describeKept).join('\n') };
 }
 
-/** This reports a workload that is labelled for this run, and that the run has no proof of owning. */
+/** Reports a workload that is labelled for this run, and that the run has no proof of owning. */
 function whyKept(id: string, { snapshot, target }: PlanContext): Step | undefined {
   const kept = { type: 'withheld', subject: 'instance', id, cause: 'no-proof', isOrphan: true } as const;
   for (const copy of snapshot.copiesOf(id).filter((each) => each.isLabelledFor(target) && !each.isTerminating)) {
@@ -132,7 +132,7 @@ export function orphanDelete(about: About, update: Update, orphan: Orphan): Chan
   };
 }
 
-/** This gives the ids of the live instances that this run has proof of owning. */
+/** The ids of the live instances that this run has proof of owning. */
 export function ownedInstances(context: PlanContext): string[] {
   return context.snapshot
     .services()
@@ -140,7 +140,7 @@ export function ownedInstances(context: PlanContext): string[] {
     .filter((id) => deletableCopies(id, context).length > 0);
 }
 
-/** This gives the live objects that came from the services' manifests, and that may be deleted. */
+/** The live objects that came from the services' manifests, and that may be deleted. */
 export function ownedManifests(context: PlanContext): LiveObject[] {
   return context.snapshot.services().flatMap((service) => deletableMembers(`${service}.${MANIFESTS}`, context));
 }

@@ -6,7 +6,7 @@ import { selectedInstance } from '../../wrappers/members/disruption-budget.js';
 import { isShared } from '../../wrappers/members/ownership.js';
 import type { PlanContext } from './context.js';
 
-// This file says whether an instance may have the object that already has a name it wants.
+// Whether an instance may have the object that already has a name it wants.
 
 export type Ownership =
   | { readonly type: 'own' }
@@ -18,7 +18,7 @@ export type Ownership =
 
 const OWN: Ownership = { type: 'own' };
 
-/** This is for edition 2. In edition 1 an object is the instance's own or a stranger, by PaaSTA's labels. */
+/** For edition 2. In edition 1 an object is the instance's own or a stranger, by PaaSTA's labels. */
 export function ownershipOf(live: LiveObject, id: string, context: PlanContext): Ownership {
   const { target, options, tree } = context;
   const refuse = (what: string, fix = 'Delete it, or use another name.'): Ownership => ({

@@ -42,9 +42,7 @@ import { invalid } from './step.js';
 /** Plans one service. The memo passes a function that remembers the plans of services that haven't changed. */
 export type ServicePlanner = (name: string, service: RenderedService | undefined) => readonly Step[];
 
-/**
- * This gives what it takes to make the cluster match the tree, before any guard. The same input gives the same steps.
- */
+/** What it takes to make the cluster match the tree, before any guard. The same input gives the same steps. */
 export function plan(
   input: PlanInput,
   planOne: ServicePlanner = (name, service) => planService(name, service, serviceContextOf(input)),
@@ -71,8 +69,7 @@ function planServices(input: PlanInput, planOne: ServicePlanner): Step[] {
 }
 
 /**
- * This gives a service's instances, its orphans, and what its namespaces lack. `service` is `undefined` if it has left
- * the tree.
+ * A service's instances, its orphans, and what its namespaces lack. `service` is `undefined` if it has left the tree.
  */
 export function planService(name: string, rendered: RenderedService | undefined, outer: ServiceContext): Step[] {
   const asked: Question[] = [];

@@ -18,10 +18,10 @@ import { inParts } from './parts.js';
 import type { Change, Step } from './step.js';
 import { isChange } from './step.js';
 
-// This file plans the Namespaces and ServiceAccounts that instances need. Instances share them, so they are created and
-// never deleted.
+// Plans the Namespaces and ServiceAccounts that instances need. Instances share them, so they are created and never
+// deleted.
 
-/** This is what pods need around them, whether they are a workload's or a Job's. */
+/** What pods need around them, whether they are a workload's or a Job's. */
 export type PodNeeds = Pick<Bundle, 'namespace' | 'needs'>;
 
 export function missingFromNamespace(
@@ -38,7 +38,7 @@ export function missingFromNamespace(
     .map((body) => ({ verb: 'create', ref: refOf(body), body }));
 }
 
-/** This creates what is missing from the namespaces that these instances already run in. */
+/** Creates what is missing from the namespaces that these instances already run in. */
 export function planNamespaces(steps: readonly Step[], context: PlanContext): Change[] {
   const running = steps.filter((step) => step.type === 'unchanged' || (isChange(step) && step.action !== 'create'));
   return [...new Set(running.flatMap(({ bundle }) => (hasPrimary(bundle) ? bundle.namespace : [])))].flatMap(
@@ -80,10 +80,7 @@ export function roleOf({ needs }: PodNeeds): string | undefined {
   return needs.serviceAccount?.metadata.annotations?.[ANNOTATION.roleArn];
 }
 
-/**
- * This is another IAM role that has the wanted ServiceAccount, and that an instance which we haven't seen may still
- * use.
- */
+/** Another IAM role that has the wanted ServiceAccount, and that an instance which we haven't seen may still use. */
 export function rivalRole(
   pod: PodNeeds,
   { snapshot, allRendered }: Pick<PlanContext, 'snapshot' | 'allRendered'>,

@@ -18,7 +18,7 @@ interface Replicas {
   readonly warning?: string;
 }
 
-/** This says how many replicas a live workload should have. `members` is the planned update of its members. */
+/** How many replicas a live workload should have. `members` is the planned update of its members. */
 export function planReplicas(
   bundle: Bundle,
   current: WorkloadWrapper,

@@ -19,8 +19,6 @@ import { needingSecrets } from './secrets.js';
 import type { Step } from './step.js';
 import { invalid } from './step.js';
 
-// This file plans the custom resources whose spec is an instance's YAML.
-
 export function planResources({ kind, services }: KindResources, input: PlanInput): Step[] {
   const { selection, snapshot } = input;
   const listed = snapshot.listing(kind.type);

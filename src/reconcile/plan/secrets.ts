@@ -30,11 +30,11 @@ import { invalid, isChange, stepKey } from './step.js';
 
 interface SecretContext extends Pick<PlanContext, 'target' | 'snapshot'> {
   readonly options?: Pick<PlanOptions, 'adopt'>;
-  /** This run syncs secrets and nothing else. */
+  /** The run syncs secrets and nothing else. */
   readonly isAlone?: boolean;
 }
 
-/** This gives a step for each secret and namespace. It is made from signatures alone, and nothing is decrypted. */
+/** A step for each secret and namespace. It is made from signatures alone, and nothing is decrypted. */
 export function planSecrets({ secrets, failures }: TreeSecrets, context: SecretContext): Step[] {
   const byName = groupBy(secrets, (secret) => keyOf(refsOf(secret).secret));
   return [
@@ -84,10 +84,7 @@ export function planSecret(wanted: WantedSecret, context: SecretContext): Step {
   };
 }
 
-/**
- * This gives the facts as they will be once these secrets are written, so that a plan shows the restarts that they
- * cause.
- */
+/** The facts as they will be once these secrets are written, so that a plan shows the restarts that they cause. */
 export function withPlannedSignatures(
   facts: Controls,
   secrets: readonly Step[] = [],

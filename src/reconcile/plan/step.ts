@@ -24,13 +24,10 @@ import type { Part, Parts } from './parts.js';
 import { inParts, jointWait, part, restartsIn, waitsIn } from './parts.js';
 import type { Cause, Wait } from './waits.js';
 
-/**
- * This is what a step is about. `cluster` stands for objects that belong to no instance, such as a namespace's
- * LimitRange.
- */
+/** What a step is about. `cluster` stands for objects that belong to no instance, such as a namespace's LimitRange. */
 export type Subject = 'instance' | 'secret' | 'resource' | 'cluster';
 
-/** These are the hand edits of one object. `before` is live, and `after` is what the config says. */
+/** The hand edits of one object. `before` is live, and `after` is what the config says. */
 export interface Drift {
   readonly kind: string;
   readonly differences: readonly Difference[];
@@ -56,14 +53,14 @@ export interface Standing {
 export interface About {
   readonly subject: Subject;
   readonly id: string;
-  /** This is the workload, or whatever other object the step is chiefly about. */
+  /** The workload, or whatever other object the step is chiefly about. */
   readonly target?: ObjectRef | undefined;
-  /** This is what the config asks for. A step that only deletes has none. */
+  /** What the config asks for. A step that only deletes has none. */
   readonly bundle?: Bundle | undefined;
   readonly problems?: readonly Problem[] | undefined;
-  /** These are the hand edits that this step leaves as they are. */
+  /** The hand edits that this step leaves as they are. */
   readonly drift?: readonly Drift[] | undefined;
-  /** These are things that the user should know about the live objects, and that stop nothing. */
+  /** Things that the user should know about the live objects, and that stop nothing. */
   readonly warnings?: readonly string[] | undefined;
   /** The plan depends on the answers to these. */
   readonly questions?: readonly Question[] | undefined;
@@ -74,17 +71,16 @@ export interface About {
   readonly part?: Pick<Part, 'role'> | undefined;
 }
 
-/** This is what the tree says about a service. The delete guards judge from it whether an instance is really gone. */
+/** What the tree says about a service. The delete guards judge from it whether an instance is really gone. */
 export type ServiceConfig = Pick<Service, 'problems' | 'isFile' | 'ofOtherGroups'> & {
   readonly strayKeys?: ReadonlySet<string>;
   readonly instances: readonly { readonly id: string; readonly status: string }[];
 };
 
-/** This is an instance that is in the cluster, and no longer in the tree. */
 export interface Orphan {
-  /** These are its live primaries. There are none if only members are left. */
+  /** Its live primaries. There are none if only members are left. */
   readonly copies: readonly Application[];
-  /** These are the objects that stand for it under the kill threshold: the primaries, or a service's manifests. */
+  /** The objects that stand for it under the kill threshold: the primaries, or a service's manifests. */
   readonly objects: readonly LiveObject[];
   readonly service: ServiceConfig | undefined;
 }
@@ -92,15 +88,12 @@ export interface Orphan {
 export interface Change extends About, Parts {
   readonly type: 'change';
   readonly action: ChangeAction;
-  /**
-   * These are writes to objects that instances share, such as a namespace. Each is made once, for the first that needs
-   * it.
-   */
+  /** Writes to objects that instances share, such as a namespace. Each is made once, for the first that needs it. */
   readonly prerequisites: readonly Write[];
-  /** This says how many running pods it replaces. */
+  /** How many running pods it replaces. */
   readonly restarts: number;
   readonly reason?: string | undefined;
-  /** These are the keys of the steps that must succeed before this one starts. */
+  /** The keys of the steps that must succeed before this one starts. */
   readonly after?: readonly string[] | undefined;
   /** The keys of objects that other steps must write before this one starts, and the id of those steps. */
   readonly needs?: { readonly keys: readonly string[]; readonly id?: string } | undefined;
@@ -115,13 +108,13 @@ export interface Change extends About, Parts {
   readonly plannedFor?: Bundle | undefined;
   /** Those that come after it go on even if it fails, which is then only a warning. */
   readonly isOptional?: boolean | undefined;
-  /** This is the secret whose value is decrypted for the write. A step never holds the value. */
+  /** The secret whose value is decrypted for the write. A step never holds the value. */
   readonly secret?: WantedSecret | undefined;
 }
 
 export interface Withheld extends About, Wait {
   readonly type: 'withheld';
-  /** This is what would have been done, if that is known. */
+  /** What would have been done, if that is known. */
   readonly change?: Change | undefined;
   /** The step is about an orphan, although it shows no delete. */
   readonly isOrphan?: boolean;
@@ -137,19 +130,18 @@ export interface Invalid extends About {
   readonly reason: string;
 }
 
-/** This is what a pass does about one instance, secret or custom resource. */
+/** What a pass does about one instance, secret or custom resource. */
 export type Step = Change | Withheld | Unchanged | Invalid;
 
 export function isChange(step: Step): step is Change {
   return step.type === 'change';
 }
 
-/** This gives the change that a step makes, or would have made. */
 export function changeIn(step: Step): Change | undefined {
   return step.type === 'withheld' ? step.change : isChange(step) ? step : undefined;
 }
 
-/** This gives the part of a step that says what it is about, and not what is done. */
+/** The part of a step that says what it is about, and not what is done. */
 export function aboutOf({
   subject,
   id,
@@ -174,7 +166,7 @@ export function invalid(subject: Subject, id: string, problems: readonly Problem
   return { type: 'invalid', subject, id, problems, reason: problems.filter(isError).map(describeProblem).join('\n') };
 }
 
-/** This identifies a step across plans. Custom resources of two kinds may have one id. */
+/** Identifies a step across plans. Custom resources of two kinds may have one id. */
 export function stepKey({ subject, id, target, part }: About): string {
   const key = subject === 'resource' && target ? `resource ${keyOf(target)}` : `${subject} ${id}`;
   return part ? `${key} ${part.role}` : key;
@@ -188,7 +180,7 @@ export function isOfManifests({ id, bundle, orphan }: Change): boolean {
   return bundle ? !bundle.primary : instanceOf(id) === MANIFESTS && orphan?.copies.length === 0;
 }
 
-/** This says whether the change writes a workload, and not only its members. The rate limit counts these. */
+/** Whether the change writes a workload, and not only its members. The rate limit counts these. */
 export function writesWorkload(change: Change): boolean {
   return change.subject === 'instance' && change.action !== 'related' && !isOfManifests(change);
 }

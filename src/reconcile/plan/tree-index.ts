@@ -10,21 +10,17 @@ import { at, groupBy } from '../../values.js';
 import { rowOf } from '../../wrappers/kinds.js';
 import { addressesOf } from '../../wrappers/route.js';
 
-// This file says what the plan of one service needs to know about the other services' bundles.
+// What the plan of one service needs to know about the other services' bundles.
 
 export interface TreeIndex {
-  /** This gives the id of the instance that wants this object. */
   wantedBy(ref: ObjectRef): string | undefined;
-  /**
-   * This says whether all that the service wants is known, because its files were read without error or it has none.
-   */
+  /** Whether all that the service wants is known, because its files were read without error or it has none. */
   isKnown(service: string): boolean;
   service(name: string): RenderedService | undefined;
   /** The routes that want this host and path, each with the id of its instance. */
   routesFor(address: string): { readonly id: string; readonly object: KubeObject }[];
-  /** This gives the Namespace of that name, if some service has it in its manifests. */
+  /** The Namespace of that name, if some service has it in its manifests. */
   namespace(name: string): KubeObject | undefined;
-  /** This gives the CRD of that kind, if some service has it in its manifests. */
   definition(kind: KindName): KubeObject | undefined;
 }
 

@@ -29,14 +29,12 @@ import { planReplicas } from './replicas.js';
 import type { Change, Step } from './step.js';
 import { withhold } from './step.js';
 
-// This file has the step for an instance whose workload is already in its place.
+// The step for an instance whose workload is already in its place.
 
-/** This is what is planned for an instance before its workload is. */
 export interface Prepared {
   readonly bundle: PrimaryBundle;
-  /** This is the change to the members alone. */
+  /** The change to the members alone. */
   readonly related: Change;
-  /** These are the annotations that go with a new pod template. */
   readonly annotationChanges: AnnotationChanges;
   /** The workload as it is written while it must keep its old pods. */
   readonly held?: KubeObject | undefined;

@@ -35,12 +35,11 @@ import type { ListSource } from './lists.js';
 import { baseKinds, failedListing, memberKinds, memberList, recordList, resourceList } from './lists.js';
 import { entryOf, Snapshot } from './snapshot.js';
 
-/** This says how many single objects are read at a time. */
 const READS_AT_ONCE = 32;
 /** For more services than this, one list of all records is quicker. */
 const MOST_SINGLE_RECORDS = 100;
 
-/** This fills a snapshot, by lists or by single reads. It makes each request once, however often it is asked to. */
+/** Fills a snapshot, by lists or by single reads. It makes each request once, however often it is asked to. */
 export class ClusterReader {
   readonly snapshot = new Snapshot();
   private readonly requests = new Map<string, Promise<void>>();
@@ -56,8 +55,8 @@ export class ClusterReader {
   }
 
   /**
-   * This rejects unless the list was read in full. By default, a list of metadata is followed by the content that a
-   * plan needs.
+   * Rejects unless the list was read in full. By default, a list of metadata is followed by the content that a plan
+   * needs.
    */
   list({ type, query }: ListSource, { complete = true } = {}): Promise<void> {
     return this.once(`${groupKind(type)} ${JSON.stringify(query)}`, async () => {
@@ -68,7 +67,7 @@ export class ClusterReader {
     });
   }
 
-  /** This reads what a list that was not completed has left out of these objects. */
+  /** Reads what a list that was not completed has left out of these objects. */
   async complete(objects: readonly LiveObject[]): Promise<void> {
     const byKind = groupBy(
       objects.filter((live) => lacksContent(live, this.target)),
@@ -89,7 +88,7 @@ export class ClusterReader {
     });
   }
 
-  /** This lists the kinds that may have members, and that no base list covers. */
+  /** Lists the kinds that may have members, and that no base list covers. */
   async listMembers(bundles: readonly Bundle[], primaries: readonly KindName[]): Promise<void> {
     const listed = new Set(baseKinds(this.target, this.options).map(({ type }) => groupKind(type)));
     const kinds = memberKinds(appliedKinds(bundles), this.snapshot, this.target).filter(
@@ -98,7 +97,6 @@ export class ClusterReader {
     await this.forEachKind(kinds, async (kind) => this.list(await memberList(kind, this.discovery, primaries)));
   }
 
-  /** This reads a kind's CRD, and its resources if the kind is active. */
   async listResources(kind: ResourceKind): Promise<void> {
     // Otherwise the list itself tells, so the account needs no right to read CRDs.
     if (!kind.needsLabelledCrd) return this.forEachKind([kind.type], () => this.list(resourceList(kind)));
@@ -106,7 +104,6 @@ export class ClusterReader {
     if (!whyInactive(kind, this.snapshot)) await this.list(resourceList(kind));
   }
 
-  /** This reads the holds, the overrides and the inventory. */
   async readState(): Promise<void> {
     await Promise.all(stateRefs(this.target).map((ref) => this.get(ref)));
   }
@@ -152,7 +149,7 @@ export class ClusterReader {
     await Promise.all(objects.map((object) => this.get(refOf(object))));
   }
 
-  /** This reads one secret by lists, since a `get` would fetch its value. */
+  /** Reads one secret by lists, since a `get` would fetch its value. */
   async readSecret(use: SecretUse): Promise<void> {
     const { secret, signature } = refsOf(use);
     const named = ({ namespace, name }: ObjectRef): ListQuery => ({
@@ -165,7 +162,7 @@ export class ClusterReader {
     ]);
   }
 
-  /** This reads one instance's objects. The cost of that doesn't grow with the fleet. */
+  /** Reads one instance's objects. The cost of that doesn't grow with the fleet. */
   async readInstance(bundle: Bundle): Promise<void> {
     const { primary, members, needs } = bundle;
     const identities = [
@@ -253,7 +250,7 @@ export class ClusterReader {
   }
 }
 
-/** This gives the signatures that rendering will ask for, which this finds by rendering once without them. */
+/** The signatures that rendering will ask for, which this finds by rendering once without them. */
 export function signaturesNeededBy(service: Service): ObjectRef[] {
   return signatureRefs(renderService(service, EMPTY_CLUSTER));
 }

@@ -1,4 +1,4 @@
-// This file chooses the lists by which many objects of one kind are read in full.
+// Chooses the lists by which many objects of one kind are read in full.
 
 import { ALDENTE_LABEL, PAASTA_LABEL } from '../../format/label-keys.js';
 import type { ListQuery } from '../../kube/list.js';
@@ -13,8 +13,8 @@ const SERVICES_PER_LIST = 100;
 const MAX_SEARCHES = 4;
 
 /**
- * This gives queries that cover those of the wanted objects that have a service's label. `listed` is how many objects
- * of their kind there are.
+ * Queries that cover those of the wanted objects that have a service's label. `listed` is how many objects of their
+ * kind there are.
  */
 export function contentQueries(wanted: readonly LiveObject[], listed: number): ListQuery[] {
   const isMost = wanted.length * 2 > listed;

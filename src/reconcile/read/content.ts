@@ -19,7 +19,7 @@ import { entryOf, liveOf } from './snapshot.js';
 const FEW = 20;
 const READS_AT_ONCE = 16;
 
-/** This says whether a plan may need more of the object than the metadata that was listed. */
+/** Whether a plan may need more of the object than the metadata that was listed. */
 export function lacksContent(live: LiveObject, target: Target): boolean {
   if (!live.isMetadataOnly) return false;
   if (live.type.kind === 'ConfigMap') return isSignature(live) || isStateConfigMap(live, target);
@@ -35,8 +35,8 @@ function isSignature({ namespace, name }: LiveObject): boolean {
 }
 
 /**
- * This reads objects of one kind in full, and leaves out those that have gone since they were listed. `listed` is how
- * many that list had. It uses only lists, so it needs no right that the first list did not.
+ * Reads objects of one kind in full, and leaves out those that have gone since they were listed. `listed` is how many
+ * that list had. It uses only lists, so it needs no right that the first list did not.
  */
 export async function readContent(
   client: KubeClient,
@@ -68,7 +68,7 @@ export async function readContent(
   return [...found.values()];
 }
 
-/** This completes the entries of one list that lack content. */
+/** Completes the entries of one list that lack content. */
 export async function withContent(
   client: KubeClient,
   entries: readonly SnapshotEntry[],

@@ -1,4 +1,4 @@
-// This file says what operators set in the cluster, for a while, to overrule the config.
+// What operators set in the cluster, for a while, to overrule the config.
 
 import { hash } from 'node:crypto';
 import * as z from 'zod';
@@ -22,29 +22,28 @@ export function overridesRef(target: Target): ObjectRef {
   return refTo('ConfigMap', target.stateNamespace, conventionFor(target).overridesName(stateName(target)));
 }
 
-/** This names the objects that hold one tree's state in one cluster. */
+/** Names the objects that hold one tree's state in one cluster. */
 function stateName({ cluster, tree }: Target): string {
   return `aldente-${sanitizeName(cluster)}${tree === undefined ? '' : `.${tree}`}`;
 }
 
-/** This gives the ConfigMap of the holds and the autoscaling pause. */
 export function controlsRef(target: Target): ObjectRef {
   return refTo('ConfigMap', target.stateNamespace, stateName(target));
 }
 
-/** This gives the ConfigMap that the tree used before it had a name. */
+/** The ConfigMap that the tree used before it had a name. */
 function controlsRefWithoutTree(target: Target): ObjectRef {
   return controlsRef({ ...target, tree: undefined });
 }
 
-/** This says where the tree kept its holds before it had a name, or before it moved to edition 2. */
+/** Where the tree kept its holds before it had a name, or before it moved to edition 2. */
 export function earlierControlsRefs(target: Target): ObjectRef[] {
   if (target.tree === undefined) return [];
   const first = { ...target, stateNamespace: defaultTarget(target.cluster, target.profile).stateNamespace };
   return target.edition === 2 ? [controlsRef(first), controlsRefWithoutTree(first)] : [controlsRefWithoutTree(target)];
 }
 
-/** This says whether a ConfigMap may be one of those that hold a tree's state, going by its name alone. */
+/** Whether a ConfigMap may be one of those that hold a tree's state, going by its name alone. */
 export function hasStateName({ name }: ObjectRef): boolean {
   return name === PAASTA_OVERRIDES || name.startsWith('aldente-');
 }
@@ -112,10 +111,7 @@ interface ConfigMaps {
   get(ref: ObjectRef): LiveObject | undefined;
 }
 
-/**
- * These are the ConfigMaps of a cluster, as of one moment. An entry that is malformed or has run out counts for
- * nothing.
- */
+/** The ConfigMaps of a cluster, as of one moment. An entry that is malformed or has run out counts for nothing. */
 export class Controls implements ClusterFacts {
   private readonly overrides: unknown;
   private readonly holds: unknown;
@@ -126,7 +122,7 @@ export class Controls implements ClusterFacts {
     private readonly configMaps: ConfigMaps,
     private readonly target: Target,
     readonly now: number,
-    /** This is PaaSTA's own pause, which counts beside ours. */
+    /** PaaSTA's own pause, which counts beside ours. */
     readonly zooKeeper: ZooKeeperPause = {},
   ) {
     this.overrides = configMaps.get(overridesRef(target))?.data;
@@ -173,13 +169,13 @@ export class Controls implements ClusterFacts {
     return this.inForce;
   }
 
-  /** These are the instances that may be held. Some of their holds may have run out. */
+  /** The instances that may be held. Some of their holds may have run out. */
   get idsWithHolds(): string[] {
     const keys = [this.holds, this.earlierHolds].flatMap(keysOf);
     return keys.filter((key) => key.startsWith(HOLD_PREFIX)).map((key) => key.slice(HOLD_PREFIX.length));
   }
 
-  /** This is our pause or ZooKeeper's, whichever ends later. */
+  /** Our pause or ZooKeeper's, whichever ends later. */
   get pause(): Hold | undefined {
     const own = this.timed(PAUSE_KEY);
     const { until = 0 } = this.zooKeeper;
@@ -222,7 +218,6 @@ function parseEntry<T>(text: unknown, schema: z.ZodType<T>): T | undefined {
   return typeof text === 'string' ? schema.safeParse(jsonOf(text)).data : undefined;
 }
 
-/** This gives the signature ConfigMaps that rendering a service asked for. */
 export function signatureRefs(service: RenderedService | undefined): ObjectRef[] {
   return service?.signatures.map(({ namespace, name }) => refTo('ConfigMap', namespace, name)) ?? [];
 }

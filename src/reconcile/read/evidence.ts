@@ -115,7 +115,7 @@ export class EvidenceReader {
         return { about: 'commit', ours: await checkout?.ifOlderThan(question.commit) };
       case 'record':
         return { about: 'record' };
-      // These take a dry run of a write, so they are answered only for `--repair-drift` and `--server-dry-run`.
+      // They take a dry run of a write, so they are answered only for `--repair-drift` and `--server-dry-run`.
       case 'template':
       case 'member':
         return undefined;

@@ -17,12 +17,12 @@ import { recordedKinds } from '../plan/inventory-entries.js';
 import { recordsQuery } from '../revisions/record.js';
 import type { KindListing, Snapshot } from './snapshot.js';
 
-// This file has the lists that make up a snapshot. A pass makes each once, and the daemon keeps each up to date.
+// The lists that make up a snapshot. A pass makes each once, and the daemon keeps each up to date.
 
 export interface ListSource {
   readonly type: ResourceType;
   readonly query: ListQuery;
-  /** This says whether an object belongs in this list, if the kind has several. */
+  /** Whether an object belongs in this list, if the kind has several. */
   covers?(live: LiveObject): boolean;
 }
 
@@ -43,14 +43,14 @@ export function baseKinds(target: Target, { switchProfile }: PlanOptions): ListS
   });
 }
 
-/** This gives the lists of a pass over the whole fleet. Adopting needs others' objects in full. */
+/** The lists of a pass over the whole fleet. Adopting needs others' objects in full. */
 export function baseLists(target: Target, options: PlanOptions): ListSource[] {
   return baseKinds(target, options).flatMap((source) =>
     rowOf(source.type)?.listsOthersByMetadata && !options.adopt ? splitByLabel(source.type, target) : source,
   );
 }
 
-/** This gives the lists of a pass that plans only some services, and reads their objects in full afterwards. */
+/** The lists of a pass that plans only some services, and reads their objects in full afterwards. */
 export function metadataLists(target: Target, options: PlanOptions): ListSource[] {
   return baseKinds(target, options).map(({ type, query }) => ({
     type,
@@ -72,8 +72,7 @@ function splitByLabel(type: ResourceType, { edition, tree }: Target): ListSource
 }
 
 /**
- * This gives what `secrets sync` lists besides Secrets. It needs the workloads' labels to tell whether this is the
- * right cluster.
+ * What `secrets sync` lists besides Secrets. It needs the workloads' labels to tell whether this is the right cluster.
  */
 export function listsForSecrets(target: Target, options: PlanOptions): ListSource[] {
   const kinds = ['ConfigMap', 'Namespace', 'RoleBinding', 'LimitRange'];
@@ -97,14 +96,13 @@ export function resourceList({ type, namespace }: ResourceKind): ListSource {
   return { type, query: { namespace } };
 }
 
-/** This gives the kinds that may have members: those of the bundles, and those in the inventory. */
+/** The kinds that may have members: those of the bundles, and those in the inventory. */
 export function memberKinds(applied: readonly KindName[], snapshot: Snapshot, target: Target): KindName[] {
   return distinctKinds([...recordedKinds(snapshot, target), ...applied]);
 }
 
 /**
- * This finds out how to list the members of a kind. Custom resources that are also primaries are listed with their
- * specs.
+ * Finds out how to list the members of a kind. Custom resources that are also primaries are listed with their specs.
  */
 export async function memberList(
   kind: KindName,
@@ -127,7 +125,7 @@ class UnservedKind extends UserError {
   }
 }
 
-/** This says whether the error is the server's answer about a kind, and not a failure to ask it. */
+/** Whether the error is the server's answer about a kind, and not a failure to ask it. */
 export function isRefusedList(error: unknown): error is ApiError | UnservedKind {
   return error instanceof ApiError || error instanceof UnservedKind;
 }

@@ -20,10 +20,9 @@ import { assertSameScope } from './scope.js';
 import type { ServiceSources } from './sources.js';
 import { joinSources, partsOf, readServiceSources } from './sources.js';
 
-// This file reads for a pass that plans only some services: those of its shard, less those that the cache knows to be
-// unchanged.
+// Reads for a pass that plans only some services: those of its shard, less those that the cache knows to be unchanged.
 
-/** This gives `undefined` if reading everything is as quick, or is needed. */
+/** `undefined` if reading everything is as quick, or is needed. */
 export function readNarrowly(
   client: KubeClient,
   options: ReadOptions,
@@ -112,7 +111,7 @@ function asFolder(entry: CacheEntry | undefined): ServiceSources | undefined {
   };
 }
 
-/** This reads in full the objects of the services that will be planned, also of those that have left the tree. */
+/** Reads in full the objects of the services that will be planned, also of those that have left the tree. */
 async function completeServices(reading: InProgress, unchanged: ReadonlyMap<string, CacheEntry>): Promise<void> {
   const { sources, selection, reader } = reading;
   const { snapshot } = reader;

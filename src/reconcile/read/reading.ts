@@ -31,7 +31,7 @@ import { assertMatched } from './tree.js';
 import type { ZooKeeperPause } from './zookeeper.js';
 import { readZooKeeperPause } from './zookeeper.js';
 
-// This file reads the tree and the cluster for one pass, in the way that takes the fewest requests.
+// Reads the tree and the cluster for one pass, in the way that takes the fewest requests.
 
 /** Up to this many named instances and their secrets are read one by one. For more, lists take fewer requests. */
 const FEW = { instances: 10, secrets: 30 };
@@ -54,7 +54,7 @@ export interface Reading {
   readonly unchanged?: ReadonlyMap<string, CacheEntry> | undefined;
 }
 
-/** This reads ZooKeeper's pause once, however often a pass reads the tree. */
+/** Reads ZooKeeper's pause once, however often a pass reads the tree. */
 export type PauseReader = (run: Run) => Promise<ZooKeeperPause> | undefined;
 
 export function pauseReader({ only, onlyDeletes, signal }: ReadOptions): PauseReader {
@@ -158,7 +158,7 @@ async function readNamed(reading: InProgress, selected: readonly LoadedInstance[
   return input;
 }
 
-/** This reads for `secrets sync` and `resources sync`, whose accounts may have no other rights. */
+/** Reads for `secrets sync` and `resources sync`, whose accounts may have no other rights. */
 async function readOnePart(reading: InProgress): Promise<PlanInput> {
   const { sources, options, reader } = reading;
   if (hasSecrets(sources)) {
@@ -203,7 +203,7 @@ export async function readSecretsBy(
   }
 }
 
-/** This takes each Secret to be there if its signature is. */
+/** Takes each Secret to be there if its signature is. */
 export function assumeSecrets(secrets: readonly WantedSecret[], snapshot: Snapshot): void {
   snapshot.setListing(RESOURCES.Secret, { type: RESOURCES.Secret });
   for (const secret of secrets) {

@@ -9,10 +9,7 @@ import type { ClusterScope } from '../../kube/scope.js';
 import { NO_SCOPE } from '../../kube/scope.js';
 import type { TreeOptions } from '../../options.js';
 
-/**
- * This says where the settings say that the run's cluster is. The connection is made before the rest of the tree is
- * read.
- */
+/** Where the settings say that the run's cluster is. The connection is made before the rest of the tree is read. */
 export function clusterScopeOf(options: TreeOptions): ClusterScope {
   try {
     const isPlain = chooseProfile(options).profile.plainCluster;

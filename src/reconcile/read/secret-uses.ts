@@ -21,12 +21,11 @@ import { plainSecretsOf, readSecretFile, SHARED_SERVICE, wholeSecretsOf } from '
 import type { TreeSecrets } from '../../secrets/wanted.js';
 import { readSecrets } from '../../secrets/wanted.js';
 
-// This file says which namespace needs which secret, going by a service's instances.
+// Which namespace needs which secret, going by a service's instances.
 
 /** If `namespace` names one of these, it gets every secret of the services. */
 const OPEN_NAMESPACES = ['paasta-spark', 'paasta-cassandraclusters'];
 
-/** These are the flags that only `secrets sync` has. */
 export interface SecretSyncFlags {
   /** Secrets are written to no other namespace. */
   readonly namespace?: string | undefined;
@@ -38,8 +37,8 @@ export interface SecretSyncFlags {
 const evenIfUndeployed: InstanceLoader = (run, written) => loadInstance(run, written, { without: new Set() });
 
 /**
- * This gives the secrets that one service needs. A selected instance stands for its whole service. `read` is the
- * service, if it has been read.
+ * The secrets that one service needs. A selected instance stands for its whole service. `read` is the service, if it
+ * has been read.
  */
 export function readServiceSecrets(
   root: Folder,
@@ -101,10 +100,7 @@ function extraUsesOf(root: Folder, owner: string, problems: Problem[]): SecretUs
   });
 }
 
-/**
- * This gives the namespaces in which the service runs things that other programs configure, and that may use any
- * secret.
- */
+/** The namespaces in which the service runs things that other programs configure, and that may use any secret. */
 function opaqueNamespaces(root: Folder, service: string, { cluster, settings }: Run, problems: Problem[]): string[] {
   const operators = settings.keys.kubernetes_custom_resources.map((setting) => ({
     prefix: setting.file_prefix,

@@ -18,13 +18,13 @@ import { hasStateName } from './controls.js';
 
 export type SnapshotEntry = LiveObject | WorkloadWrapper;
 
-/** This says how the list of a kind went. `isUnserved` means that the API server has no such kind. */
+/** How the list of a kind went. `isUnserved` means that the API server has no such kind. */
 export type KindListing = { readonly type: ResourceType } | { readonly error: UserError; readonly isUnserved: boolean };
 
-/** These are the keys that a computation read from a snapshot. A key stands for an object, a service or a listing. */
+/** The keys that a computation read from a snapshot. A key stands for an object, a service or a listing. */
 export type Reads = ReadonlySet<string>;
 
-/** This keeps what planning needs of a listed object. */
+/** Keeps what planning needs of a listed object. */
 export function entryOf(type: ResourceType, item: unknown, adopts = false): SnapshotEntry {
   const workload = wrapWorkload(type, item, adopts);
   if (workload) return workload;
@@ -41,10 +41,10 @@ export function liveOf(entry: SnapshotEntry): LiveObject {
   return entry instanceof WorkloadWrapper ? entry.live : entry;
 }
 
-/** This is the part of a cluster that a plan is made from. */
+/** The part of a cluster that a plan is made from. */
 export class Snapshot {
   private readonly entries = new Map<string, SnapshotEntry>();
-  /** These are the managed workloads and labelled members, by service and then by instance id. */
+  /** The managed workloads and labelled members, by service and then by instance id. */
   private readonly instances = new Map<string, Map<string, Set<SnapshotEntry>>>();
   private readonly listings = new Map<string, KindListing>();
   /** The ConfigMaps that may hold a tree's state, by name and then by namespace. */
@@ -86,14 +86,14 @@ export class Snapshot {
     if (this.entries.delete(key)) this.changedKeys?.add(key);
   }
 
-  /** This records how the list of a kind went. `undefined` forgets the kind. */
+  /** Records how the list of a kind went. `undefined` forgets the kind. */
   setListing(kind: KindName, listing: KindListing | undefined): void {
     if (listing) this.listings.set(groupKind(kind), listing);
     else this.listings.delete(groupKind(kind));
     this.changedKeys?.add(groupKind(kind));
   }
 
-  /** This gives `undefined` if the kind has not been listed, so that nothing is known of its objects. */
+  /** `undefined` if the kind has not been listed, so that nothing is known of its objects. */
   listing(kind: KindName): KindListing | undefined {
     return this.read(this.listings, groupKind(kind));
   }
@@ -107,21 +107,18 @@ export class Snapshot {
     return entry && liveOf(entry);
   }
 
-  /** This gives the workload of that name, whether it is ours or not. */
+  /** The workload of that name, whether it is ours or not. */
   workload(ref: ObjectRef): WorkloadWrapper | undefined {
     const entry = this.entry(ref);
     return entry instanceof WorkloadWrapper ? entry : undefined;
   }
 
-  /**
-   * This gives the workloads that are labelled as this instance. There are two while it moves, and more in a shared
-   * cluster.
-   */
+  /** The workloads that are labelled as this instance. There are two while it moves, and more in a shared cluster. */
   copiesOf(id: string): WorkloadWrapper[] {
     return this.entriesOf(id).filter(isManagedWorkload);
   }
 
-  /** This gives the other objects that are labelled as this instance's, and the PDBs that select its pods. */
+  /** The other objects that are labelled as this instance's, and the PDBs that select its pods. */
   membersOf(id: string): LiveObject[] {
     return this.entriesOf(id)
       .filter((entry) => !isManagedWorkload(entry))
@@ -175,9 +172,7 @@ export class Snapshot {
     }
   }
 
-  /**
-   * This runs `compute`, and notes what it reads. It must not use a method that goes through the whole snapshot.
-   */
+  /** Runs `compute`, and notes what it reads. It must not use a method that goes through the whole snapshot. */
   record<T>(compute: () => T): { value: T; reads: Reads } {
     const reads = new Set<string>();
     this.reads = reads;
@@ -188,14 +183,11 @@ export class Snapshot {
     }
   }
 
-  /** This gives the objects among the reads. */
   objectsIn(reads: Reads): LiveObject[] {
     return [...reads].flatMap((key) => this.entries.get(key) ?? []).map(liveOf);
   }
 
-  /**
-   * This is text that changes whenever the answer to a read with this key does, and that another process can compare.
-   */
+  /** Text that changes whenever the answer to a read with this key does, and that another process can compare. */
   versionOf(key: string): string {
     if (key.startsWith(serviceKey(''))) {
       const ofService = [...(this.instances.get(key.slice(serviceKey('').length))?.values() ?? [])];
@@ -212,7 +204,7 @@ export class Snapshot {
     return listing && 'type' in listing ? 'listed' : '';
   }
 
-  /** This gives the keys whose answers have changed since the last call. Nothing is noted before the first. */
+  /** The keys whose answers have changed since the last call. Nothing is noted before the first. */
   takeChangedKeys(): ReadonlySet<string> {
     const changed = this.changedKeys ?? new Set();
     this.changedKeys = new Set();

@@ -21,7 +21,7 @@ import { Checkout } from './checkout.js';
 import type { SecretSyncFlags } from './secret-uses.js';
 import { readServiceSecrets } from './secret-uses.js';
 
-// This file says what a pass reads from the tree: instances, secrets and custom resources.
+// What a pass reads from the tree: instances, secrets and custom resources.
 
 export interface SourceOptions extends PassOptions, SecretSyncFlags {
   /** `secrets sync` and `resources sync` are passes over this part alone. */
@@ -32,7 +32,6 @@ export interface SourceOptions extends PassOptions, SecretSyncFlags {
   readonly readsAll?: boolean | undefined;
 }
 
-/** These are the parts of the tree that a run is about. */
 export interface TreeParts {
   readonly instances: boolean;
   readonly secrets: boolean;
@@ -52,18 +51,17 @@ export function partsOf(
   };
 }
 
-/** This is one version of the tree. A part that is `undefined` is not in this run. */
+/** One version of the tree. A part that is `undefined` is not in this run. */
 export interface Sources extends Tree {
   readonly parts: TreeParts;
   readonly checkout: Checkout;
-  /** These are the files that the settings and each service were read from. */
+  /** The files that the settings and each service were read from. */
   readonly logs: { readonly settings: ReadLog; readonly services: ReadonlyMap<string, ReadLog> };
   readonly folders: readonly ServiceSources[];
   readonly secrets: TreeSecrets | undefined;
   readonly resources: readonly KindResources[] | undefined;
 }
 
-/** This is what one folder of the tree adds to the sources. */
 export interface ServiceSources {
   readonly name: string;
   readonly log: ReadLog;
@@ -88,14 +86,12 @@ export function readServiceSources(root: Folder, name: string, run: Run, options
   return { name, log, ...value };
 }
 
-/** This says whether the files that a step was planned from still have the content that was read. */
+/** Whether the files that a step was planned from still have the content that was read. */
 export function areFilesCurrent({ root, logs }: Sources, service: string): boolean {
   return logs.settings.isCurrent() && (logs.services.get(service)?.isCurrent() ?? !root.hasNow(service));
 }
 
-/**
- * This throws if the tree has nothing for this run, which is far more often a mistake than a wish to delete everything.
- */
+/** Throws if the tree has nothing for this run, which is far more often a mistake than a wish to delete everything. */
 export function joinSources(
   head: Omit<Tree, 'services'>,
   settings: ReadLog,
@@ -132,7 +128,7 @@ export function assertListsKinds({ settings }: Run): void {
   throw keyError(settings, ['kubernetes_custom_resources'], 'no kind is listed', 'Add one to the settings.');
 }
 
-/** This reads as much of the tree as the selection needs. `onRun` is told the settings before any service is read. */
+/** Reads as much of the tree as the selection needs. `onRun` is told the settings before any service is read. */
 export function readSources(
   options: SourceOptions,
   selection: Selection,
@@ -149,7 +145,7 @@ export function readSources(
     const folders: ServiceSources[] = [];
     for (const name of named ?? serviceNames(root)) {
       folders.push(readServiceSources(root, name, run, options));
-      // This lets the cluster's lists arrive while files are parsed.
+      // Lets the cluster's lists arrive while files are parsed.
       await setImmediate();
     }
     return joinSources({ root, run, problems, whole: named === undefined }, log, folders, options);

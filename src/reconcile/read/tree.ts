@@ -15,7 +15,7 @@ import type { Problem } from '../../results.js';
 import type { SourceOptions, Sources } from './sources.js';
 import { readSources } from './sources.js';
 
-/** This reads the instances that the selection needs, and insists that each selector matches something. */
+/** Reads the instances that the selection needs, and insists that each selector matches something. */
 export async function readSelected(options: SourceOptions, selection: Selection): Promise<Sources> {
   const sources = await readSources(options, selection);
   assertMatched(sources, selection, options);
@@ -27,7 +27,6 @@ export function assertMatched(sources: Sources, selection: Selection, { tolerate
   if (error) throw error;
 }
 
-/** This gives an error for each selector that matches nothing. */
 export function unmatched(
   sources: Tree & Partial<Pick<Sources, 'parts' | 'resources'>>,
   selection: Selection,
@@ -72,13 +71,13 @@ export async function renderServices(
   const rendered: RenderedService[] = [];
   for (const service of services) {
     rendered.push(renderService(service, facts));
-    // This lets the cluster's lists go on arriving.
+    // Lets the cluster's lists go on arriving.
     await setImmediate();
   }
   return rendered;
 }
 
-/** This gives the warnings about whole files. Errors there show as the failure of instances. */
+/** The warnings about whole files. Errors there show as the failure of instances. */
 export function fileWarnings(
   services: readonly { name: string; problems: readonly Problem[] }[],
   selection: Selection,

@@ -1,5 +1,4 @@
-// This file reads one node of ZooKeeper, in a session of its own. This file is loaded only where the settings name a
-// ZooKeeper.
+// Reads one node of ZooKeeper, in a session of its own. This file is loaded only where the settings name a ZooKeeper.
 import type { Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import zookeeper from 'node-zookeeper-client';

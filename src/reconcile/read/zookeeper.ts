@@ -1,4 +1,4 @@
-// This file reads PaaSTA's own autoscaling pause from ZooKeeper. Only commands that talk to a cluster read it.
+// Reads PaaSTA's own autoscaling pause from ZooKeeper. Only commands that talk to a cluster read it.
 
 import { keyProblem } from '../../config/key-problem.js';
 import { child, isSet, textOf } from '../../config/node.js';
@@ -14,19 +14,18 @@ const PATIENCE_MS = 3000;
 const LATEST_DATE_MS = 8.64e15;
 
 export interface ZooKeeperPause {
-  /** This says when it ends or ended, in milliseconds since 1970. */
+  /** When it ends or ended, in milliseconds since 1970. */
   readonly until?: number | undefined;
-  /** This says why ZooKeeper could not be read. */
   readonly warning?: Problem | undefined;
 }
 
-/** This gives the connection string in PaaSTA's system config. */
+/** The connection string in PaaSTA's system config. */
 export function zooKeeperOf({ profile, source }: Settings): string | undefined {
   const node = profile.name === 'paasta' ? child(source, 'zookeeper') : undefined;
   return node && isSet(node) ? textOf(node) : undefined;
 }
 
-/** This never rejects, and takes at most 3 s. With no ZooKeeper in the settings it does nothing. */
+/** Never rejects, and takes at most 3 s. With no ZooKeeper in the settings it does nothing. */
 export async function readZooKeeperPause(settings: Settings, signal?: AbortSignal): Promise<ZooKeeperPause> {
   const connectionString = zooKeeperOf(settings);
   if (connectionString === undefined) return {};
@@ -70,7 +69,7 @@ export function parseConnectionString(text: string): { servers: Server[]; chroot
   return servers.length > 0 && !/\/\.\.?(\/|$)/.test(chroot) ? { servers, chroot } : undefined;
 }
 
-/** This gives a Unix time as text, with or without a fraction. Anything else is no pause. */
+/** A Unix time as text, with or without a fraction. Anything else is no pause. */
 export function parseTime(text = ''): number | undefined {
   if (!/^\s*\+?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?\s*$/i.test(text)) return undefined;
   return Math.min(Math.ceil(Number(text) * 1000), LATEST_DATE_MS);

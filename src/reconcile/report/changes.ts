@@ -1,4 +1,4 @@
-// This file has differences between objects, in the words that a reviewer would use.
+// Differences between objects, in the words that a reviewer would use.
 
 import { type Difference, differences, type Segment } from '../../diff/compare.js';
 import { mainContainerIn } from '../../format/bundle.js';
@@ -23,7 +23,7 @@ const NOUNS = new Map([
   ['volumes', 'volume'],
 ]);
 const UNSPOKEN = new Set(['spec', 'metadata', 'template', 'resources']);
-/** These are fields that only repeat another one, and the field that they repeat. */
+/** Fields that only repeat another one, and the field that they repeat. */
 const ECHOES: readonly (readonly [RegExp, RegExp])[] = [
   [new RegExp(`^env (${DOCKER_IMAGE}|PAASTA_GIT_SHA)$|label ${PAASTA_LABEL.gitSha}$`), /^image$/],
   [/^env PAASTA_RESOURCE_/, /^requests\./],
@@ -136,9 +136,7 @@ function show(value: unknown, path: readonly Segment[]): string | null {
   return details.length > 0 ? JSON.stringify(Object.fromEntries(details)) : String(last.item);
 }
 
-/**
- * This gives what a reviewer wants to know of an object that edition 2 creates: where it goes, its size and its ports.
- */
+/** What a reviewer wants to know of an object that edition 2 creates: where it goes, its size and its ports. */
 function essentialsOf(object: unknown, container: unknown, isPrimary: boolean): Record<string, string | undefined> {
   const listed = (items: readonly unknown[]): string | undefined =>
     items.filter((item) => item !== undefined).join(', ') || undefined;

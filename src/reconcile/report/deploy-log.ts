@@ -1,4 +1,4 @@
-// This file has the log that `paasta logs` shows. PaaSTA's system config says where it is, in `log_writer`.
+// The log that `paasta logs` shows. PaaSTA's system config says where it is, in `log_writer`.
 
 import { closeSync, constants, openSync, writeSync } from 'node:fs';
 import { keyProblem } from '../../config/key-problem.js';
@@ -18,7 +18,7 @@ import type { Change } from '../plan/step.js';
 import { goesBack } from '../plan/step.js';
 import { changedFieldNames } from './report.js';
 
-/** This is what happened to a workload, for the actions that start pods. */
+/** What happened to a workload, for the actions that start pods. */
 const HAPPENINGS: Partial<Record<Change['action'], string>> = {
   create: 'was created',
   'new-code': 'is bouncing for new code',
@@ -29,10 +29,7 @@ const HAPPENINGS: Partial<Record<Change['action'], string>> = {
 /** Without O_NONBLOCK, a named pipe that nobody reads would stop the pass. */
 const APPEND = constants.O_WRONLY | constants.O_APPEND | constants.O_CREAT | constants.O_NONBLOCK;
 
-/**
- * This appends a line for each create, bounce, rollback and delete of a workload. A failure is one warning, and no
- * more.
- */
+/** Appends a line for each create, bounce, rollback and delete of a workload. A failure is one warning, and no more. */
 export class DeployLog {
   private readonly logged = new WeakSet<Change>();
   private hasWarned = false;

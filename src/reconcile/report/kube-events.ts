@@ -19,7 +19,7 @@ const REASONS: Partial<Record<Change['action'], readonly [reason: string, openin
 const LONGEST_MESSAGE = 1000;
 
 /**
- * This tells `kubectl describe` what we did and why. Events are kept until `flush`, so that they delay no write that
+ * Tells `kubectl describe` what we did and why. Events are kept until `flush`, so that they delay no write that
  * matters. An event that can't be written fails nothing.
  */
 export class EventRecorder {

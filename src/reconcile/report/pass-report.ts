@@ -17,7 +17,7 @@ import { countRollouts } from '../revisions/counts.js';
 import type { History } from '../revisions/history.js';
 import { actionOf, report, reportWrites } from './report.js';
 
-/** This says how a pass went, or in a dry run how it would go. */
+/** How a pass went, or in a dry run how it would go. */
 export interface PassOutcomes {
   readonly outcomes: readonly Outcome[];
   readonly budget: BudgetReport | undefined;
@@ -26,7 +26,7 @@ export interface PassOutcomes {
   readonly histories?: ReadonlyMap<string, History> | undefined;
 }
 
-/** This gives the report of the instances, with those of the secrets and the custom resources inside it. */
+/** The report of the instances, with those of the secrets and the custom resources inside it. */
 export function reportPass({ sources, input, admission }: Pass, result?: PassOutcomes): Report {
   const { outcomes, budget, dryRun, stopped, histories }: PassOutcomes = result ?? {
     ...admission,

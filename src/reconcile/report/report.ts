@@ -15,7 +15,7 @@ import { CAUSES } from '../plan/waits.js';
 import { changesIn, describeChange, fieldChanges } from './changes.js';
 import { objectNameOf, objectsIn, stepsOf } from './steps.js';
 
-// This file turns outcomes into plain JSON. The library returns this, and every output is made from it.
+// Turns outcomes into plain JSON. The library returns this, and every output is made from it.
 
 export function reportWrites(writes: readonly Write[]): WriteReport[] {
   return writes.filter(changesCluster).map((write) => ({ verb: reportedVerb(write), ...objectNameOf(write.ref) }));
@@ -38,7 +38,7 @@ export function actionOf({ type, step }: Outcome): Action {
 
 const changesByStep = new WeakMap<Change, FieldChange[]>();
 
-/** These are worked out once, however many ask: the log, the event and the report. */
+/** Worked out once, however many ask: the log, the event and the report. */
 export function fieldChangesOf(change: Change): FieldChange[] {
   const known =
     changesByStep.get(change) ?? withoutFileNames(change.edits.flatMap((edit) => namedChangesIn(edit, change)));
@@ -47,7 +47,7 @@ export function fieldChangesOf(change: Change): FieldChange[] {
 }
 
 /**
- * This names the fields that change. Only the image has its values, since more people may read events and logs than
+ * Names the fields that change. Only the image has its values, since more people may read events and logs than
  * workloads.
  */
 export function changedFieldNames(change: Change): string[] {

@@ -178,7 +178,7 @@ export const History = z.object({
   commit: Commit.optional(),
   /** A digest of the service's files then. */
   files: z.string().optional(),
-  /** These three are by the instance's name. */
+  /** Like `pins` and `refused`, by the instance's name. */
   rollouts: z.record(z.string(), Rollout),
   pins: z.record(z.string(), Pin),
   /** The content that the API server has refused. Trying it again makes no new revision, unless it gets through. */

@@ -1,4 +1,4 @@
-// This file says why a pod isn't ready, in its own words: reason, events and the end of its log.
+// Why a pod isn't ready, in its own words: reason, events and the end of its log.
 import { messageOf, UserError } from '../../errors.js';
 import type { KubeClient } from '../../kube/client.js';
 import { type EventSubject, type KubeEvent, listEvents } from '../../kube/events.js';
@@ -17,7 +17,7 @@ export function eventsOf(client: KubeClient, subject: EventSubject): Promise<Kub
   });
 }
 
-/** This judges a pod, and reads its events only if they can bear on that. */
+/** Judges a pod, and reads its events only if they can bear on that. */
 export async function diagnosePod(client: KubeClient, pod: Pod, now: number): Promise<PodTrouble | undefined> {
   const isWaiting = allContainers(pod).some(({ state }) => state.waiting);
   return troubleOf(pod, isWaiting ? await eventsOf(client, { kind: 'Pod', ...pod.metadata }) : [], now);

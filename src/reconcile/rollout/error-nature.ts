@@ -1,9 +1,8 @@
-// This file decides whether an error mends by itself. Kubernetes gives one reason for many causes, so only the message
-// can tell.
+// Decides whether an error mends by itself. Kubernetes gives one reason for many causes, so only the message can tell.
 
 export type Nature = 'passing' | 'lasting' | 'unknown';
 
-/** This says how long an error may go on. The kubelet tries again after about 10, 30, 70 and 150 seconds. */
+/** How long an error may go on. The kubelet tries again after about 10, 30, 70 and 150 seconds. */
 export const PATIENCE_MS: Readonly<Record<Nature, number>> = { lasting: 0, unknown: 20_000, passing: 5 * 60_000 };
 
 function anyOf(...patterns: RegExp[]): RegExp {
@@ -61,7 +60,7 @@ export function isPullError(reason: string): boolean {
   return /Image|Registry|Signature/.test(reason);
 }
 
-/** This judges the reason and the message of a container that is waiting, or of a kubelet's event. */
+/** Judges the reason and the message of a container that is waiting, or of a kubelet's event. */
 export function natureOfKubeletError(reason: string, message: string): Nature {
   const settled = NATURE_BY_REASON.get(reason);
   if (settled) return settled;
@@ -71,7 +70,7 @@ export function natureOfKubeletError(reason: string, message: string): Nature {
   return (isPullError(reason) ? BAD_IMAGE : BAD_POD_SPEC).test(words) ? 'lasting' : 'unknown';
 }
 
-/** This judges what the API server answered when a controller tried to create a pod or a claim. */
+/** Judges what the API server answered when a controller tried to create a pod or a claim. */
 export function natureOfRefusal(message: string): Nature {
   // A policy's own text may say anything, so the lasting causes are tried first.
   if (ADMISSION_SAYS_NO.test(message)) return 'lasting';

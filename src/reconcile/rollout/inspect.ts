@@ -1,5 +1,3 @@
-// This file reads what the judgement of a rollout needs.
-
 import { JOB_TYPE_LABEL } from '../../format/label-keys.js';
 import { ignoreForbidden } from '../../kube/api-error.js';
 import type { KubeClient } from '../../kube/client.js';

@@ -1,5 +1,4 @@
-// This file says what keeps a pod from starting, and how long to wait for it. The times come from the pod and its
-// events.
+// What keeps a pod from starting, and how long to wait for it. The times come from the pod and its events.
 import { type KubeEvent, millisOf } from '../../kube/events.js';
 import { allContainers, type ContainerStatus, conditionOf, hasCondition, type Pod } from '../../kube/pods.js';
 import { count, describeSpan } from '../../values.js';
@@ -7,11 +6,11 @@ import { isPullError, type Nature, natureOfKubeletError, PATIENCE_MS } from './e
 
 export interface PodTrouble {
   readonly container: string | undefined;
-  /** This is the error, in the kubelet's words. */
+  /** The error, in the kubelet's words. */
   readonly error: string;
-  /** This says whether waiting any longer is of no use. */
+  /** Whether waiting any longer is of no use. */
   readonly isFatal: boolean;
-  /** These are sentences that say why the wait goes on or has ended, and what ends the trouble. */
+  /** Sentences that say why the wait goes on or has ended, and what ends the trouble. */
   readonly outlook: string;
 }
 
@@ -103,9 +102,7 @@ function startErrorOf(
   };
 }
 
-/**
- * This says when the kubelet came to this container. Time spent before that, such as waiting for a node, doesn't count.
- */
+/** When the kubelet came to this container. Time spent before that, such as waiting for a node, doesn't count. */
 function kubeletStartOf(pod: Pod, { lastState }: ContainerStatus): number {
   const stages = ['PodScheduled', 'PodReadyToStartContainers', 'Initialized'].filter((type) => hasCondition(pod, type));
   const times = [

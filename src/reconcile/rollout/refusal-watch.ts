@@ -1,4 +1,4 @@
-// This file decides whether it is of any use to wait for a controller whose pods are refused.
+// Decides whether it is of any use to wait for a controller whose pods are refused.
 import { identityOf } from '../../format/identity.js';
 import { parseQuantity } from '../../format/quantity.js';
 import type { KubeClient } from '../../kube/client.js';
@@ -9,7 +9,7 @@ import type { PodRefusal } from './refusal.js';
 
 export interface RefusalVerdict {
   readonly isFatal: boolean;
-  /** This is the controller's reason, and then what ends it. */
+  /** The controller's reason, and then what ends it. */
   readonly lines: readonly string[];
 }
 
@@ -18,18 +18,17 @@ const QUOTA_LAG_MS = 5000;
 const EXCEEDED_QUOTA = /exceeded quota: \S+, requested: (\S+), used: \S+, limited: ([^\s\]]+)/;
 
 /**
- * This follows the refusals of one controller. What it last said may be about a cause that has been mended, so a
- * refusal is fatal once it has happened again, or has stood for a while. A controller's events are rationed, and may
- * stop.
+ * Follows the refusals of one controller. What it last said may be about a cause that has been mended, so a refusal is
+ * fatal once it has happened again, or has stood for a while. A controller's events are rationed, and may stop.
  */
 export class RefusalWatch {
-  /** This says since when no pod has been seen on its way out. */
+  /** Since when no pod has been seen on its way out. */
   private quietSince: number | undefined;
   private hasExpectedRoom = false;
 
   constructor(private firstSeen?: number | undefined) {}
 
-  /** This lists the namespace's pods if the judgement depends on them. */
+  /** Lists the namespace's pods if the judgement depends on them. */
   async look(
     client: KubeClient,
     namespace: string | undefined,
@@ -81,13 +80,12 @@ function lacksRoom({ message }: PodRefusal): boolean {
   return [...amountsIn(requested)].every(([resource, amount]) => amount <= (limits.get(resource) ?? amount));
 }
 
-/** This reads a list such as `pods=1,requests.cpu=500m`. */
 function amountsIn(list: string): Map<string, bigint> {
   const pairs = list.split(',').map((pair) => pair.split('='));
   return new Map(pairs.map(([resource = '', amount]) => [resource, parseQuantity(amount, 3) ?? 0n]));
 }
 
-/** This says whether a pod is stopping, is a Job's, or is an old one that will stop once its successor is ready. */
+/** Whether a pod is stopping, is a Job's, or is an old one that will stop once its successor is ready. */
 export function mayFreeRoom(all: readonly Pod[]): boolean {
   const pods = all.filter((pod) => !hasEnded(pod));
   const ownerOf = ({ metadata }: Pod): Pod['metadata']['ownerReferences'][number] | undefined =>

@@ -1,4 +1,4 @@
-// This file says why a controller can't create a workload's pods. `--wait`, `job run --wait` and `status` all ask.
+// Why a controller can't create a workload's pods. `--wait`, `job run --wait` and `status` all ask.
 
 import { type EventSubject, type KubeEvent, millisOf } from '../../kube/events.js';
 import type { LiveObject } from '../../kube/live.js';
@@ -8,10 +8,9 @@ import { StatefulSetWrapper } from '../../wrappers/stateful-set.js';
 import type { WorkloadWrapper } from '../../wrappers/workload.js';
 import { currentReplicaSet } from './replica-sets.js';
 
-/** This is the API server's answer to a controller that tried to create a pod, or a pod's claim. */
+/** The API server's answer to a controller that tried to create a pod, or a pod's claim. */
 export interface PodRefusal {
   readonly message: string;
-  /** This says when it last happened, in milliseconds. */
   readonly time: number | undefined;
 }
 
@@ -21,7 +20,7 @@ export interface Creation {
   readonly pods: readonly Pod[];
 }
 
-/** This gives the object whose events may hold a refusal. There is none unless a pod is overdue. */
+/** The object whose events may hold a refusal. There is none unless a pod is overdue. */
 export function creatorOf(creation: Creation): EventSubject | undefined {
   const { workload, pods } = creation;
   const isStatefulSet = workload instanceof StatefulSetWrapper;
@@ -29,7 +28,7 @@ export function creatorOf(creation: Creation): EventSubject | undefined {
   return live ? { kind: live.type.kind, namespace: live.namespace ?? '', name: live.name, uid: live.uid } : undefined;
 }
 
-/** This gives the refusal that still stands. `events` are those of `creatorOf`, oldest first. */
+/** The refusal that still stands. `events` are those of `creatorOf`, oldest first. */
 export function refusalOf(creation: Creation, events: readonly KubeEvent[]): PodRefusal | undefined {
   const { workload, pods } = creation;
   if (workload instanceof StatefulSetWrapper) return refusalOfAny(duePods(workload, pods), events);
@@ -59,13 +58,12 @@ function failingSet({ workload, replicaSets }: Creation): { set: LiveObject; con
   return set && condition ? { set, condition } : undefined;
 }
 
-/** This gives the names of a StatefulSet's pods, by ordinal. */
 export function podNamesOf({ ref, replicas, live }: StatefulSetWrapper): string[] {
   const start = numberAt(live.spec, 'ordinals', 'start') ?? 0;
   return Array.from({ length: replicas }, (_, index) => `${ref.name}-${start + index}`);
 }
 
-/** This gives the missing pods that the controller should be creating now. */
+/** The missing pods that the controller should be creating now. */
 function duePods(workload: StatefulSetWrapper, pods: readonly Pod[]): string[] {
   const present = pods.filter((pod) => pod.metadata.namespace === workload.ref.namespace && !hasEnded(pod));
   const byName = new Map(present.map((pod) => [pod.metadata.name, pod]));

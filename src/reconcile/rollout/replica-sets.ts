@@ -6,7 +6,7 @@ import { textAt } from '../../values.js';
 import { REVISION } from '../../wrappers/deployment.js';
 import type { WorkloadWrapper } from '../../wrappers/workload.js';
 
-/** This gives the ReplicaSet of the current template. A pause or the strategy Recreate can put off its creation. */
+/** The ReplicaSet of the current template. A pause or the strategy Recreate can put off its creation. */
 export function currentReplicaSet(workload: WorkloadWrapper, sets: readonly LiveObject[]): LiveObject | undefined {
   if (!workload.isObserved) return undefined;
   return sets.find(

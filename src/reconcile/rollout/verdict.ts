@@ -1,5 +1,3 @@
-// This file says how a rollout stands, from what was read of it.
-
 import type { LiveObject } from '../../kube/live.js';
 import { conditionOf, type Pod } from '../../kube/pods.js';
 import { describeSpan, numberAt } from '../../values.js';
@@ -10,7 +8,7 @@ import { podNamesOf } from './refusal.js';
 import type { RefusalVerdict } from './refusal-watch.js';
 import { isPastDeadline } from './replica-sets.js';
 
-/** This is a pod that isn't ready, and that the rollout can't end without. */
+/** A pod that isn't ready, and that the rollout can't end without. */
 export interface UnreadyPod {
   readonly pod: Pod;
   readonly isNew: boolean;
@@ -50,13 +48,13 @@ export function isStuckOnPause(workload: WorkloadWrapper, replicaSets: readonly 
   return workload.count('updatedReplicas') < workload.count('replicas') || hasNothingToScale;
 }
 
-/** This says whether OnDelete or a partition keeps the new template from this pod. */
+/** Whether OnDelete or a partition keeps the new template from this pod. */
 export function isKept(workload: WorkloadWrapper, { metadata }: Pod): boolean {
   const kept = workload.rolloutControl?.keptPods ?? 0;
   return workload instanceof StatefulSetWrapper && podNamesOf(workload).slice(0, kept).includes(metadata.name);
 }
 
-/** This judges a rollout that isn't complete. With `final` it has failed, and only the cause is in question. */
+/** Judges a rollout that isn't complete. With `final` it has failed, and only the cause is in question. */
 export function judgeRollout(facts: RolloutFacts, final: boolean): Judgement {
   const { workload, replicaSets, unreadyPods, refusal } = facts;
   const control = workload.rolloutControl;
@@ -100,7 +98,7 @@ function pastDeadline(workload: WorkloadWrapper): string {
   return `${workload} exceeded its progress deadline: it made no progress for ${describeSpan(seconds * 1000)}. Mend the cause, or raise its progressDeadlineSeconds.`;
 }
 
-/** This gives nothing while pods are only starting and stopping. */
+/** Nothing while pods are only starting and stopping. */
 function whyWaiting({ pods, refusal, now }: RolloutFacts, unreadyPod: UnreadyPod | undefined): string | undefined {
   const about = ({ metadata }: Pod, text: string): string => `Pod ${metadata.name}: ${text.replace(/\.$/, '')}.`;
   // Each try names another pod, which would make it news each time.

@@ -40,7 +40,7 @@ export function autoscalingStatus({ wanted, hpa }: Observation): AutoscalingStat
   };
 }
 
-/** This joins the targets with their readings, which are given in the target's unit. */
+/** Joins the targets with their readings, which are given in the target's unit. */
 export function metricsOf({ spec, status }: LiveObject): (MetricStatus & { readonly isPercent: boolean })[] {
   const targets = valuesByName(listAt(spec, 'metrics'), 'target');
   const readings = valuesByName(listAt(status, 'currentMetrics'), 'current');

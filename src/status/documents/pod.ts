@@ -46,7 +46,7 @@ export interface PodDocument {
   readonly delete_timestamp: number | null;
   readonly events: readonly EventDocument[];
   readonly containers: readonly ContainerDocument[];
-  /** This is present only if there are any. */
+  /** Present only if there are any. */
   readonly init_containers?: readonly ContainerDocument[] | undefined;
 }
 

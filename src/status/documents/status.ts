@@ -16,7 +16,7 @@ export interface VersionDocument {
   readonly git_sha: string | null;
   readonly config_sha: string | null;
   readonly image_version: string | null;
-  /** This is the image that runs, if that isn't the one that `git_sha` tells of. */
+  /** The image that runs, if that isn't the one that `git_sha` tells of. */
   readonly edited_image?: string | undefined;
   readonly container_port: number | null;
   readonly pods: readonly PodDocument[];

@@ -11,7 +11,6 @@ export interface LogLine extends TimedLine {
   readonly source: LogSource;
 }
 
-/** This is one container of one pod, as it was last listed. */
 export interface LogSource extends InstancePod {
   readonly container: string;
 }
@@ -20,7 +19,6 @@ export interface LogReading {
   /** The time is in milliseconds since the epoch. */
   readonly since: number | undefined;
   readonly signal: AbortSignal;
-  /** This is told of a log that can't be read. */
   onError(message: string): void;
 }
 
@@ -34,10 +32,10 @@ export function hasLog(source: LogSource): boolean {
   return Boolean(status?.state.running ?? status?.state.terminated ?? status?.lastState.terminated);
 }
 
-/** This reads one container's log, over as many connections and restarts as it takes. It gives each line once. */
+/** Reads one container's log, over as many connections and restarts as it takes. It gives each line once. */
 export class ContainerLog {
   private cursor = new LogCursor(false);
-  /** This is the restart count of the run that was last opened. */
+  /** The restart count of the run that was last opened. */
   private run = 0;
   /** That run had ended before it was read to its end, so nothing more can come of it. */
   private isDrained = false;
@@ -48,7 +46,7 @@ export class ContainerLog {
     private readonly reading: LogReading,
   ) {}
 
-  /** This gives what the container has written so far. */
+  /** What the container has written so far. */
   async *history(source: LogSource, { tail, previous }: Pick<LogQuery, 'tail' | 'previous'>): AsyncGenerator<LogLine> {
     this.cursor = new LogCursor(tail !== undefined);
     this.run = statusOf(source)?.restartCount ?? 0;
@@ -63,7 +61,7 @@ export class ContainerLog {
     );
   }
 
-  /** This gives what it writes from where the last reading ended, until it stops or the connection does. */
+  /** What it writes from where the last reading ended, until it stops or the connection does. */
   async *more(source: LogSource): AsyncGenerator<LogLine> {
     const { restartCount = 0, state, lastState } = statusOf(source) ?? {};
     const failures = this.failures;

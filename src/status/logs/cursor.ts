@@ -1,9 +1,9 @@
 import { groupBy } from '../../values.js';
 
-// This file says how far one container's log has been shown. A log can only be opened again at a whole second, so some
-// lines come twice.
+// How far one container's log has been shown. A log can only be opened again at a whole second, so some lines come
+// twice.
 
-/** This is a line as the kubelet sends it when it is asked for timestamps. */
+/** A line as the kubelet sends it when it is asked for timestamps. */
 export interface TimedLine {
   /** The time is in nanoseconds since the epoch. */
   readonly time: bigint;
@@ -14,7 +14,7 @@ export interface TimedLine {
 const SECOND = 1_000_000_000n;
 const TIMESTAMP = /^(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(?:\.(\d{1,9}))?(Z|[+-]\d\d:\d\d) /;
 
-/** This gives `undefined` for a line with no time, which is the kubelet's own and not the container's. */
+/** `undefined` for a line with no time, which is the kubelet's own and not the container's. */
 export function parseLine(line: string): TimedLine | undefined {
   const [head = '', whole, fraction = '', zone] = TIMESTAMP.exec(line) ?? [];
   const ms = Date.parse(`${whole}${zone}`);
@@ -24,16 +24,16 @@ export function parseLine(line: string): TimedLine | undefined {
 }
 
 export interface Resumption {
-  /** This says where to open the log, in milliseconds. It is `undefined` if no line has been seen. */
+  /** Where to open the log, in milliseconds. It is `undefined` if no line has been seen. */
   readonly since: number | undefined;
-  /** This notes the line, and says whether it is seen for the first time. */
+  /** Notes the line, and says whether it is seen for the first time. */
   isNew(line: TimedLine): boolean;
 }
 
 export class LogCursor {
   /**
-   * These are the lines of the last two seconds, by second. Those of stdout and stderr are not always in the order of
-   * their times.
+   * The lines of the last two seconds, by second. Those of stdout and stderr are not always in the order of their
+   * times.
    */
   private readonly recent = new Map<bigint, string[]>();
   private first: bigint | undefined;

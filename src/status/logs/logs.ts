@@ -13,8 +13,6 @@ import { mergeByTime } from './merge.js';
 import type { ContainerChoice } from './sources.js';
 import { containerNames, selectedPods, sourcesOf, whyNoLog } from './sources.js';
 
-// This file shows the logs of several pods as one stream.
-
 export interface LogsRequest extends ContainerChoice, Pick<LogQuery, 'since' | 'tail' | 'previous' | 'follow'> {
   readonly maxPods: number;
   readonly signal: AbortSignal;
@@ -22,7 +20,7 @@ export interface LogsRequest extends ContainerChoice, Pick<LogQuery, 'since' | '
   pick?(pods: readonly InstancePod[]): InstancePod[];
   /** The next line is read once this has settled, so a slow reader slows the logs. */
   onLine(line: LogLine): Promise<void>;
-  /** This is told each message once. */
+  /** Told each message once. */
   onWarning(message: string): void;
 }
 
@@ -32,7 +30,7 @@ export class Logs {
   /** Some log could not be read in full. */
   hasFailed = false;
   private readonly logs = new Map<string, ContainerLog>();
-  /** These are the logs that are being followed. */
+  /** The logs that are being followed. */
   private readonly open = new Map<string, Promise<void>>();
   private readonly warned = new Set<string>();
 
@@ -42,7 +40,7 @@ export class Logs {
     private readonly request: LogsRequest,
   ) {}
 
-  /** This shows what has been written so far, in the order of time. */
+  /** Shows what has been written so far, in the order of time. */
   async showHistory(): Promise<void> {
     const { previous, tail, signal, onLine } = this.request;
     const sources = this.checked(await this.pods());
@@ -59,7 +57,7 @@ export class Logs {
     }
   }
 
-  /** This goes on from there until the signal, through new pods, restarts and outages. */
+  /** Goes on from there until the signal, through new pods, restarts and outages. */
   async follow(): Promise<void> {
     const { signal } = this.request;
     while (!signal.aborted) {

@@ -11,8 +11,6 @@ import { homeOf, manifestsOf, whyOutside } from '../select.js';
 import type { LogSource } from './container.js';
 import { podsOfManifests } from './manifest-pods.js';
 
-// This file says which pods and containers `logs` reads.
-
 export interface ContainerChoice {
   readonly container: string | undefined;
   readonly allContainers: boolean;

@@ -1,5 +1,3 @@
-// This file works out the URL of a node's proxy from the settings.
-
 import { readFileSync } from 'node:fs';
 import { fillTemplate } from '../../config/paasta/python.js';
 import type { SettingKeys } from '../../config/schema/setting-keys.js';
@@ -10,7 +8,7 @@ import { labelFor } from './locations.js';
 export type Address = (host: string) => URL;
 
 const SERVICES_FILE = '/etc/services';
-/** This has nothing that could end a URL's host, or make it the userinfo. */
+/** Has nothing that could end a URL's host, or make it the userinfo. */
 const HOST_NAME = /^[a-z0-9]([\w.-]*[a-z0-9])?$/i;
 
 export function envoyAddress(keys: SettingKeys): Address {

@@ -1,4 +1,4 @@
-// This file says what a proxy knows of a registration, whichever proxy it is.
+// What a proxy knows of a registration, whichever proxy it is.
 
 export type ProxyName = 'envoy' | 'haproxy';
 
@@ -8,7 +8,7 @@ interface Common {
   /** The address and the port are `undefined` for an HAProxy server whose name has none. */
   readonly ip: string | undefined;
   readonly port: number | undefined;
-  /** This is the proxy's own word. */
+  /** The proxy's own word. */
   readonly health: string;
   readonly running: boolean;
 }
@@ -17,7 +17,7 @@ export interface EnvoyBackend extends Common {
   readonly proxy: 'envoy';
   readonly ip: string;
   readonly weight: number;
-  /** This says which of Envoy's own checks has taken it out of the rotation. */
+  /** Which of Envoy's own checks has taken it out of the rotation. */
   readonly ejectedBy: 'health check' | 'outlier detection' | undefined;
 }
 
@@ -47,11 +47,10 @@ export interface LocationReading extends Answer {
 export interface MeshReading {
   readonly proxy: ProxyName;
   readonly registration: string;
-  /** This counts the backends in all locations together. */
+  /** Counts the backends in all locations together. */
   readonly expected: number;
   readonly locations: readonly LocationReading[];
-  /** This maps each IP to its host name, where reverse DNS has one. */
   readonly hostnames: ReadonlyMap<string, string>;
-  /** This says why `expected` may be wrong. */
+  /** Why `expected` may be wrong. */
   readonly warnings: readonly string[];
 }

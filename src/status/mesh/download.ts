@@ -1,4 +1,4 @@
-// This file makes one GET to a proxy or a kubelet, bounded in time and size.
+// Makes one GET to a proxy or a kubelet, bounded in time and size.
 
 import { get as getHttp, type IncomingMessage } from 'node:http';
 import { get as getHttps } from 'node:https';
@@ -7,7 +7,7 @@ import { describeSpan } from '../../values.js';
 
 const MOST_MEBIBYTES = 64;
 
-/** This follows no redirect. An error has only the URL's host, as the rest may hold a password. */
+/** Follows no redirect. An error has only the URL's host, as the rest may hold a password. */
 export async function download<T>(url: URL, timeoutMs: number, parse: (body: string) => T): Promise<T> {
   const signal = AbortSignal.timeout(Math.ceil(timeoutMs));
   const get = url.protocol === 'https:' ? getHttps : getHttp;

@@ -23,7 +23,6 @@ const Clusters = z.object({ cluster_statuses: z.array(Cluster) });
 
 const CASPER_CLUSTER = /^spectre\..*\.egress_cluster$/;
 
-/** This reads the backends from the answer to `/clusters?format=json`. */
 export function parseEnvoy(body: string, registration: string): Answer {
   const parsed = Clusters.safeParse(jsonOf(body));
   if (!parsed.success) throw new UserError("did not answer with Envoy's clusters as JSON");

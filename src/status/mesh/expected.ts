@@ -1,4 +1,4 @@
-// This file says how many backends a registration should have, in all locations together.
+// How many backends a registration should have, in all locations together.
 
 import type { Folder } from '../../config/folder.js';
 import type { InstanceConfig } from '../../config/paasta/instance.js';

@@ -20,13 +20,12 @@ const Row = z.object({
   lastchg: wholeOrBlank,
 });
 
-/** These match Synapse's names for a server: today's first, and then the older. */
+/** Synapse's names for a server: today's first, and then the older. */
 const SERVER_NAMES = [
   /^(?<host>.*)_(?<ip>[\da-f.:]{2,45}):(?<port>\d+)$/i,
   /^(?<ip>[\da-f.:]{2,45}):(?<port>\d+)_(?<host>.*)$/i,
 ];
 
-/** This reads the backends from the statistics as CSV. */
 export function parseHaproxy(body: string, registration: string): Answer {
   const rows = z.array(Row).safeParse(rowsOf(body, registration));
   if (!rows.success) throw new UserError("did not answer with HAProxy's statistics as CSV");

@@ -11,7 +11,6 @@ import { PART_TIMEOUT_MS, Parts, within } from '../read/parts.js';
 import { type MeshRequest, readMesh } from './read.js';
 import { type MeshView, meshErrors, meshView } from './view.js';
 
-/** This gives the mesh by itself, with its backends. */
 export async function observeMesh(
   client: KubeClient,
   config: AnyConfig,

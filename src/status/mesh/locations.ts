@@ -1,4 +1,4 @@
-// This file says which nodes stand for each of an instance's locations.
+// Which nodes stand for each of an instance's locations.
 import type { InstanceConfig } from '../../config/paasta/instance.js';
 import { namespaceKeys } from '../../config/paasta/keys/mesh.js';
 import { parseKnownKeys } from '../../config/schema/parse.js';
@@ -45,7 +45,7 @@ function isAllowed({ keys: { deploy_whitelist, deploy_blacklist } }: InstanceCon
   return listed && !deploy_blacklist.some(([attribute, value]) => has(attribute, value));
 }
 
-/** This gives the pool's own in random order, to spread the load. Other pools' only if it has none here. */
+/** The pool's own in random order, to spread the load. Other pools' only if it has none here. */
 function hostsOf(nodes: readonly NodeLabels[], pool: string): string[] {
   const hostname = (node: NodeLabels): string | string[] => node[labelFor('hostname')] || [];
   const own = nodes.filter((node) => node[labelFor('pool')] === pool).flatMap(hostname);

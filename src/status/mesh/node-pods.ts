@@ -1,5 +1,3 @@
-// This file has a node's pods, from the API server or from its kubelet.
-
 import * as z from 'zod';
 import { UserError } from '../../errors.js';
 import type { KubeClient } from '../../kube/client.js';

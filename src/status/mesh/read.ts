@@ -1,4 +1,4 @@
-// This file asks one proxy in each location. One that fails leaves the others standing.
+// Asks one proxy in each location. One that fails leaves the others standing.
 import PQueue from 'p-queue';
 import type { Folder } from '../../config/folder.js';
 import type { InstanceConfig } from '../../config/paasta/instance.js';
@@ -17,11 +17,10 @@ import { type Location, labelFor, locationsOf, type NodeLabels } from './locatio
 import { reverseNames } from './reverse-dns.js';
 
 export interface MeshRequest {
-  /** This is the tree that the instance is from, which has its siblings. */
+  /** The tree that the instance is from, which has its siblings. */
   readonly root: Folder;
   /** By default the setting `mesh_proxy` decides. */
   readonly proxy?: ProxyName | undefined;
-  /** This says whether backends will be listed, and so need their host names. */
   readonly backends: boolean;
   /** The time is in milliseconds since the epoch. No proxy is waited for after it. */
   readonly deadline?: number | undefined;

@@ -1,4 +1,4 @@
-// This file says what nerve should announce for a node's pods. A bad pod or registration costs only itself.
+// What nerve should announce for a node's pods. A bad pod or registration costs only itself.
 
 import * as z from 'zod';
 import type { Folder } from '../../config/folder.js';
@@ -22,7 +22,6 @@ interface Endpoint {
 export type NerveSettings = Endpoint & Readonly<Record<string, unknown>>;
 export type Registration = readonly [name: string, settings: NerveSettings];
 
-/** This is a service's `smartstack.yaml`, if it has one. */
 type SmartstackOf = (service: string) => Node | undefined;
 
 const DEFAULT_WEIGHT = 10;

@@ -5,7 +5,7 @@ import PQueue from 'p-queue';
 const PATIENCE_MS = 2000;
 const QUERIES_AT_ONCE = 32;
 
-/** This maps each IP to the first label of its name. Those that have none, or whose answer is late, are left out. */
+/** Maps each IP to the first label of its name. Those that have none, or whose answer is late, are left out. */
 export async function reverseNames(
   ips: Iterable<string>,
   resolver: Resolver = new Resolver({ tries: 1 }),

@@ -1,4 +1,4 @@
-// This file has a reading of the mesh, set against the instance's pods.
+// A reading of the mesh, set against the instance's pods.
 import type { Pod } from '../../kube/pods.js';
 import { byCodePoint } from '../../values.js';
 import { type Backend, type LocationReading, type MeshReading, PROXY_TITLES } from './backends.js';
@@ -19,9 +19,7 @@ export interface LocationView extends Omit<LocationReading, 'backends'> {
 export interface MeshView extends Pick<MeshReading, 'proxy' | 'registration' | 'warnings'> {
   readonly expectedPerLocation: number;
   readonly locations: readonly LocationView[];
-  /**
-   * This says whether some location has the pod as a healthy backend; `undefined` if only one that wasn't read could.
-   */
+  /** Whether some location has the pod as a healthy backend; `undefined` if only one that wasn't read could. */
   isReady(pod: Pod): boolean | undefined;
 }
 

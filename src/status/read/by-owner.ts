@@ -79,7 +79,7 @@ export async function findByOwner(
   });
 }
 
-/** This looks up the items of some owners. It gives `undefined` if the list could not be read. */
+/** Looks up the items of some owners. It gives `undefined` if the list could not be read. */
 function byOwner<T>(
   items: readonly T[] | undefined,
   metadataOf: (item: T) => { readonly ownerReferences: readonly { readonly uid?: string | undefined }[] },

@@ -1,4 +1,4 @@
-// This file reads what takes a request for each pod: events, logs and hosts.
+// Reads what takes a request for each pod: events, logs and hosts.
 import PQueue from 'p-queue';
 import { UserError } from '../../errors.js';
 import { ApiError } from '../../kube/api-error.js';

@@ -20,7 +20,7 @@ export interface DetailRequest {
 
 const MOST_LOG_LINES = 100_000;
 
-/** This reads what that document needs at that verbosity, and no more. */
+/** Reads what that document needs at that verbosity, and no more. */
 export async function observeInstance(
   client: KubeClient,
   parts: Parts,

@@ -1,5 +1,3 @@
-// This file has the reads that one instance and a whole fleet share.
-
 import type { Run } from '../../config/target.js';
 import { JOB_TYPE_LABEL } from '../../format/label-keys.js';
 import type { KubeClient } from '../../kube/client.js';
@@ -61,7 +59,7 @@ export interface ControlsRequest {
   readonly target: Run;
   readonly now: number;
   readonly holds: boolean;
-  /** This is the pause and the overrides. */
+  /** The pause and the overrides. */
   readonly autoscaling: boolean;
 }
 

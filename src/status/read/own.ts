@@ -10,9 +10,8 @@ import { JobWrapper } from '../../wrappers/job.js';
 import type { WorkloadWrapper } from '../../wrappers/workload.js';
 import { listWorkloads } from '../../wrappers/wrap.js';
 
-// This file reads the workloads and Jobs that have the labels of edition 2.
+// Reads the workloads and Jobs that have the labels of edition 2.
 
-/** This says where to look for an instance. */
 export interface SearchScope {
   /** By default all namespaces are read. */
   readonly namespace: string | undefined;
@@ -21,7 +20,6 @@ export interface SearchScope {
 }
 
 export interface OwnJob {
-  /** This is the instance that it belongs to. */
   readonly id: string;
   readonly job: JobWrapper;
 }
@@ -53,10 +51,7 @@ export async function listOwnJobs(
   return items;
 }
 
-/**
- * This gives a selector for the pods of those workloads that are in the namespace. Several workloads have none in
- * common.
- */
+/** A selector for the pods of those workloads that are in the namespace. Several workloads have none in common. */
 export function selectorFor(workloads: readonly WorkloadWrapper[], namespace: string | undefined): string {
   const [only, another] = workloads.filter(({ ref }) => namespace === undefined || ref.namespace === namespace);
   return only && !another ? only.podSelector || 'job-name' : '';

@@ -7,7 +7,7 @@ export const PART_TIMEOUT_MS = { pods: 15_000, others: 10_000 };
 
 export class TimedOut extends UserError {}
 
-/** This stops waiting. The request itself ends by its own timeout, or with the client. */
+/** Stops waiting. The request itself ends by its own timeout, or with the client. */
 export function within<T>(ms: number, what: string, reading: Promise<T>): Promise<T> {
   return new Promise((resolve, reject) => {
     const expire = (): void => reject(new TimedOut(`Reading ${what} took over ${describeSpan(ms)}`, 'Try again.'));
@@ -17,14 +17,14 @@ export function within<T>(ms: number, what: string, reading: Promise<T>): Promis
 }
 
 export class Parts {
-  /** This is the first for each kind of thing: a hundred pods' events are all refused for one reason. */
+  /** The first for each kind of thing: a hundred pods' events are all refused for one reason. */
   private readonly failures = new Map<string, UserError>();
 
   get errors(): string[] {
     return Array.from(this.failures.values(), ({ message }) => message).sort();
   }
 
-  /** This gives `undefined` if the reading fails. */
+  /** `undefined` if the reading fails. */
   async attempt<T>(what: string, reading: Promise<T>): Promise<T | undefined> {
     try {
       return await reading;
@@ -35,7 +35,7 @@ export class Parts {
     }
   }
 
-  /** This works like `attempt`, and it also fails if it takes too long. */
+  /** Works like `attempt`, and it also fails if it takes too long. */
   timed<T>(what: string, reading: Promise<T>, ms = PART_TIMEOUT_MS.others): Promise<T | undefined> {
     return this.attempt(what, within(ms, what, reading));
   }

@@ -15,7 +15,7 @@ import { commonOf } from './objects.js';
 import type { SearchScope } from './own.js';
 import { listOwnJobs, listOwnWorkloads, selectorFor } from './own.js';
 
-// This file reads the pods of instances, for the commands that need no more than that.
+// Reads the pods of instances, for the commands that need no more than that.
 
 export interface InstancePod {
   readonly id: string;
@@ -48,8 +48,7 @@ export async function podsOfInstances(
 }
 
 /**
- * This says whose a pod is by PaaSTA's labels. That of a one-off Job has a label of its own, unless an earlier release
- * made it.
+ * Whose a pod is by PaaSTA's labels. That of a one-off Job has a label of its own, unless an earlier release made it.
  */
 export function asLabelled(pod: Pod): InstancePod {
   const { labels } = pod.metadata;

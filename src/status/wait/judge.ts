@@ -14,7 +14,7 @@ type Verdict = Pick<Awaited, 'state' | 'reason'>;
 const DONE: Verdict = { state: 'done' };
 /** No pass is meant to change these. */
 const LEFT_ALONE: readonly Cause[] = ['not-deployed', 'alias', 'kept', 'no-proof', 'no-prune'];
-/** These stand even where there is nothing to change. */
+/** They stand even where there is nothing to change. */
 const HOLDS: readonly Cause[] = ['hold', 'rolled-back', 'rejected'];
 
 /** How far the cluster is from running this checkout. */

@@ -11,10 +11,10 @@ import { at, listAt, recordAt } from '../../values.js';
 import type { Update } from '../update.js';
 import { adoptedPart } from './inheritance.js';
 
-// This file writes the members of the kinds that have no patcher. Server-side apply removes the fields that were
-// dropped from the config.
+// Writes the members of the kinds that have no patcher. Server-side apply removes the fields that were dropped from the
+// config.
 
-/** This gives the object as it is sent: in its place, with the instance's labels, and with a hash of all that. */
+/** The object as it is sent: in its place, with the instance's labels, and with a hash of all that. */
 export function withAppliedHash(object: KubeObject, ref: ObjectRef, labels: Labels): KubeObject {
   const metadata = {
     ...object.metadata,

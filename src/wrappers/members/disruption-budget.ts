@@ -21,7 +21,6 @@ export const DISRUPTION_BUDGET: Patcher = {
   yieldsToStranger: true,
 };
 
-/** This gives the instance whose pods a PDB selects. */
 export function selectedInstance({ spec }: LiveObject): Identity | undefined {
   return identityOf(stringsAt(spec, 'selector', 'matchLabels'));
 }

@@ -7,11 +7,9 @@ import type { ObjectRef } from '../../kube/resources.js';
 import { groupKind, keyOf } from '../../kube/resources.js';
 import { rowOf } from '../kinds.js';
 
-// This file says which live objects are an instance's members.
-
 /**
- * This is the instance that a member with our own labels belongs to. Controllers and backup tools copy labels onto
- * other objects, so the object must also name itself in an annotation.
+ * The instance that a member with our own labels belongs to. Controllers and backup tools copy labels onto other
+ * objects, so the object must also name itself in an annotation.
  */
 export function labelledOwner(live: LiveObject, target: Target): Identity | undefined {
   if (live.annotations[APPLIED_TO] !== keyOf(live) || live.ownerReferences.length > 0) return undefined;
@@ -19,10 +17,7 @@ export function labelledOwner(live: LiveObject, target: Target): Identity | unde
   return identity?.cluster === target.cluster && identity.tree === target.tree ? identity : undefined;
 }
 
-/**
- * This says whether an object that is named like the instance's workload is its member, by PaaSTA's labels or lack of
- * them.
- */
+/** Whether an object that is named like the instance's workload is its member, by PaaSTA's labels or lack of them. */
 export function isSameNameMember(live: LiveObject, id: string): boolean {
   const patcher = rowOf(live.type)?.patcher;
   if (!patcher || live.ownerReferences.length > 0 || live.labels[ALDENTE_LABEL.service] !== undefined) return false;

@@ -7,19 +7,16 @@ import { ownedFieldChanges } from '../owned-fields.js';
 import type { Update } from '../update.js';
 import { NO_UPDATE, pick, refToLive, specOperations } from '../update.js';
 
-/** This says how the members of one kind are recognised, and updated with JSON Patch. */
+/** How the members of one kind are recognised, and updated with JSON Patch. */
 export interface Patcher {
   update(wanted: KubeObject, live: LiveObject): Update;
   /** PaaSTA leaves some members without labels. This says whether such an object points at the instance. */
   pointsAt?(live: LiveObject, id: string): boolean;
-  /**
-   * This says whether an object with no labels was made by hand, so that it stays although the config doesn't ask for
-   * it.
-   */
+  /** Whether an object with no labels was made by hand, so that it stays although the config doesn't ask for it. */
   isHandMade?(live: LiveObject): boolean;
-  /** This says whether `update` must know which of the live object's fields we set. */
+  /** Whether `update` must know which of the live object's fields we set. */
   needsOwnedFields?(live: LiveObject): boolean;
-  /** This says whether the member would work with pods of this template. Without this method, it works with any. */
+  /** Whether the member would work with pods of this template. Without this method, it works with any. */
   worksWith?(wanted: KubeObject, template: unknown): boolean;
   /** The kind is written even while the instance's pod template is withheld, or was rolled back. */
   readonly isAboutScaling?: boolean;
@@ -27,7 +24,7 @@ export interface Patcher {
   readonly yieldsToStranger?: boolean;
 }
 
-/** This sets our labels, the annotations if `annotated`, and the given fields of `spec`. */
+/** Sets our labels, the annotations if `annotated`, and the given fields of `spec`. */
 export function patchMember(
   shape: Shape,
   live: LiveObject,
@@ -54,7 +51,7 @@ export function patchMember(
   };
 }
 
-/** This updates a member of edition 2, which lists the fields that are ours. `spec` may give other values for some. */
+/** Updates a member of edition 2, which lists the fields that are ours. `spec` may give other values for some. */
 export function patchOwnedFields(shape: Shape, live: LiveObject, wanted: KubeObject, spec?: object): Update {
   const { operations, sides } = ownedFieldChanges(live, wanted, { shape, spec });
   if (operations.length === 0) return NO_UPDATE;

@@ -212,8 +212,7 @@ function servesOldPods(live: LiveObject, { service, members }: Bundle, { snapsho
 }
 
 /**
- * This gives the namespaces and the CRDs that these writes create or need. Other services may need the same ones at the
- * same time.
+ * The namespaces and the CRDs that these writes create or need. Other services may need the same ones at the same time.
  */
 function prerequisitesOf(writes: readonly Write[], context: PlanContext): Write[] {
   const created = writes.filter(createsObject);
