@@ -13,7 +13,7 @@ const PAGES = ['README.md', 'CONTRIBUTING.md', ...MANUAL.map((name) => `docs/${n
 /** Examples need these files, and don't show them. */
 const EDITION_2 = {
   'other/kubernetes.yaml': 'web: {image: "example/other:1", namespace: shop}\n',
-  'aldente.yaml': 'edition: 2\ntree: acme\nclusters: {staging: {}, prod: {}}\n',
+  'aldente.yaml': 'edition: 2\ntree: acme\nclusters: {staging: {}, prod: {}}\nprometheus: {url: "http://prometheus"}\n',
   'shop/app.env': 'A=1\n',
   'shop/nginx.conf': 'events {}\n',
   'shop/scripts/start.sh': '',

@@ -31,6 +31,9 @@ const NOT_EXPANDED = new Set([
   'node_selectors',
   'node_selectors_preferred.preferences',
   'clusters.*.ingress',
+  'clusters.*.prometheus',
+  'clusters.*.freeze',
+  'clusters.*.notify',
 ]);
 
 function rows(fields: readonly Field[], prefix = ''): string[] {
