@@ -1,4 +1,4 @@
-import { at, listAt } from '../values.js';
+import { at, listAt, recordAt } from '../values.js';
 import { MAIN_CONTAINER } from './label-keys.js';
 
 // This file says what rendering gives the planner. It is plain JSON, and says nothing of the config format that it came
@@ -76,6 +76,15 @@ export function mainContainerIn(workload: unknown): unknown {
   const containers = listAt(templateIn(workload), 'spec', 'containers');
   const name = at(workload, 'metadata', 'annotations', MAIN_CONTAINER);
   return containers.find((container) => at(container, 'name') === name) ?? containers[0];
+}
+
+/** The pod template, for whoever takes its first container for the main one. */
+export function withMainFirst(workload: unknown): unknown {
+  const [template, main] = [templateIn(workload), mainContainerIn(workload)];
+  const containers = listAt(template, 'spec', 'containers');
+  if (containers[0] === main) return template;
+  const reordered = [main, ...containers.filter((container) => container !== main)];
+  return { ...recordAt(template), spec: { ...recordAt(template, 'spec'), containers: reordered } };
 }
 
 /** This is what pods need around them. Instances share these, so they are never deleted. The namespace is one more. */

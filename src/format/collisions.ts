@@ -4,10 +4,10 @@ import { keyProblem } from '../config/key-problem.js';
 import { nearest } from '../config/node.js';
 import { describePlace, locate } from '../config/problem.js';
 import type { Problem } from '../results.js';
-import { groupBy } from '../values.js';
+import { groupBy, without } from '../values.js';
 import type { KubeObject } from './bundle.js';
 import { objectsOf } from './bundle.js';
-import { ANNOTATION } from './label-keys.js';
+import { ANNOTATION, isReservedKey } from './label-keys.js';
 import type { RenderedInstance } from './render.js';
 
 type Rendered = Extract<RenderedInstance, { status: 'ok' }>;
@@ -72,17 +72,22 @@ function sameObjects(instances: readonly Rendered[]): [string, Problem][] {
     // Instances may share a ServiceAccount, as long as they agree on it.
     const isShared = ({ instance, object }: Omit<Contender, 'place'>): boolean =>
       object === instance.bundle.needs.serviceAccount &&
-      isDeepStrictEqual(object.metadata.annotations, metadata.annotations);
+      isDeepStrictEqual(object.metadata.annotations, metadata.annotations) &&
+      isDeepStrictEqual(writtenLabels(object), writtenLabels(first.object));
     if (rivals.every(isShared)) return [];
     const contenders = rivals.map((rival): Contender => ({ ...rival, place: placeOf(rival.instance, rival.object) }));
     const who = contenders.map(({ instance, place }) => `${instance.id} (${describePlace(place)})`).join(' and ');
     const message = `${who} both want ${kind} ${[metadata.namespace, metadata.name].filter(Boolean).join('/')}`;
     const fix =
       kind === 'ServiceAccount'
-        ? 'Give it the same annotations everywhere, or use service_account_name for all but one.'
+        ? 'Give it the same settings everywhere, or use service_account_name for all but one.'
         : 'Rename or remove one of them.';
     return contenders.map(({ instance, place }): [string, Problem] => [instance.id, { ...place, message, fix }]);
   });
+}
+
+function writtenLabels({ metadata: { labels = {} } }: KubeObject): object {
+  return without(labels, ...Object.keys(labels).filter(isReservedKey));
 }
 
 const KEY_OF_KIND: Readonly<Record<string, string>> = {

@@ -6,7 +6,7 @@ import type { MappingNode, Node, ScalarNode } from '../node.js';
 import { child, describeNode, isNull } from '../node.js';
 import { problemAt } from '../problem.js';
 import { isTypoOf } from '../schema/explain.js';
-import { isInstanceKey } from './new-keys.js';
+import { isInstanceKey, LATER_KEYS } from './new-keys.js';
 
 /** What these keys hold could also pass for the keys of an instance. */
 const HOLDS_INSTANCE_KEYS = /^(before_deploy|readiness|liveness|startup|service_account|expose|container|labels|env)$/;
@@ -72,6 +72,7 @@ const FREE_MAPPINGS = Object.entries({
 export function looksSwallowed(parent: string, name: string): boolean {
   // A `use` that has slipped holds a list, which is refused there anyway.
   if (name === 'use') return false;
+  if (LATER_KEYS.includes(name)) return false;
   return FREE_MAPPINGS.some(([key, everyday]) => key === parent && isInstanceKey(name) && !everyday?.test(name));
 }
 

@@ -6,7 +6,17 @@ import { instanceKeys } from '../paasta/keys/instance.js';
 
 const within = (parent: string, keys: string): string[] => keys.split(' ').map((key) => `${parent}.${key}`);
 
+/** Trees had variables and labels with these names before they were keys, so there they are taken for no slip. */
+export const LATER_KEYS: readonly string[] = [
+  ...['container_name', 'container_after', 'image_pull_policy', 'working_dir', 'pre_stop', 'grace_period'],
+  ...['non_root', 'seccomp', 'cap_drop', 'privilege_escalation', 'container_security', 'supplemental_groups'],
+  ...['mount_token', 'service_links', 'spread', 'tolerations', 'priority_class', 'disk_limit', 'overlap'],
+  ...['bounce_max_surge', 'bounce_max_unavailable', 'update_strategy', 'progress_deadline', 'revision_history'],
+  ...['governing_service', 'restart_policy', 'workload_labels', 'workload_annotations'],
+];
+
 export const NEW_KEYS: readonly string[] = [
+  ...LATER_KEYS,
   ...['name', 'kind', 'selector', 'labels', 'annotations', 'object_labels', 'cpu_limit', 'mem_limit', 'ports'],
   ...['readiness', 'liveness', 'startup', 'env_from', 'mounts', 'security', 'run_as', 'read_only_root'],
   ...['init', 'sidecars', 'disruption_budget', 'schedule', 'time_zone', 'before_deploy', 'service_account'],
@@ -14,8 +24,8 @@ export const NEW_KEYS: readonly string[] = [
   ...['canary', 'observe', 'checks', 'after_deploy', 'use'],
   'pull_secret',
   ...within('expose', 'name ports type headless annotations labels selector spec host path tls ingress'),
-  ...within('autoscaling', 'metrics scaleup_policies name'),
-  ...within('persistent_volumes', 'name sub_path access_mode'),
+  ...within('autoscaling', 'metrics scaleup_policies name start'),
+  ...within('persistent_volumes', 'name sub_path access_mode labels annotations'),
 ];
 
 /** Whether the word is a top-level key of an instance, in either edition. */

@@ -51,6 +51,11 @@ const SYNONYMS = new Map([
   ['nodeSelector', 'node_selectors'],
   ['serviceAccountName', 'service_account_name'],
   ['user', 'run_as'],
+  ['terminationGracePeriodSeconds', 'grace_period'],
+  ['automountServiceAccountToken', 'mount_token'],
+  ['priorityClassName', 'priority_class'],
+  ['revisionHistoryLimit', 'revision_history'],
+  ['concurrencyPolicy', 'overlap'],
   ['entrypoint', 'cmd'],
 ]);
 

@@ -40,6 +40,7 @@ export interface Draft {
   readonly spec: Record<string, unknown>;
   /** These go on the workload and on its members. */
   readonly objectLabels: Labels | undefined;
+  readonly workloadLabels: Labels;
   readonly members: KubeObject[];
   /** The ConfigMaps among them that hold files of `_shared`. */
   readonly sharedFiles: Set<string>;

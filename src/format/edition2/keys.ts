@@ -17,11 +17,13 @@ import { exposeKeys } from './features/expose.js';
 import { identityKeys } from './features/identity.js';
 import { hookKeys } from './features/jobs.js';
 import { patchKeys } from './features/kubernetes-fields.js';
+import { podLifecycleKeys } from './features/lifecycle.js';
 import { nodeKeys } from './features/placement.js';
 import { rolloutKeys } from './features/rollout.js';
 import { replicaKeys } from './features/scaling.js';
 import { scheduleKeys } from './features/schedule.js';
 import { pullSecretKeys } from './features/secrets.js';
+import { podSecurityKeys } from './features/security.js';
 import { serviceAccountKeys } from './features/service-account.js';
 import { claimKeys } from './features/storage.js';
 import { withBetterFix } from './key-fixes.js';
@@ -43,6 +45,8 @@ export const edition2Keys = defineKeys((kit) => ({
   ...claimKeys(kit),
   ...scheduleKeys(),
   ...hookKeys(kit),
+  ...podSecurityKeys(),
+  ...podLifecycleKeys(),
   ...serviceAccountKeys(kit),
   ...pullSecretKeys(),
   ...nodeKeys(kit),

@@ -5,7 +5,7 @@ import type { SecretUse } from '../../secrets/file.js';
 import { secretId } from '../../secrets/file.js';
 import { byCodePoint, extend, listAt, recordAt, stringsAt, unlessEmpty } from '../../values.js';
 import type { KubeObject, Labels, PrimaryBundle } from '../bundle.js';
-import { templateIn } from '../bundle.js';
+import { templateIn, withMainFirst } from '../bundle.js';
 import type { ClusterFacts } from '../facts.js';
 import { EMPTY_CLUSTER } from '../facts.js';
 import { ownConfigOf } from '../own-config.js';
@@ -19,9 +19,10 @@ import { renderContainers } from './features/containers.js';
 import { dependenciesOf, restartTriggersOf } from './features/dependencies.js';
 import { renderDisruptionBudget } from './features/disruption-budget.js';
 import { adviseOnReadiness, headlessServiceOf, renderExposures } from './features/expose.js';
-import { kindOf, namespaceFor, renderIdentity, selectorOf, workloadName } from './features/identity.js';
+import { kindOf, labelsFor, namespaceFor, renderIdentity, selectorOf, workloadName } from './features/identity.js';
 import { afterDeployJob, beforeDeployJob, unselected } from './features/jobs.js';
 import { patchPod, patchWorkload } from './features/kubernetes-fields.js';
+import { renderPodLifecycle } from './features/lifecycle.js';
 import { withScratchVolumes } from './features/mounts.js';
 import { renderPlacement } from './features/placement.js';
 import { adviseOnRollout, judgingOf } from './features/rollout.js';
@@ -69,7 +70,14 @@ function ineffectiveKeysOf(config: Edition2Config): Problem[] {
   return scope.ineffectiveKeys;
 }
 
-const POD_FEATURES = [renderIdentity, renderPodSecurity, renderServiceAccount, renderPlacement, renderSchedule];
+const POD_FEATURES = [
+  renderIdentity,
+  renderPodSecurity,
+  renderServiceAccount,
+  renderPlacement,
+  renderSchedule,
+  renderPodLifecycle,
+];
 
 function render(
   config: Edition2Config,
@@ -86,15 +94,17 @@ function render(
   renderPullSecrets(keys, draft);
   renderDisruptionBudget(keys, draft, () => rivalBudget(config));
   const containers = renderContainers(keys, draft, advise);
-  if (draft.kind === 'StatefulSet') draft.spec.serviceName = headlessServiceOf(keys, draft.name) ?? draft.name;
+  if (draft.kind === 'StatefulSet')
+    draft.spec.serviceName = keys.governing_service ?? headlessServiceOf(keys, draft.name) ?? draft.name;
   const patched = patchWorkload(workloadAround(patchPod(podTemplateOf(draft, containers), draft), draft), draft);
   const template = finishedTemplate(patched, draft);
 
   // These read the finished template, since any of its fields may have been written in Kubernetes' own spelling.
-  const scaling = renderScaling(keys, draft, template);
-  renderExposures(keys, draft, template, (selector) => maySelectPods(selector, draft));
-  const beforeDeploy = beforeDeployJob(keys, draft, template, () => selectorsIn(config));
-  const afterDeploy = afterDeployJob(keys, draft, template, () => selectorsIn(config));
+  const mainFirst = withMainFirst({ metadata: { annotations: draft.annotations }, spec: { template } });
+  const scaling = renderScaling(keys, draft, mainFirst);
+  renderExposures(keys, draft, mainFirst, (selector) => maySelectPods(selector, draft));
+  const beforeDeploy = beforeDeployJob(keys, draft, mainFirst, () => selectorsIn(config));
+  const afterDeploy = afterDeployJob(keys, draft, mainFirst, () => selectorsIn(config));
   const workload = {
     ...patched,
     metadata: extend(patched.metadata, {
@@ -152,7 +162,8 @@ function newDraft(keys: Edition2Keys, config: Edition2Config, facts: ClusterFact
     pod: { containers: [] },
     annotations: {},
     spec: {},
-    objectLabels: recordOf(keys.object_labels),
+    objectLabels: recordOf(labelsFor(keys.object_labels, config.release.image)),
+    workloadLabels: {},
     members: [],
     sharedFiles: new Set(),
     volumes: { claims: (keys.persistent_volumes ?? []).map(claimName), scratchPaths: new Map(), referenced: new Map() },
@@ -169,9 +180,9 @@ function podTemplateOf({ pod, podLabels, podAnnotations }: Draft, containers: ob
 
 function workloadAround(
   template: unknown,
-  { kind, name, namespace, spec, selector, objectLabels }: Draft,
+  { kind, name, namespace, spec, selector, objectLabels, workloadLabels }: Draft,
 ): KubeObject & { readonly spec: object } {
-  const metadata = { name, namespace, labels: objectLabels };
+  const metadata = { name, namespace, labels: { ...objectLabels, ...workloadLabels } };
   if (kind === 'CronJob')
     return { apiVersion: 'batch/v1', kind, metadata, spec: { ...spec, jobTemplate: { spec: { template } } } };
   return { apiVersion: 'apps/v1', kind, metadata, spec: extend(spec, { selector, template }) };

@@ -9,7 +9,7 @@ import { isFrozenConfig, MANIFESTS } from '../../config/instance.js';
 import { plainDataOf } from '../../config/node.js';
 import { ConfigError, collectProblems, dedupe, isError, locate } from '../../config/problem.js';
 import { UserError } from '../../errors.js';
-import { templateIn } from '../../format/bundle.js';
+import { mainContainerIn, templateIn } from '../../format/bundle.js';
 import { EMPTY_CLUSTER } from '../../format/facts.js';
 import { renderInstance } from '../../format/render.js';
 import type { TreeOptions } from '../../options.js';
@@ -181,10 +181,11 @@ function assertTakesEffect(target: ImageTarget, deployed: Deployed | undefined):
 function renderedImage({ config }: Deployed, container: string | undefined): string | undefined {
   const { id, service, instance } = config;
   const rendered = renderInstance({ status: 'ok', id, service, instance, config, problems: [] }, EMPTY_CLUSTER);
-  const pod = rendered.status === 'ok' ? at(templateIn(rendered.bundle.primary), 'spec') : undefined;
+  const primary = rendered.status === 'ok' ? rendered.bundle.primary : undefined;
+  const pod = at(templateIn(primary), 'spec');
   const containers = [...listAt(pod, 'containers'), ...listAt(pod, 'initContainers')];
   return textAt(
-    containers.find((each) => container === undefined || at(each, 'name') === container),
+    container === undefined ? mainContainerIn(primary) : containers.find((each) => at(each, 'name') === container),
     'image',
   );
 }

@@ -2,7 +2,7 @@ import type { Edition2Config } from '../../config/edition2/service.js';
 import { ConfigError, isError } from '../../config/problem.js';
 import { UserError } from '../../errors.js';
 import type { Labels, PrimaryBundle } from '../../format/bundle.js';
-import { templateIn } from '../../format/bundle.js';
+import { withMainFirst } from '../../format/bundle.js';
 import { jobTemplate } from '../../format/edition2/features/jobs.js';
 import type { Edition2Rendering } from '../../format/edition2/render.js';
 import { renderEdition2 } from '../../format/edition2/render.js';
@@ -69,7 +69,7 @@ export async function draftEdition2Job(
       deadlineSeconds ?? (isRun ? numberAt(own, 'spec', 'activeDeadlineSeconds') : DEFAULT_DEADLINE_SECONDS),
     backoffLimit: 0,
     ttlSecondsAfterFinished: ttlSeconds,
-    template: jobTemplate(templateIn(primary), command.length > 0 ? command : undefined, [
+    template: jobTemplate(withMainFirst(primary), command.length > 0 ? command : undefined, [
       ...selectorsIn(config),
       ...liveSelectors,
     ]),

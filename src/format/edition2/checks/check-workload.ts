@@ -12,10 +12,13 @@ import { checkObject } from './check-object.js';
 /** This maps each field to the short keys that render it. */
 const WORKLOAD_FIELDS = {
   selector: ['selector'],
+  progressDeadlineSeconds: ['progress_deadline'],
+  serviceName: ['governing_service'],
   minReadySeconds: ['bounce_health_params'],
   volumeClaimTemplates: ['persistent_volumes'],
 };
 const POD_FIELDS = {
+  tolerations: ['tolerations'],
   nodeSelector: ['node_selectors'],
   serviceAccountName: ['service_account_name'],
   topologySpreadConstraints: ['topology_spread_constraints'],
@@ -24,6 +27,8 @@ const POD_FIELDS = {
 };
 const CONTAINER_FIELDS = {
   volumeMounts: ['persistent_volumes'],
+  lifecycle: ['pre_stop'],
+  securityContext: ['privileged', 'cap_add', 'privilege_escalation'],
   readinessProbe: ['readiness'],
   livenessProbe: ['liveness'],
   startupProbe: ['startup'],

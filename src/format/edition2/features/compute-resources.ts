@@ -41,20 +41,27 @@ export const computeResourceKeys = () => ({
     .describe('The memory request, in MiB or as `2Gi`. It is also the limit, unless `mem_limit` says otherwise.'),
   mem_limit: t.nullable(bytes('Mi')).optional().describe('The memory limit, or `null` for none.'),
   disk: bytes('Mi').optional().describe('The request and the limit of ephemeral storage, in MiB or as `2Gi`.'),
+  disk_limit: bytes('Mi').optional().describe('The limit of ephemeral storage, if it differs from `disk`.'),
   gpus: decimalInteger(0).optional().describe('The number of NVIDIA GPUs.'),
 });
 
 type Keys = KeysOf<typeof computeResourceKeys>;
 
 export function renderComputeResources(keys: Keys, { container, scope }: ContainerDraft): void {
-  const { cpus, cpu_limit, mem, mem_limit = mem, disk, gpus } = keys;
+  const { cpus, cpu_limit, mem, mem_limit = mem, disk, disk_limit = disk, gpus } = keys;
   const both = { 'ephemeral-storage': disk, 'nvidia.com/gpu': gpus ? String(gpus) : undefined };
   const requests = definedIn({ cpu: cpus, memory: mem, ...both });
-  const limits = definedIn({ cpu: cpu_limit, memory: mem_limit ?? undefined, ...both });
+  const limits = definedIn({
+    cpu: cpu_limit,
+    memory: mem_limit ?? undefined,
+    ...both,
+    'ephemeral-storage': disk_limit,
+  });
   if (requests || limits) container.resources = { requests, limits };
   for (const [key, request, limit] of [
     ['cpu_limit', cpus, cpu_limit],
     ['mem_limit', mem, mem_limit],
+    ['disk_limit', disk, disk_limit],
   ] as const) {
     if (request && limit && request !== limit && sizeOf(limit) < sizeOf(request)) {
       scope.error([key], `${limit} is below the request of ${request}`, 'Raise the limit, or lower the request.');
@@ -80,7 +87,7 @@ export function adviseOnComputeResources(keys: Keys, { scope }: ContainerDraft):
     if (written && /^0?\.\d+m$/.test(written))
       scope.warn([key], `${written} is less than a thousandth of a core`, `Did you mean ${written.slice(0, -1)}?`);
   }
-  for (const key of ['mem', 'mem_limit', 'disk'] as const) {
+  for (const key of ['mem', 'mem_limit', 'disk', 'disk_limit'] as const) {
     const mebibytes = sizeOf(keys[key] ?? '0') / 2 ** 20;
     if (!mebibytes || !isBare(key)) continue;
     if (mebibytes < 16)

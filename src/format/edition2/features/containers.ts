@@ -3,6 +3,7 @@
 import type { Kit } from '../../../config/schema/kit.js';
 import * as t from '../../../config/schema/types.js';
 import { recordAt, textAt } from '../../../values.js';
+import { MAIN_CONTAINER } from '../../label-keys.js';
 import type { ContainerDraft, Draft, KeysOf } from '../draft.js';
 import type { KeyScope } from '../key-scope.js';
 import { checkName, slug } from '../types.js';
@@ -10,6 +11,7 @@ import { adviseOnImage, commandKeys, renderCommand } from './command.js';
 import { adviseOnComputeResources, computeResourceKeys, renderComputeResources } from './compute-resources.js';
 import { adviseOnEnv, envKeys, renderEnv } from './env.js';
 import { containerPatchKeys, patchContainer } from './kubernetes-fields.js';
+import { lifecycleKeys, renderLifecycle } from './lifecycle.js';
 import { mountKeys, renderMounts } from './mounts.js';
 import { portKeys, renderPorts } from './ports.js';
 import { probeKeys, renderProbes } from './probes.js';
@@ -26,7 +28,8 @@ export const eachContainerKeys = (kit: Kit) => ({
   ...envKeys(kit),
   ...mountKeys(kit),
   ...secretVolumeKeys(kit),
-  ...securityKeys(),
+  ...securityKeys(kit),
+  ...lifecycleKeys(kit),
   ...containerPatchKeys(),
 });
 
@@ -40,6 +43,10 @@ export const extraContainerKeys = (kit: Kit) => {
     )
     .optional();
   return {
+    container_name: t.string.optional().describe("The main container's name. Default: the instance's."),
+    container_after: t.string
+      .optional()
+      .describe('The sidecar that the main container comes after in the pod. Default: it comes first.'),
     init: byName.describe(
       'Containers, by name, that each run to their end before the main one starts. Each takes the container keys.',
     ),
@@ -68,9 +75,10 @@ export function renderContainers(keys: Keys, draft: Draft, advise: boolean): Con
       scope: within,
       draft,
     };
-    checkName(within, [], name, 'a container');
+    checkName(within, isMain ? ['container_name'] : [], name, 'a container');
     for (const feature of [
       renderCommand,
+      renderLifecycle,
       renderComputeResources,
       renderPorts,
       renderProbes,
@@ -89,7 +97,7 @@ export function renderContainers(keys: Keys, draft: Draft, advise: boolean): Con
   const group = (key: 'init' | 'sidecars'): unknown[] =>
     Array.from(keys[key] ?? [], ([name, own]) => render(name, own, scope.within(key, name)));
 
-  const main = render(slug(config.instance), keys, scope);
+  const main = render(keys.container_name ?? slug(config.instance), keys, scope);
   const [init, sidecars] = [group('init'), group('sidecars')];
   checkNames(keys, [main, ...init, ...sidecars], scope);
   // An ordinary sidecar would keep a CronJob's run from ever ending.
@@ -98,9 +106,23 @@ export function renderContainers(keys: Keys, draft: Draft, advise: boolean): Con
       ? sidecars.splice(0).map((sidecar) => ({ ...recordAt(sidecar), restartPolicy: 'Always' }))
       : [];
   return {
-    containers: [main, ...sidecars],
+    containers: inPodOrder(main, sidecars, keys, draft),
     initContainers: init.length + native.length > 0 ? [...init, ...native] : undefined,
   };
+}
+
+function inPodOrder(main: unknown, sidecars: readonly unknown[], keys: Keys, draft: Draft): unknown[] {
+  const { container_after: earlier } = keys;
+  const place = sidecars.findIndex((sidecar) => textAt(sidecar, 'name') === earlier) + 1;
+  if (place > 0) draft.annotations[MAIN_CONTAINER] = textAt(main, 'name') ?? '';
+  else if (draft.kind === 'CronJob') draft.scope.noEffect(['container_after'], "a CronJob's sidecars start first");
+  else if (earlier !== undefined)
+    draft.scope.error(
+      ['container_after'],
+      `there is no sidecar ${earlier}`,
+      'Name one of sidecars, or remove the key.',
+    );
+  return sidecars.toSpliced(place, 0, main);
 }
 
 function adviseOn(keys: ContainerKeys, parts: ContainerDraft): void {
@@ -116,7 +138,7 @@ function checkNames(keys: Keys, all: readonly unknown[], scope: KeyScope): void 
     scope.error(
       [keys.sidecars?.has(repeated) ? 'sidecars' : 'init', repeated],
       `two containers would be named ${repeated}`,
-      'Rename one. The main container is named after the instance.',
+      'Rename one. The main container is named after the instance, or by container_name.',
     );
   }
 }

@@ -7,10 +7,12 @@ import type { Node } from '../../../config/node.js';
 import { child, textOf } from '../../../config/node.js';
 import { problemAt } from '../../../config/problem.js';
 import type { Kit } from '../../../config/schema/kit.js';
+import type { Pairs } from '../../../config/schema/types.js';
 import * as t from '../../../config/schema/types.js';
 import type { Run } from '../../../config/target.js';
 import { DNS_LABEL, DNS_SUBDOMAIN } from '../../../values.js';
 import type { Labels } from '../../bundle.js';
+import { parseImage } from '../../image.js';
 import { APP_LABEL } from '../../label-keys.js';
 import { labelValue } from '../../names.js';
 import type { Draft, KeysOf, WorkloadKindName } from '../draft.js';
@@ -63,12 +65,21 @@ export const identityKeys = (kit: Kit) => ({
   selector: selector(kit)
     .optional()
     .describe("The workload's selector, for one that exists already. Its pods get these labels."),
-  labels: t.pairs(t.string).optional().describe('Labels for the pods.'),
+  labels: t
+    .pairs(t.string)
+    .optional()
+    .describe(
+      "Labels for the pods. A value may have `{tag}` for the image's tag, or `{version}` for the numbers that it starts with.",
+    ),
   annotations: t.pairs(t.string).optional().describe('Annotations for the pods.'),
   object_labels: t
     .pairs(t.string)
     .optional()
-    .describe('Labels for the workload itself, and for its Services and other objects. Pods do not get them.'),
+    .describe(
+      'Labels for the workload itself, and for its Services and other objects. Pods do not get them. Values are as in `labels`.',
+    ),
+  workload_labels: t.pairs(t.string).optional().describe('Labels for the workload alone. Values are as in `labels`.'),
+  workload_annotations: t.pairs(t.string).optional().describe('Annotations for the workload alone.'),
 });
 
 type Keys = KeysOf<typeof identityKeys>;
@@ -117,7 +128,30 @@ export function selectorOf({ selector: written }: Keys, config: Named): V1LabelS
   return { matchLabels: recordOf(written.matchLabels), matchExpressions: written.matchExpressions };
 }
 
+/** What the placeholders in a label's value stand for. `v1.2.3-alpine` has the version `1.2.3`. */
+export function imagePlaceholders(image: string): { tag: string; version: string } {
+  const { tag, digest } = parseImage(image);
+  const text = tag ?? digest?.replace(/^.*:/, '').slice(0, 12) ?? 'latest';
+  return { tag: text, version: /^v?(\d+(\.\d+)+)(?![^-_])/.exec(text)?.[1] ?? text };
+}
+
+/** The labels follow the image, so whatever changes that keeps them true. */
+export function labelsFor(labels: Pairs<string> | undefined, image: string): Pairs<string> | undefined {
+  if (!labels) return undefined;
+  const filled = (value: string): string => {
+    if (!/\{(tag|version)\}/.test(value)) return value;
+    const { tag, version } = imagePlaceholders(image);
+    const text = value.replaceAll('{tag}', tag).replaceAll('{version}', version);
+    // Any other placeholder is left for the check of the value to find.
+    return /[{}]/.test(text) ? text : labelValue(text);
+  };
+  return new Map(Array.from(labels, ([key, value]) => [key, filled(value)]));
+}
+
 export function renderIdentity(keys: Keys, draft: Draft): void {
+  const [labels, objectLabels, workloadLabels] = [keys.labels, keys.object_labels, keys.workload_labels].map((each) =>
+    labelsFor(each, draft.config.release.image),
+  );
   const {
     scope,
     kind,
@@ -139,10 +173,12 @@ export function renderIdentity(keys: Keys, draft: Draft): void {
     scope.error(['selector'], 'an empty selector would match every pod', 'Give it a label, or remove the key.');
   }
   checkMetadata(scope, ['selector'], keys.selector && new Map(Object.entries(matchLabels)), true);
-  checkMetadata(scope, ['labels'], keys.labels, true);
+  checkMetadata(scope, ['labels'], labels, true);
   checkMetadata(scope, ['annotations'], keys.annotations, false);
-  checkObjectLabels(scope, ['object_labels'], keys.object_labels);
-  for (const [key, value] of keys.labels ?? []) {
+  checkObjectLabels(scope, ['object_labels'], objectLabels);
+  checkObjectLabels(scope, ['workload_labels'], workloadLabels);
+  checkMetadata(scope, ['workload_annotations'], keys.workload_annotations, false);
+  for (const [key, value] of labels ?? []) {
     if (kind === 'CronJob' || (matchLabels[key] ?? value) === value) continue;
     scope.error(
       ['labels', key],
@@ -150,6 +186,8 @@ export function renderIdentity(keys: Keys, draft: Draft): void {
       'Remove it here, or set the selector.',
     );
   }
-  Object.assign(draft.podLabels, matchLabels, recordOf(keys.labels));
+  Object.assign(draft.podLabels, matchLabels, recordOf(labels));
+  Object.assign(draft.workloadLabels, recordOf(workloadLabels));
+  Object.assign(draft.annotations, recordOf(keys.workload_annotations));
   Object.assign(draft.podAnnotations, recordOf(keys.annotations));
 }

@@ -19,6 +19,7 @@ const mountEntry = (kit: Kit) =>
       .union([t.boolean, bytes('Mi')], 'true, or a size such as 1Gi')
       .optional()
       .describe('An empty folder that lasts as long as the pod. Write `true`, or its size limit.'),
+    memory: t.boolean.optional().describe('With `true`, the scratch folder is kept in memory.'),
     file: t.string
       .optional()
       .describe("A file or a folder in the service's folder, byte for byte. A change to it restarts the pods."),
@@ -31,6 +32,10 @@ const mountEntry = (kit: Kit) =>
       .describe(
         "The volume's name. With no source, this mounts a volume that is defined elsewhere, or else a scratch folder.",
       ),
+    items: t
+      .pairs(t.string)
+      .optional()
+      .describe('Only these keys of the Secret or the ConfigMap, each with the name of its file.'),
     sub_path: t.string.optional().describe('Mount only this path of the volume.'),
     read_only: t.boolean.optional().describe('With `true`, the container cannot write there.'),
     mode: fileMode
@@ -89,7 +94,9 @@ function volumeOf(
     );
   }
   if (secret === undefined && config_map === undefined)
-    scope.noEffect(['optional'], 'this is neither a Secret nor a ConfigMap');
+    for (const key of ['optional', 'items']) scope.noEffect([key], 'this is neither a Secret nor a ConfigMap');
+  if (!scratch) scope.noEffect(['memory'], 'this is not a scratch folder');
+  const items = entry.items?.size && { items: Array.from(entry.items, ([key, path]) => ({ key, path })) };
   for (const [key, name] of Object.entries({ secret, config_map, claim })) {
     if (name !== undefined && MENTIONS_SECRET.test(name))
       scope.error(
@@ -100,9 +107,12 @@ function volumeOf(
     else if (name !== undefined) checkName(scope, [key], name, 'an object', DNS_SUBDOMAIN);
   }
   if (secret !== undefined)
-    return { source: { secret: { secretName: secret, defaultMode, optional } }, defaultName: slug(secret) };
+    return { source: { secret: { secretName: secret, defaultMode, optional, ...items } }, defaultName: slug(secret) };
   if (config_map !== undefined)
-    return { source: { configMap: { name: config_map, defaultMode, optional } }, defaultName: slug(config_map) };
+    return {
+      source: { configMap: { name: config_map, defaultMode, optional, ...items } },
+      defaultName: slug(config_map),
+    };
   const defaultName = slug(mountPath) || 'root';
   const file = fileNameIn(entry);
   if (file) {
@@ -119,7 +129,9 @@ function volumeOf(
   if (claim !== undefined) return { source: { persistentVolumeClaim: { claimName: claim } }, defaultName: slug(claim) };
   if (!scratch && entry.name !== undefined) draft.volumes.referenced.set(entry.name, scope);
   return {
-    source: scratch ? { emptyDir: { sizeLimit: scratch === true ? undefined : scratch } } : undefined,
+    source: scratch
+      ? { emptyDir: { sizeLimit: scratch === true ? undefined : scratch, ...(entry.memory && { medium: 'Memory' }) } }
+      : undefined,
     defaultName,
   };
 }

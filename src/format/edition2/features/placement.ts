@@ -1,19 +1,36 @@
+import * as z from 'zod';
 import type { Kit } from '../../../config/schema/kit.js';
 import { placementKeys, spreadConstraints } from '../../../config/schema/placement-keys.js';
-import { byCodePoint } from '../../../values.js';
+import * as t from '../../../config/schema/types.js';
+import { byCodePoint, DNS_SUBDOMAIN, listAt } from '../../../values.js';
 import { APP_LABEL } from '../../label-keys.js';
 import type { NodeSelectors, PlacementStyle } from '../../placement.js';
 import { affinityOf, nodeSelectorEntries, spreadOver } from '../../placement.js';
 import type { Draft, KeysOf } from '../draft.js';
 import type { KeyScope } from '../key-scope.js';
+import { checkName } from '../types.js';
 import { defaultSelector } from './identity.js';
+import { kubernetesFields } from './kubernetes-fields.js';
 
 // This file says which nodes the pods run on.
+
+const domain = t.oneOf('nodes', 'zones');
+
+export const TOPOLOGY_KEYS = { nodes: 'kubernetes.io/hostname', zones: 'topology.kubernetes.io/zone' };
 
 export const nodeKeys = (kit: Kit) => {
   const { pool: _, ...shared } = placementKeys(kit);
   return {
     ...shared,
+    spread: z
+      .union([domain.transform((one) => [one]), t.list(domain)], 'nodes, zones, or a list of both')
+      .optional()
+      .describe('Spread the replicas evenly over `nodes`, `zones` or both, as far as they can still be scheduled.'),
+    tolerations: t
+      .list(t.pairs(t.anything))
+      .optional()
+      .describe("The taints that the pods put up with, in Kubernetes' own spelling."),
+    priority_class: t.string.optional().describe("The pods' PriorityClass."),
     topology_spread_constraints: spreadConstraints(kit)
       .optional()
       .describe("How to spread the instance's pods over zones or nodes."),
@@ -39,7 +56,17 @@ export function renderPlacement(keys: Keys, { pod, selector, scope, config, sele
   };
   checkPlacement(keys, scope);
   const labels = nodeSelectorEntries(keys, style);
-  const constraints = spreadOver(keys.topology_spread_constraints, selector);
+  const written = keys.topology_spread_constraints ?? [];
+  const evenly = [...new Set(keys.spread)]
+    .map((over) => ({ topology_key: TOPOLOGY_KEYS[over], max_skew: 1, when_unsatisfiable: 'ScheduleAnyway' as const }))
+    .filter(({ topology_key }) => !written.some((other) => other.topology_key === topology_key));
+  const constraints = spreadOver([...written, ...evenly], selector);
+  const tolerations = listAt(kubernetesFields(scope, ['tolerations'], 'V1Toleration[]'));
+  if (tolerations.length > 0) Object.assign(pod, { tolerations });
+  if (keys.priority_class !== undefined) {
+    checkName(scope, ['priority_class'], keys.priority_class, 'a PriorityClass', DNS_SUBDOMAIN);
+    pod.priorityClassName = keys.priority_class;
+  }
   if (labels.length > 0) pod.nodeSelector = Object.fromEntries(labels);
   pod.affinity = affinityOf(keys, style);
   if (constraints.length > 0) pod.topologySpreadConstraints = constraints;

@@ -62,6 +62,9 @@ export const replicaKeys = (kit: Kit) => ({
         .optional()
         .describe("The HPA's `behavior.scaleUp`, in Kubernetes' own spelling."),
       decision_policy: bespoke,
+      start: decimalInteger(1)
+        .optional()
+        .describe('The replicas of a new workload, until its HPA acts. Default: `min_instances`.'),
       name: t.string.optional().describe("The HPA's name. Default: the workload's."),
     })
     .optional()
@@ -117,7 +120,7 @@ export function renderScaling(keys: Keys, draft: Draft, template: unknown): Omit
     draft.annotations[STOPPED] = 'true';
     return { replicas: { min: 0, max: 0 }, keepsReplicas: false };
   }
-  draft.spec.replicas = min;
+  draft.spec.replicas = (hasHpa && !override && autoscaling.start) || min;
   const isPaused = hasHpa && facts.isAutoscalingPaused();
   if (spec && !isPaused) {
     const { name = draft.name } = autoscaling;

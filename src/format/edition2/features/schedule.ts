@@ -6,12 +6,18 @@ import type { Draft, KeysOf } from '../draft.js';
 import { textButNoFlag } from '../types.js';
 
 export const scheduleKeys = () => ({
-  schedule: textButNoFlag
-    .optional()
-    .describe('A cron line, such as `"0 3 * * *"`. The instance is then a CronJob whose runs never overlap.'),
+  schedule: textButNoFlag.optional().describe('A cron line, such as `"0 3 * * *"`. The instance is then a CronJob.'),
   time_zone: t.string
     .optional()
     .describe("The schedule's time zone, such as `Europe/Paris`. Default: that of the cluster's controller manager."),
+  overlap: t
+    .oneOf('Forbid', 'Allow', 'Replace')
+    .optional()
+    .describe('What becomes of a run that is due while the last goes on. Default: `Forbid`, which skips it.'),
+  restart_policy: t
+    .oneOf('Never', 'OnFailure')
+    .optional()
+    .describe('With `OnFailure`, a run that fails is tried again in the same pod. Default: `Never`, for a new pod.'),
 });
 
 const NO_WORDS: string[] = [];
@@ -24,12 +30,17 @@ const FIELDS = [
 ];
 
 export function renderSchedule(
-  { schedule, time_zone: timeZone }: KeysOf<typeof scheduleKeys>,
+  {
+    schedule,
+    time_zone: timeZone,
+    overlap = 'Forbid',
+    restart_policy: restartPolicy = 'Never',
+  }: KeysOf<typeof scheduleKeys>,
   { scope, spec, pod, config, kind }: Draft,
 ): void {
   if (schedule === undefined) {
     if (kind === 'CronJob') scope.error(['kind'], 'a CronJob needs a schedule', 'Add one.');
-    scope.noEffect(['time_zone'], 'there is no schedule');
+    for (const key of ['time_zone', 'overlap', 'restart_policy']) scope.noEffect([key], 'there is no schedule');
     return;
   }
   const mistake = mistakeIn(schedule);
@@ -40,10 +51,10 @@ export function renderSchedule(
   Object.assign(spec, {
     schedule,
     timeZone,
-    concurrencyPolicy: 'Forbid',
+    concurrencyPolicy: overlap,
     suspend: config.release.desiredState !== 'start' || undefined,
   });
-  pod.restartPolicy = 'Never';
+  pod.restartPolicy = restartPolicy;
 }
 
 function mistakeIn(schedule: string): string | undefined {

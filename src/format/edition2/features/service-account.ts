@@ -4,11 +4,11 @@ import * as z from 'zod';
 import type { Kit } from '../../../config/schema/kit.js';
 import * as t from '../../../config/schema/types.js';
 import { edition2Sha } from '../../../hash/edition2-sha.js';
-import { DNS_SUBDOMAIN } from '../../../values.js';
-import { ANNOTATION } from '../../label-keys.js';
+import { DNS_SUBDOMAIN, unlessEmpty } from '../../../values.js';
+import { ANNOTATION, MOUNTS_TOKEN } from '../../label-keys.js';
 import type { Draft, KeysOf } from '../draft.js';
 import { recordOf, withIdentity } from '../draft.js';
-import { checkMetadata, checkName, textButNoFlag } from '../types.js';
+import { checkMetadata, checkName, checkObjectLabels, textButNoFlag } from '../types.js';
 
 export const serviceAccountKeys = (kit: Kit) => ({
   service_account: z
@@ -19,6 +19,9 @@ export const serviceAccountKeys = (kit: Kit) => ({
         kit.struct({
           name: t.string.optional().describe("Its name. Default: the workload's."),
           annotations: t.pairs(t.string).optional().describe("Its annotations, such as a cloud's workload identity."),
+          labels: t.pairs(t.string).optional().describe('Its labels.'),
+          object_labels: t.boolean.optional().describe("With `true`, it gets the instance's `object_labels` too."),
+          mount_token: t.boolean.optional().describe('Whether pods that run as it get its token, unless they say.'),
         }),
       ],
       'a name, true, or a mapping with name and annotations',
@@ -28,6 +31,7 @@ export const serviceAccountKeys = (kit: Kit) => ({
       'A ServiceAccount that aldente makes, and that the pods run as. With `true` it is named like the workload. Instances may share one, so it is never deleted.',
     ),
   service_account_name: textButNoFlag.optional().describe('An existing ServiceAccount that the pods run as.'),
+  mount_token: t.boolean.optional().describe("With `false`, the pods get no token for Kubernetes' API."),
   iam_role: textButNoFlag
     .refine((role) => role !== '', 'the ARN of a role')
     .optional()
@@ -38,6 +42,7 @@ export function renderServiceAccount(keys: KeysOf<typeof serviceAccountKeys>, dr
   const { service_account: written, service_account_name: existing, iam_role: role } = keys;
   const { scope, pod, namespace, config } = draft;
   if (existing !== undefined) pod.serviceAccountName = existing;
+  if (keys.mount_token !== undefined) pod.automountServiceAccountToken = keys.mount_token;
   if (!written && written !== '' && role === undefined) return;
   if (existing !== undefined) {
     scope.error(
@@ -46,14 +51,23 @@ export function renderServiceAccount(keys: KeysOf<typeof serviceAccountKeys>, dr
       `Write "service_account: ${existing}".`,
     );
   }
-  const { name = draft.name, annotations: own } =
-    typeof written === 'object'
-      ? written
-      : { name: typeof written === 'string' ? written : undefined, annotations: undefined };
+  const own = typeof written === 'object' ? written : { name: typeof written === 'string' ? written : undefined };
+  const { name = draft.name, mount_token: mountsToken } = own;
   checkName(scope, ['service_account'], name, 'a ServiceAccount', DNS_SUBDOMAIN);
-  checkMetadata(scope, ['service_account', 'annotations'], own, false);
-  const annotations = role === undefined ? recordOf(own) : { ...recordOf(own), [ANNOTATION.roleArn]: role };
-  const account = { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name, namespace, annotations } };
+  checkMetadata(scope, ['service_account', 'annotations'], own.annotations, false);
+  checkObjectLabels(scope, ['service_account', 'labels'], own.labels);
+  const labels = unlessEmpty({ ...(own.object_labels && draft.objectLabels), ...recordOf(own.labels) });
+  const annotations = unlessEmpty({
+    ...recordOf(own.annotations),
+    ...(role !== undefined && { [ANNOTATION.roleArn]: role }),
+    ...(mountsToken !== undefined && { [MOUNTS_TOKEN]: String(mountsToken) }),
+  });
+  const account = {
+    apiVersion: 'v1',
+    kind: 'ServiceAccount',
+    metadata: { name, namespace, annotations, ...(labels && { labels }) },
+    ...(mountsToken !== undefined && { automountServiceAccountToken: mountsToken }),
+  };
   draft.serviceAccount = withIdentity(account, config, edition2Sha(account));
   pod.serviceAccountName = name;
 }

@@ -3,7 +3,8 @@
 import type { Kit } from '../../../config/schema/kit.js';
 import * as t from '../../../config/schema/types.js';
 import type { ContainerDraft, KeysOf } from '../draft.js';
-import { slug } from '../types.js';
+import { recordOf } from '../draft.js';
+import { checkMetadata, slug } from '../types.js';
 import { bytes } from './compute-resources.js';
 import { mount } from './mounts.js';
 
@@ -21,6 +22,8 @@ export const claimKeys = (kit: Kit) => ({
           .optional()
           .describe("The claim template's name. Default: made from the path. The pods' claims are named after it."),
         sub_path: t.string.optional().describe('Mount only this path of the volume.'),
+        labels: t.pairs(t.string).optional().describe("The claims' labels."),
+        annotations: t.pairs(t.string).optional().describe("The claims' annotations."),
         access_mode: t
           .oneOf('ReadWriteOnce', 'ReadWriteOncePod', 'ReadWriteMany', 'ReadOnlyMany')
           .optional()
@@ -29,6 +32,9 @@ export const claimKeys = (kit: Kit) => ({
     )
     .optional()
     .describe('A volume claim for each pod. With any, the workload is a StatefulSet. Claims are never deleted.'),
+  governing_service: t.string
+    .optional()
+    .describe("The Service that names a StatefulSet's pods. Default: its headless one, or else the workload's name."),
   pod_management_policy: t
     .oneOf('OrderedReady', 'Parallel')
     .optional()
@@ -50,7 +56,8 @@ export function renderClaims(keys: KeysOf<typeof claimKeys>, main: ContainerDraf
   const { draft, scope } = main;
   const { persistent_volumes: volumes = [], pod_management_policy: podManagementPolicy } = keys;
   if (draft.kind !== 'StatefulSet') {
-    scope.noEffect(['pod_management_policy'], 'this is not a StatefulSet');
+    for (const key of ['pod_management_policy', 'governing_service'])
+      scope.noEffect([key], 'this is not a StatefulSet');
     if (volumes.length > 0)
       scope.error(
         ['persistent_volumes'],
@@ -73,7 +80,10 @@ export function renderClaims(keys: KeysOf<typeof claimKeys>, main: ContainerDraf
       storageClassName: volume.storage_class_name,
       resources: { requests: { storage: volume.size } },
     };
-    return { metadata: { name }, spec };
+    checkMetadata(scope, ['persistent_volumes', index, 'labels'], volume.labels, true);
+    checkMetadata(scope, ['persistent_volumes', index, 'annotations'], volume.annotations, false);
+    const [labels, annotations] = [volume.labels, volume.annotations].map(recordOf);
+    return { metadata: { name, ...(labels && { labels }), ...(annotations && { annotations }) }, spec };
   });
   for (const [index, { metadata }] of claims.entries()) {
     if (claims.findIndex((other) => other.metadata.name === metadata.name) === index) continue;
