@@ -5,6 +5,8 @@ import type { Note } from './objects.js';
 import { isKind, noteOn } from './objects.js';
 import { HOOKS } from './tree/layout.js';
 import type { ImportedService } from './tree/service.js';
+import { absentFrom } from './tree/service.js';
+import { instanceFileOf } from './tree/sharing.js';
 
 // This file says what someone should know before adopting the objects of an import.
 
@@ -30,7 +32,13 @@ export function adviceOn(given: readonly KubeObject[], plans: readonly ImportedS
         )
       : [];
   });
-  return [...hooks, ...controlled, ...manifests.flatMap(adviseOnManifest)];
+  const absent = plans.flatMap((plan) =>
+    absentFrom(plan).map((name) => ({
+      object: `${plan.context.service}.${name}`,
+      text: `It is not in the input, so ${instanceFileOf(plan.context.run.cluster)} leaves it out. Import it, or remove that line, if it should run there.`,
+    })),
+  );
+  return [...absent, ...hooks, ...controlled, ...manifests.flatMap(adviseOnManifest)];
 }
 
 const CONTROLLERS = [

@@ -9,12 +9,14 @@ import type { Note, Source } from './objects.js';
 import { describeObject, noteOn } from './objects.js';
 import type { DestinationOptions } from './tree/destination.js';
 import { existingRun, openDestination } from './tree/destination.js';
+import { withMigration } from './tree/hooks.js';
 import { layOut } from './tree/layout.js';
 import { groupIntoServices } from './tree/names.js';
 import { checkRoom, withoutProvided } from './tree/room.js';
 import { planServices } from './tree/service.js';
+import { findShared } from './tree/sharing.js';
 import { verify } from './tree/verify.js';
-import { fileInTheWay } from './tree/write.js';
+import { fileInTheWay, newFiles } from './tree/write.js';
 
 // This file turns Kubernetes objects into a tree of edition 2, or into more services of one.
 
@@ -29,6 +31,8 @@ export interface Imported {
   readonly cluster: string;
   /** This has the text of each file, by its path in the tree. */
   readonly files: ReadonlyMap<string, string>;
+  /** The files whose content has moved, since another cluster now shares it or must not. */
+  readonly removed: readonly string[];
   readonly instances: readonly { readonly id: string; readonly objects: readonly string[] }[];
   readonly manifests: readonly string[];
   /** This has the `namespace/name` of each Secret that stays where it is. */
@@ -50,7 +54,12 @@ export function planImport(given: readonly Source[], options: ImportOptions, pro
   const selected = select(sources.map(({ object }) => object));
   const existing = existingRun(options);
   const tree = existing?.tree ?? options.tree ?? treeNameFor(selected.wanted);
-  const destination = openDestination(options, existing, tree);
+  const groupsOf = (objects: KubeObject[]): Map<string, KubeObject[]> =>
+    options.service === undefined ? groupIntoServices(objects, tree) : new Map([[options.service, objects]]);
+  const opened = openDestination(options, existing, tree);
+  const { sharings, renames } = findShared(groupsOf([...selected.wanted]), opened);
+  // The input says all that this cluster has of a shared service.
+  const destination = { ...opened, services: opened.services.filter(({ name }) => !sharings.has(name)) };
   const kept = withoutProvided(selected.wanted, destination);
   if (kept.length === 0) throw nothingToImport(sources, selected.leftOut);
   const [keptSet, hooks] = [new Set(kept), new Set(selected.hooks)];
@@ -63,24 +72,26 @@ export function planImport(given: readonly Source[], options: ImportOptions, pro
 
   const warnings = guessedNamespaces(given, sources, options);
   const all = [...kept, ...selected.hooks];
-  const groups = options.service === undefined ? groupIntoServices(all, tree) : new Map([[options.service, all]]);
-  const plans = planServices(groups, hooks, destination, warnings);
-  const files = layOut(plans, destination);
-  const inTheWay = fileInTheWay(options.dir, files);
+  const groups = new Map(Array.from(groupsOf(all), ([name, objects]) => [renames.get(name) ?? name, objects]));
+  const plans = planServices(groups, hooks, destination, sharings, warnings).map((plan) =>
+    withMigration(plan, warnings),
+  );
+  const changes = layOut(plans, destination);
+  const inTheWay = fileInTheWay(options.dir, newFiles(changes));
   if (inTheWay !== undefined)
     throw ConfigError.at(
       inTheWay,
       'this is there already, and is never overwritten',
       'Name another service with --service.',
     );
-  verify(files, plans, destination);
+  verify(changes, plans, destination);
   return {
     cluster: destination.run.cluster,
-    files,
+    ...changes,
     instances: plans.flatMap(({ instances, context }) =>
-      instances.map(({ name, workload, members }) => ({
+      instances.map(({ name, workload, members, hook }) => ({
         id: `${context.service}.${name}`,
-        objects: [workload, ...members].map(describeObject),
+        objects: [workload, ...members, ...(hook ? [hook] : [])].map(describeObject),
       })),
     ),
     manifests: plans.flatMap(({ manifests }) => manifests.map(describeObject)),

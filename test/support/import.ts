@@ -6,7 +6,7 @@ import { expect } from 'vitest';
 import type { ImportOptions } from '../../src/import/import.js';
 import { planImport } from '../../src/import/import.js';
 import { parseSources } from '../../src/import/input/files.js';
-import { writeNewFiles } from '../../src/import/tree/write.js';
+import { changeFiles } from '../../src/import/tree/write.js';
 import { render } from '../../src/index.js';
 import type { Problem } from '../../src/results.js';
 import type { Json } from './api.js';
@@ -63,7 +63,7 @@ export function importInto(tree: TestTree, input: string | readonly object[], op
   const sources = parseSources('in.yaml', typeof input === 'string' ? input : stream(input), problems);
   const where = { dir: tree.soaDir, cluster: 'test', tree: 'acme', namespace: 'shop' };
   const imported = planImport(sources, { ...where, service: undefined, context: undefined, ...options }, problems);
-  writeNewFiles(tree.soaDir, imported.files);
+  changeFiles(tree.soaDir, imported);
   return {
     ...imported,
     problems,

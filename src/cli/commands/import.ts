@@ -12,10 +12,10 @@ import type { Note, Source } from '../../import/objects.js';
 import type { ImportedWithSecrets } from '../../import/secrets.js';
 import { planImportWithSecrets } from '../../import/secrets.js';
 import { existingRun } from '../../import/tree/destination.js';
-import { writeNewFiles } from '../../import/tree/write.js';
+import { changeFiles } from '../../import/tree/write.js';
 import { withClient } from '../../kube/session.js';
 import type { Problem } from '../../results.js';
-import { count, DNS_LABEL } from '../../values.js';
+import { count, DNS_LABEL, quoted } from '../../values.js';
 import { shortKind } from '../../wrappers/kinds.js';
 import type { Handler, Invocation } from '../define.js';
 import { log } from '../log.js';
@@ -61,13 +61,14 @@ export const importObjects: Handler = async (invocation) => {
     log.error({}, 'Nothing was written.');
     return 1;
   }
-  writeNewFiles(options.dir, planned.files);
+  changeFiles(options.dir, planned);
   logProblems(problems);
+  const removed = planned.removed.filter((name) => !planned.files.has(name)).map((name) => join(options.dir, name));
   const {
     files,
     extended = new Map<string, string>(),
     ...imported
-  } = { ...planned, warnings: [...unread, ...planned.warnings] };
+  } = { ...planned, removed, warnings: [...unread, ...planned.warnings] };
   replaceFiles(new Map(Array.from(extended, ([name, content]) => [join(options.dir, name), content])));
   const written = Array.from([...files.keys(), ...extended.keys()], (name) => join(options.dir, name));
   print(
@@ -96,7 +97,7 @@ function summary(imported: Omit<Imported, 'files'>, written: readonly string[], 
   const kinds = (objects: readonly string[]): string =>
     objects.map((object) => shortKind(object.replace(/ .*/, ''))).join(', ');
   const notes = (all: readonly Note[]): string[] => all.map(({ object, text }) => `${object}: ${text}`);
-  const flags = `-c ${cluster}${dir === 'services' ? '' : ` -d ${dir}`}`;
+  const flags = `-c ${cluster}${dir === 'services' ? '' : ` -d ${quoted(dir)}`}`;
   return [
     ...section(
       'Instances:',
@@ -108,6 +109,7 @@ function summary(imported: Omit<Imported, 'files'>, written: readonly string[], 
       'These Secrets stay where they are. The tree refers to them by name, and has none of their values:',
       secrets,
     ),
+    ...section('Moved, so that each cluster gets what was imported for it:', imported.removed),
     ...section('Left out:', notes(leftOut)),
     ...section('Warnings:', notes(warnings)),
     `Wrote ${count(written.length, 'file')} in ${dir}. They render the objects that were given.`,

@@ -4,7 +4,7 @@ import { slug } from '../../format/edition2/types.js';
 import type { Fields } from '../../values.js';
 import { at, listAt, recordAt, unlessEmpty } from '../../values.js';
 import { defined, joined, nested } from '../objects.js';
-import { proposeCommand } from './keys/command.js';
+import { proposeCommand, proposeLifecycle } from './keys/command.js';
 import { proposeComputeResources } from './keys/compute-resources.js';
 import { proposeEnv } from './keys/env.js';
 import { proposeMounts } from './keys/mounts.js';
@@ -21,10 +21,12 @@ export interface Slot {
   readonly container: Fields;
 }
 
-/** The first container is the main one, since the order is a part of the pod template. */
-export function slotsOf(workload: KubeObject): Slot[] {
+/** The main container comes first. */
+export function slotsOf(workload: KubeObject, mainName: string | undefined): Slot[] {
   const pod = at(templateIn(workload), 'spec');
-  const [main, ...others] = listAt(pod, 'containers');
+  const all = listAt(pod, 'containers');
+  const main = all.find((container) => at(container, 'name') === mainName) ?? all[0];
+  const others = all.filter((container) => container !== main);
   const under = (key: string, containers: readonly unknown[]): Slot[] =>
     containers.map((container) => ({ path: [key, String(at(container, 'name'))], container: recordAt(container) }));
   return [
@@ -36,15 +38,25 @@ export function slotsOf(workload: KubeObject): Slot[] {
 }
 
 /** This gives each container with its name and its image, and nothing else. */
-export function bareContainers(slots: readonly Slot[], instance: string): Fields {
+export function bareContainers(workload: KubeObject, slots: readonly Slot[], instance: string): Fields {
+  const inPod = listAt(templateIn(workload), 'spec', 'containers');
+  const earlier = inPod[inPod.indexOf(slots[0]?.container) - 1];
   const mainImage = slots[0]?.container.image;
   const each = slots.map(({ path, container: { name, image, restartPolicy } }) => {
     const isMain = path.length === 0;
     // Only a native sidecar may have probes, so its `restartPolicy` must come before them.
-    const container = defined({ name: isMain && name !== slug(instance) ? name : undefined, restartPolicy });
+    const container = defined({ restartPolicy });
+    const naming = isMain && {
+      container_name: name === slug(instance) ? undefined : name,
+      container_after: at(earlier, 'name'),
+    };
     return nested(
       path,
-      defined({ image: isMain || image !== mainImage ? image : undefined, container: unlessEmpty(container) }),
+      defined({
+        image: isMain || image !== mainImage ? image : undefined,
+        ...naming,
+        container: unlessEmpty(container),
+      }),
     );
   });
   return each.reduce(joined, {});
@@ -60,7 +72,8 @@ export function proposeContainerKeys({ path, container }: Slot, pod: unknown, cl
     ...proposeProbes(container),
     ...proposeEnv(container),
     ...proposeMounts(container, pod, isMain ? claimed : []),
-    ...proposeSecurity(container, at(isMain ? pod : container, 'securityContext')),
+    ...proposeSecurity(container, isMain ? pod : undefined),
+    ...proposeLifecycle(container),
   ];
   return proposals.map((ways) => ways.map((keys) => nested(path, keys)));
 }

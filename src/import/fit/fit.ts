@@ -9,13 +9,15 @@ import { longVolumes } from './keys/mounts.js';
 import { proposePlacement } from './keys/placement.js';
 import type { Proposal } from './keys/proposal.js';
 import { proposeClaims } from './keys/storage.js';
-import { identityOfWorkload, proposeWorkloadKeys } from './keys/workload.js';
-import { firstDifference, meaningOf } from './meaning.js';
+import { identityOfWorkload, proposeLastKeys, proposeWorkloadKeys } from './keys/workload.js';
+import { mainContainerName } from './main-container.js';
+import { firstDifference, isSame, meaningOf } from './meaning.js';
 import { withMembers } from './members/members.js';
 import type { Related } from './members/related.js';
 import { remainderOf } from './remainder.js';
 import type { Instance, InstanceContext } from './trial.js';
 import { inheritedIn, isExact, namespaceIn, tryInstance } from './trial.js';
+import { followingVersion } from './version-label.js';
 
 // This file finds the keys of one instance. Short keys are only proposed: each is rendered, and kept if it says nothing that
 // the workload doesn't. Whatever they leave unsaid goes into `container`, `pod` and `workload`.
@@ -28,11 +30,12 @@ export function fitInstance(
   context: InstanceContext,
 ): Instance | { readonly reason: string } {
   const workload = meaningOf(given);
-  const bare = bareInstance(name, workload, context);
+  const bare = bareInstance(name, workload, mainContainerName(workload, related.services), context);
   const steps = [withShortKeys, withContainerRemainders, withPodRemainder];
   const pods = steps.reduce((instance, step) => step(instance, context), bare);
-  const instance = withWorkloadRemainder(withMembers(pods, related, context), context);
-  if (isExact(instance, context)) return instance;
+  const whole = withMembers(pods, related, context);
+  const instance = withWorkloadRemainder(acceptEach(whole, proposeLastKeys(workload, whole.keys), context), context);
+  if (isExact(instance, context)) return related.isSelectedByVersion ? instance : followingVersion(instance, context);
   const { workload: rendered, errors } = tryInstance(instance, context);
   return {
     reason: errors[0]?.message ?? `no key can say its ${firstDifference(rendered, instance.workload)?.join('.')}`,
@@ -43,23 +46,28 @@ function adding(instance: Instance, keys: Fields): Instance {
   return { ...instance, keys: joined(instance.keys, keys) };
 }
 
-function bareInstance(name: string, workload: KubeObject, context: InstanceContext): Instance {
+function bareInstance(
+  name: string,
+  workload: KubeObject,
+  main: string | undefined,
+  context: InstanceContext,
+): Instance {
   const { namespace } = workload.metadata;
   const volumes = unlessEmpty(longVolumes(at(templateIn(workload), 'spec')));
   const keys = defined({
     ...identityOfWorkload(workload, { service: context.service, instance: name }),
-    ...bareContainers(slotsOf(workload), name),
+    ...bareContainers(workload, slotsOf(workload, main), name),
     // An inherited namespace, which may have placeholders, is kept if it is the right one.
     namespace: namespace === namespaceIn(context) ? at(plainDataOf(inheritedIn(context)), 'namespace') : namespace,
     pod: volumes && { volumes },
   });
-  return { name, keys, workload, members: [] };
+  return { name, keys, workload, main, members: [] };
 }
 
 function withShortKeys(bare: Instance, context: InstanceContext): Instance {
   const { workload, name } = bare;
   const pod = at(templateIn(workload), 'spec');
-  const slots = slotsOf(workload);
+  const slots = slotsOf(workload, bare.main);
   const stored = withClaims(bare, slots[0]?.container, context);
   const claimed = listAt(stored.keys, 'persistent_volumes').map((claim) => at(claim, 'container_path'));
   const proposals = [
@@ -79,18 +87,20 @@ function withClaims(bare: Instance, main: unknown, context: InstanceContext): In
   return { ...short, keys: without(short.keys, 'kind') };
 }
 
-/** This takes the first way of each proposal that adds no error, nothing to take back, and nothing more to say. */
+/** This takes the first way of each proposal that adds no error, nothing to take back, and leaves less to say. */
 function acceptEach(start: Instance, proposals: readonly Proposal[], context: InstanceContext): Instance {
-  const measure = (instance: Instance): { instance: Instance; faults: number[] } => {
+  const measure = (instance: Instance): { instance: Instance; workload: unknown; faults: number[] } => {
     const { workload, errors } = tryInstance(instance, context);
     const { patch, undone } = remainderOf(workload, instance.workload);
-    return { instance, faults: [workload ? errors.length : Infinity, undone, countValues(patch)] };
+    return { instance, workload, faults: [workload ? errors.length : Infinity, undone, countValues(patch)] };
   };
   let best = measure(start);
   for (const ways of proposals) {
     for (const keys of ways) {
       const tried = measure(adding(best.instance, keys));
       if (tried.faults.some((amount, index) => amount > (best.faults[index] ?? 0))) continue;
+      const isIdle = tried.faults.every((amount, index) => amount === best.faults[index]);
+      if (isIdle && isSame(tried.workload, best.workload)) continue;
       best = tried;
       break;
     }
@@ -101,7 +111,7 @@ function acceptEach(start: Instance, proposals: readonly Proposal[], context: In
 function withContainerRemainders(instance: Instance, context: InstanceContext): Instance {
   const pod = at(templateIn(tryInstance(instance, context).workload), 'spec');
   const rendered = [...listAt(pod, 'containers'), ...listAt(pod, 'initContainers')];
-  return slotsOf(instance.workload).reduce((soFar, { path, container }) => {
+  return slotsOf(instance.workload, instance.main).reduce((soFar, { path, container }) => {
     const { patch } = remainderOf(
       rendered.find((other) => at(other, 'name') === container.name),
       container,

@@ -2,16 +2,18 @@ import { isDeepStrictEqual } from 'node:util';
 import type { KubeObject } from '../../format/bundle.js';
 import { templateIn } from '../../format/bundle.js';
 import type { Fields } from '../../values.js';
-import { at, isRecord, listAt, recordAt, unlessEmpty } from '../../values.js';
+import { at, isRecord, recordAt, unlessEmpty } from '../../values.js';
 import { defined } from '../objects.js';
+import { slotsOf } from './containers.js';
+import { DIVISIBLE, groupOf } from './settings.js';
 
 // An instance inherits from `defaults` and `service.yaml`. Its own keys must say what differs from those, and no more.
 
 /** This gives what to write under the instance's name so that it has exactly `keys`, and renders `workload`. */
-export function keysOver(inherited: Fields, keys: Fields, workload: KubeObject): Fields {
+export function keysOver(inherited: Fields, keys: Fields, workload: KubeObject, main: string | undefined): Fields {
   const template = templateIn(workload);
   const wanted = {
-    container: listAt(template, 'spec', 'containers')[0],
+    container: slotsOf(workload, main)[0]?.container,
     pod: { ...recordAt(template, 'spec'), ...recordAt(template) },
     workload: { ...recordAt(workload, 'spec'), ...workload },
   };
@@ -25,11 +27,17 @@ export function keysOver(inherited: Fields, keys: Fields, workload: KubeObject):
   return changes(inherited, { ...keys, ...Object.fromEntries(kubernetesFields), ...memoryLimit });
 }
 
-function changes(inherited: Fields, keys: Fields): Fields {
+/** A setting that differs is written whole. With `isWhole`, these are the parts of such a setting. */
+function changes(inherited: Fields, keys: Fields, path: readonly string[] = [], isWhole = false): Fields {
+  const differs = (key: string): boolean => !isDeepStrictEqual(at(inherited, key), at(keys, key));
   const written = Object.entries(keys).map(([key, value]) => {
-    const under = at(inherited, key);
-    if (isRecord(under) && isRecord(value)) return [key, unlessEmpty(changes(under, value))];
-    return [key, isDeepStrictEqual(under, value) ? undefined : value];
+    if (!isWhole && !(path.length === 0 ? groupOf(key) : [key]).some(differs)) return [key, undefined];
+    const [under, inner] = [at(inherited, key), [...path, key]];
+    if (!isRecord(under) || !isRecord(value)) return [key, value];
+    // A container has the settings of an instance.
+    const isContainer = /^(init|sidecars)$/.test(path.join('.'));
+    const isDivisible = isContainer || DIVISIBLE.test(inner.join('.')) || /^(init|sidecars)$/.test(inner.join('.'));
+    return [key, unlessEmpty(changes(under, value, isContainer ? [] : inner, isWhole || !isDivisible))];
   });
   const removed = Object.keys(inherited).filter((key) => !Object.hasOwn(keys, key) && inherited[key] !== null);
   return defined(Object.fromEntries([...written, ...removed.map((key) => [key, null])]));

@@ -5,7 +5,7 @@ import { child, plainDataOf, textOf } from '../../config/node.js';
 import type { SourceFile } from '../../config/problem.js';
 import { isError } from '../../config/problem.js';
 import type { Run } from '../../config/target.js';
-import type { KubeObject } from '../../format/bundle.js';
+import type { Bundle, KubeObject } from '../../format/bundle.js';
 import { objectsOf } from '../../format/bundle.js';
 import { namespaceFor } from '../../format/edition2/features/identity.js';
 import { KeyScope } from '../../format/edition2/key-scope.js';
@@ -37,6 +37,12 @@ export interface Instance {
   /** These are all of its keys, as if it inherited none. */
   readonly keys: Fields;
   readonly workload: KubeObject;
+  /** The name of the main container. Default: the first. */
+  readonly main?: string | undefined;
+  /** The Job that has become its `before_deploy`. */
+  readonly hook?: KubeObject | undefined;
+  /** What `kubernetes.yaml` says of it, if its keys go into a cluster's file over that. */
+  readonly base?: MappingNode | undefined;
   readonly members: readonly KubeObject[];
 }
 
@@ -59,13 +65,17 @@ function scalarOf(value: unknown): ScalarNode {
   return { kind: 'scalar', value: isScalar ? value : null, source: String(value), file: PROPOSED, offset: 0 };
 }
 
+export function overBase(context: InstanceContext, base: MappingNode | undefined): InstanceContext {
+  return base ? { ...context, layers: [...context.layers, base] } : context;
+}
+
 export function inheritedIn({ layers }: InstanceContext): MappingNode {
   return mergeLayers([...layers, mappingOf({})]);
 }
 
 /** This gives the keys that are written under the instance's name. */
-export function bodyOf({ keys, workload }: Instance, context: InstanceContext): Fields {
-  return keysOver(recordAt(plainDataOf(inheritedIn(context))), keys, workload);
+export function bodyOf({ keys, workload, main }: Instance, context: InstanceContext): Fields {
+  return keysOver(recordAt(plainDataOf(inheritedIn(context))), keys, workload, main);
 }
 
 export function configOf(name: string, body: Fields, context: InstanceContext): Edition2Config {
@@ -93,8 +103,18 @@ export function tryInstance(instance: Instance, context: InstanceContext, body =
   // Only a CronJob's keys depend on the other instances, and a look at each in every trial would take quadratic time.
   const siblings = instance.workload.kind === 'CronJob' ? context.siblings : [];
   const rendering = renderEdition2(configOf(instance.name, body, { ...context, siblings }), EMPTY_CLUSTER, problems);
-  const [workload, ...members] = rendering ? objectsOf(rendering.bundle).map(meaningOf) : [];
-  return { workload, members, errors: problems.filter(isError) };
+  const [workload, ...members] = rendering ? lastingObjectsOf(rendering.bundle).map(meaningOf) : [];
+  return { workload, members, errors: problems.filter(isError).filter(isAboutInstance) };
+}
+
+/** Which ConfigMaps stay manifests is known only once every instance has its keys. */
+function isAboutInstance({ key }: Problem): boolean {
+  return !key?.startsWith('restart_with');
+}
+
+/** Leaves out the Jobs that come and go with a deploy. */
+export function lastingObjectsOf(bundle: Bundle): KubeObject[] {
+  return objectsOf({ ...bundle, beforeDeploy: undefined, afterDeploy: undefined });
 }
 
 /** This says whether these are the wanted objects, and no others. */

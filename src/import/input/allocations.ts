@@ -32,6 +32,15 @@ export function withoutAllocations(object: KubeObject): Fields {
   return replaced(cleaned, ['spec', 'ports'], ports);
 }
 
+/** Whether whoever wrote the claim named its volume. One that it was bound to later exists in this cluster only. */
+function asksForVolume(claim: KubeObject): boolean {
+  const isProvisioned = /^pvc-[\da-f-]{36}$/.test(textAt(claim, 'spec', 'volumeName') ?? '');
+  if (isProvisioned || at(claim, 'metadata', 'annotations', 'pv.kubernetes.io/bound-by-controller')) return false;
+  const setters = listAt(claim, 'metadata', 'managedFields').map((entry) => recordAt(entry, 'fieldsV1', 'f:spec'));
+  if (setters.length > 0) return setters.some((set) => 'f:volumeName' in set && 'f:accessModes' in set);
+  return at(claim, 'spec', 'volumeName') !== `pvc-${at(claim, 'metadata', 'uid')}`;
+}
+
 function alwaysDropped(object: KubeObject): string[][] {
   const template = [...templatePath(object.kind), 'metadata'];
   switch (groupKind(object)) {
@@ -40,10 +49,7 @@ function alwaysDropped(object: KubeObject): string[][] {
     case 'ServiceAccount':
       return [['secrets']];
     case 'PersistentVolumeClaim':
-      // The volume that the cluster provisioned is named after the claim's uid.
-      return at(object, 'spec', 'volumeName') === `pvc-${at(object, 'metadata', 'uid')}`
-        ? [['spec', 'volumeName']]
-        : [];
+      return asksForVolume(object) ? [] : [['spec', 'volumeName']];
     case 'Job.batch':
       return [['spec', 'selector'], ...JOB_LABELS.map((label) => [...template, 'labels', label])];
     case 'Deployment.apps':

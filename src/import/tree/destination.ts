@@ -16,7 +16,8 @@ import { renderService } from '../../format/render.js';
 import { assertClusterName } from '../../offline/clusters.js';
 import type { Fields } from '../../values.js';
 import { defined } from '../objects.js';
-import { writeNewFiles } from './write.js';
+import type { FileChanges } from './write.js';
+import { changeFiles } from './write.js';
 import { configText } from './yaml.js';
 
 export interface DestinationOptions {
@@ -60,12 +61,8 @@ export function openDestination(options: DestinationOptions, existing: Run | und
   const { cluster = 'prod', context } = options;
   assertClusterName(cluster);
   const settings = { edition: 2, tree, clusters: { [cluster]: defined({ context }) } };
-  const run = withStagedTree(
-    new Map([[SETTINGS_FILE, configText(settings, 1)]]),
-    undefined,
-    cluster,
-    (_, staged) => staged,
-  );
+  const files = new Map([[SETTINGS_FILE, configText(settings, 1)]]);
+  const run = withStagedTree({ files, removed: [] }, undefined, [], (staged) => runIn(staged, cluster));
   return { run, settings, root, services: [] };
 }
 
@@ -73,34 +70,34 @@ function openIfThere(dir: string): Folder | undefined {
   return existsSync(dir) ? Folder.open(dir, 'as-typed') : undefined;
 }
 
-export function renderTreeServices(root: Folder, run: Run): RenderedService[] {
-  return serviceNames(root).flatMap((name) => {
-    const service = readService(root, name, run);
+function renderTreeServices(root: Folder, run: Run, names = serviceNames(root)): RenderedService[] {
+  return names.flatMap((name) => {
+    const service = root.has(name) ? readService(root, name, run) : undefined;
     return service ? renderService(service, EMPTY_CLUSTER) : [];
   });
 }
 
-/**
- * This reads the tree as it will be once `files` are in it, from a temporary folder. That has only the services that
- * gain a file.
- */
+export function renderServicesIn(root: Folder, cluster: string, names: string[]): RenderedService[] {
+  return renderTreeServices(root, runIn(root, cluster), names);
+}
+
+function runIn(root: Folder, cluster: string): Run {
+  return readRun(root, { soaDir: root.path, cluster, profile: 'standalone', isLenient: true }).run;
+}
+
+/** Reads the tree as it will be after the changes, from a temporary folder. Of its services, that has only `services`. */
 export function withStagedTree<T>(
-  files: ReadonlyMap<string, string>,
+  changes: FileChanges,
   existing: Folder | undefined,
-  cluster: string,
-  read: (root: Folder, run: Run) => T,
+  services: readonly string[],
+  read: (root: Folder) => T,
 ): T {
   const dir = mkdtempSync(join(tmpdir(), 'aldente-import-'));
   try {
-    for (const name of new Set([
-      SETTINGS_FILE,
-      SHARED_FOLDER,
-      ...Array.from(files.keys(), (path) => path.replace(/\/.*/, '')),
-    ]))
+    for (const name of [SETTINGS_FILE, SHARED_FOLDER, ...services])
       if (existing?.has(name)) cpSync(existing.pathOf(name), join(dir, name), { recursive: true, dereference: true });
-    writeNewFiles(dir, files);
-    const root = Folder.open(dir, 'as-typed');
-    return read(root, readRun(root, { soaDir: dir, cluster, profile: 'standalone', isLenient: true }).run);
+    changeFiles(dir, changes);
+    return read(Folder.open(dir, 'as-typed'));
   } finally {
     rmSync(dir, { recursive: true, force: true });
   }

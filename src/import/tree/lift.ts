@@ -1,10 +1,11 @@
 import stableStringify from 'fast-json-stable-stringify';
 import type { Fields } from '../../values.js';
-import { at, groupBy, isRecord, unlessEmpty, without } from '../../values.js';
+import { at, groupBy, isRecord, recordAt, unlessEmpty, without } from '../../values.js';
 import { inBatches } from '../batches.js';
+import { DIVISIBLE, groupOf } from '../fit/settings.js';
 import type { Instance, InstanceContext } from '../fit/trial.js';
 import { bodyOf, isExact, mappingOf } from '../fit/trial.js';
-import { countValues, replaced } from '../objects.js';
+import { countValues, defined, joined, nested } from '../objects.js';
 
 // This file moves what instances have in common up into `service.yaml` or `defaults`.
 
@@ -14,16 +15,14 @@ export interface Placed {
   readonly context: InstanceContext;
 }
 
-type Candidate = [path: readonly string[], value: unknown];
+/** A setting: keys with their values, and the path of the mapping that has them. */
+type Candidate = [path: readonly string[], keys: Fields];
 
 /** These say which instance it is, so a reader looks for them under its name. */
 const NEVER_SHARED =
-  /^(name|namespace|kind|selector|schedule|desired_state|expose|instances|m(in|ax)_instances|autoscaling|persistent_volumes)$/;
+  /^(name|namespace|kind|selector|schedule|desired_state|expose|instances|m(in|ax)_instances|autoscaling|persistent_volumes|container_after|governing_service|before_deploy|restart_with)$/;
 /** These are shared only if every instance has them alike. */
 const ALL_OR_NOTHING = /^(image|cmd|args|ports|container_port|init|sidecars|readiness|liveness|startup)$/;
-/** The fields of these are shared one by one. */
-const DIVISIBLE =
-  /^(labels|annotations|object_labels|env|mounts|container|pod|workload|(container|pod)\.securityContext|workload\.metadata(\.labels)?)$/;
 
 /** An instance that has to take a shared value back is about as hard to read as this many repeated values. */
 const NULL_COST = 3;
@@ -52,7 +51,7 @@ export function sharedKeys(services: readonly (readonly Placed[])[]): Fields {
   const common = first.filter((one) => ofOthers.every((some) => some.has(stableStringify(one))));
   let shared: Fields = {};
   const share = (batch: readonly Candidate[]): void => {
-    const tried = batch.reduce((fields, [path, value]) => replaced(fields, path, value), shared);
+    const tried = batch.reduce((fields, [path, keys]) => joined(fields, nested(path, keys)), shared);
     if (sizeWith(tried) < sizeWith(shared) && under(tried).every(({ instance, context }) => isExact(instance, context)))
       shared = tried;
     else if (batch.length > 1) for (const one of batch) share([one]);
@@ -65,28 +64,39 @@ export function below(context: InstanceContext, shared: Fields): InstanceContext
   return { ...context, layers: [...context.layers, mappingOf(shared)] };
 }
 
-/** This gives the commonest value of each key, if most of the instances have it and few would have to say null. */
-function candidates(values: readonly unknown[], path: readonly string[]): Candidate[] {
-  const present = values.filter((value) => value !== undefined);
-  if ((path.length === 0 || DIVISIBLE.test(path.join('.'))) && present.every(isRecord)) {
-    const fields = new Set(
-      present.flatMap(Object.keys).filter((field) => path.length > 0 || !NEVER_SHARED.test(field)),
+/** The commonest value of each setting, if most of the instances have it and few would have to say null. */
+function candidates(records: readonly unknown[], path: readonly string[]): Candidate[] {
+  const fields = new Set(records.flatMap((record) => Object.keys(recordAt(record))));
+  const groups = Array.from(fields, (field) => (path.length === 0 ? groupOf(field) : [field]));
+  return [...new Set(groups)].flatMap((group): Candidate[] => {
+    const [field = ''] = group;
+    const inner = [...path, field];
+    if (path.length === 0 && NEVER_SHARED.test(field)) return [];
+    if (DIVISIBLE.test(inner.join('.')))
+      return candidates(
+        records.map((record) => at(record, field)),
+        inner,
+      );
+    const present = records.flatMap(
+      (record) => unlessEmpty(defined(Object.fromEntries(group.map((key) => [key, at(record, key)])))) ?? [],
     );
-    return [...fields].flatMap((field) =>
-      candidates(
-        values.map((value) => at(value, field)),
-        [...path, field],
-      ),
+    const [commonest = []] = [...groupBy(present, (keys) => stableStringify(keys)).values()].sort(
+      (left, right) => right.length - left.length,
     );
-  }
-  const [commonest = []] = [...groupBy(present, (value) => stableStringify(value)).values()].sort(
-    (left, right) => right.length - left.length,
-  );
-  const saved = (commonest.length - 1) * countValues(commonest[0]);
-  const isCommon = ALL_OR_NOTHING.test(path[0] ?? '')
-    ? commonest.length === values.length
-    : commonest.length > values.length / 2 && saved >= NULL_COST * (values.length - present.length);
-  return isCommon ? [[path, commonest[0]]] : [];
+    const [keys] = commonest;
+    if (!keys || isHalfOfAMount(inner, keys[field])) return [];
+    const saved = (commonest.length - 1) * countValues(keys);
+    const isCommon = ALL_OR_NOTHING.test(inner[0] ?? '')
+      ? commonest.length === records.length
+      : commonest.length > records.length / 2 && saved >= NULL_COST * (records.length - present.length);
+    return isCommon ? [[path, keys]] : [];
+  });
+}
+
+/** A volume under `pod` stays beside the mounts that name it. */
+function isHalfOfAMount(path: readonly string[], value: unknown): boolean {
+  if (path[0] !== 'mounts') return path.join('.') === 'pod.volumes';
+  return isRecord(value) && !['scratch', 'secret', 'config_map', 'claim'].some((source) => source in value);
 }
 
 /** This gives what is written for an instance, without the nulls that make no difference to it. */

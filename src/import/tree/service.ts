@@ -1,5 +1,5 @@
 import { treeDefaults } from '../../config/edition2/layers.js';
-import { serviceFiles } from '../../config/edition2/service-files.js';
+import { serviceFileOf, serviceFiles } from '../../config/edition2/service-files.js';
 import { isManifestsConfig, MANIFESTS } from '../../config/instance.js';
 import type { KubeObject } from '../../format/bundle.js';
 import { templateIn } from '../../format/bundle.js';
@@ -12,15 +12,18 @@ import type { Fields } from '../../values.js';
 import { recordAt, stringsAt } from '../../values.js';
 import { fitInstance } from '../fit/fit.js';
 import { isSame } from '../fit/meaning.js';
+import type { Related } from '../fit/members/related.js';
 import { indexRelated } from '../fit/members/related.js';
+import { restartKeys } from '../fit/release-keys.js';
 import type { Instance, InstanceContext } from '../fit/trial.js';
-import { bodyOf, configOf, mappingOf, namespaceIn } from '../fit/trial.js';
+import { bodyOf, configOf, mappingOf, namespaceIn, overBase } from '../fit/trial.js';
 import { tidy } from '../input/tidy.js';
 import type { Note } from '../objects.js';
 import { defined, isFromServer, isKind, noteOn } from '../objects.js';
 import type { Destination } from './destination.js';
 import { below } from './lift.js';
 import { firstFree, instanceName } from './names.js';
+import type { Sharing } from './sharing.js';
 
 // This file sorts one service's objects into instances and manifests.
 
@@ -28,6 +31,8 @@ export interface ImportedService {
   readonly context: InstanceContext;
   /** This is what its `service.yaml` says whatever the instances share. `undefined` if the folder is there already. */
   readonly defaults: Fields | undefined;
+  /** What other clusters have of it. `defaults` are then those of this cluster alone. */
+  readonly sharing?: Sharing | undefined;
   readonly instances: readonly Instance[];
   readonly manifests: readonly KubeObject[];
   readonly hooks: readonly KubeObject[];
@@ -38,9 +43,12 @@ export function planServices(
   groups: ReadonlyMap<string, readonly KubeObject[]>,
   hooks: ReadonlySet<KubeObject>,
   destination: Destination,
+  sharings: ReadonlyMap<string, Sharing>,
   warnings: Note[],
 ): ImportedService[] {
-  const emptyPlans = Array.from(groups, ([service, objects]) => emptyPlan(service, objects, hooks, destination));
+  const emptyPlans = Array.from(new Set([...groups.keys(), ...sharings.keys()]), (service) =>
+    emptyPlan(service, groups.get(service) ?? [], hooks, destination, sharings.get(service)),
+  );
   const wanted = emptyPlans.flatMap(({ manifests }) => manifests);
   const running = new Set([...groups.values()].flat().filter(isFromServer).map(objectKey));
   const absorbed = new Set<string>();
@@ -50,12 +58,15 @@ export function planServices(
     const existing = destination.services.find(({ name }) => name === plan.context.service)?.instances ?? [];
     const taken = new Set([
       MANIFESTS,
+      ...(plan.sharing?.bodies.keys() ?? []),
       ...existing.map(({ instance }) => instance),
       ...instances.map(({ name }) => name),
     ]);
     for (const workload of plan.manifests.filter((object) => isKind(object, ...kinds))) {
       const related = relatedTo(workload, running.has(objectKey(workload)));
-      const fitted = fitInstance(instanceName(workload, plan.context.service, taken), workload, related, plan.context);
+      const fitted =
+        fitOverBase(plan, workload, related, instances) ??
+        fitInstance(instanceName(workload, plan.context.service, taken), workload, related, plan.context);
       if ('reason' in fitted) {
         warnings.push(noteOn(workload, `It is in manifests/ and not an instance, since ${fitted.reason}.`));
         continue;
@@ -78,7 +89,35 @@ export function planServices(
     .map((plan) => withSiblings(withoutAbsorbed(plan)))
     .flatMap((plan) => withCronJobsApart(plan, services, destination, warnings))
     .map((plan) => fitAll(plan, 'CronJob.batch'))
-    .map(withoutAbsorbed);
+    .map(withoutAbsorbed)
+    .map(withRestartTriggers);
+}
+
+/** The instances of the other clusters that this one doesn't run. */
+export function absentFrom({ sharing, instances }: ImportedService): string[] {
+  return [...(sharing?.bodies.keys() ?? [])].filter((name) => !instances.some((instance) => instance.name === name));
+}
+
+/** Gives `undefined` if the other clusters have no such instance, or if no keys over theirs can make this one. */
+function fitOverBase(
+  { sharing, context }: ImportedService,
+  workload: KubeObject,
+  related: Related,
+  fitted: readonly Instance[],
+): Instance | undefined {
+  const name = sharing?.instanceOf(workload);
+  if (name === undefined || fitted.some((instance) => instance.name === name)) return undefined;
+  const base = sharing?.bodies.get(name);
+  const instance = fitInstance(name, workload, related, overBase(context, base));
+  return 'reason' in instance ? undefined : { ...instance, base };
+}
+
+function withRestartTriggers(plan: ImportedService): ImportedService {
+  const instances = plan.instances.map((instance) => ({
+    ...instance,
+    keys: { ...instance.keys, ...restartKeys(instance, plan.manifests) },
+  }));
+  return { ...plan, instances };
 }
 
 /**
@@ -112,6 +151,7 @@ function emptyPlan(
   objects: readonly KubeObject[],
   hooks: ReadonlySet<KubeObject>,
   { run, root, services }: Destination,
+  sharing?: Sharing,
 ): ImportedService {
   const folder = root?.folder(service);
   const written = folder ? serviceFiles(folder, run).flatMap((name) => folder.mapping(name, []) ?? []) : [];
@@ -126,12 +166,14 @@ function emptyPlan(
     serviceManifests,
   };
   const [namespace, another] = new Set(objects.flatMap(({ metadata }) => metadata.namespace ?? []));
-  const defaults = folder
-    ? undefined
-    : defined({ namespace: another || namespace === namespaceIn(context) ? undefined : namespace });
+  const defaults =
+    folder && (!sharing || folder.has(serviceFileOf(run.cluster)))
+      ? undefined
+      : defined({ namespace: another || namespace === namespaceIn(context) ? undefined : namespace });
   return {
     context: below(context, defaults ?? {}),
     defaults,
+    sharing,
     instances: [],
     manifests: objects.filter((object) => !hooks.has(object)).map(tidy),
     hooks: objects.filter((object) => hooks.has(object)).map(tidy),
@@ -147,7 +189,10 @@ function withSiblings(plan: ImportedService): ImportedService {
   }));
   const siblings = [
     ...context.siblings,
-    ...instances.map((instance) => configOf(instance.name, bodyOf(instance, context), context)),
+    ...instances.map((instance) => {
+      const own = overBase(context, instance.base);
+      return configOf(instance.name, bodyOf(instance, own), own);
+    }),
   ];
   const serviceManifests = [...(context.serviceManifests ?? []), ...manifests];
   return { ...plan, context: { ...context, siblings, serviceManifests } };

@@ -11,10 +11,12 @@ const WIDTH = 100;
 
 /** What the instance is comes first, then its container, its pods, and Kubernetes' own fields. */
 const KEY_ORDER =
-  `name namespace kind image schedule time_zone desired_state cmd args instances min_instances max_instances
-  autoscaling cpus cpu_limit mem mem_limit disk gpus ports container_port expose readiness liveness startup env env_from
-  mounts persistent_volumes security run_as read_only_root service_account service_account_name init sidecars
-  * selector labels annotations object_labels container pod workload`.split(/\s+/);
+  `name namespace kind image image_pull_policy container_name container_after schedule time_zone desired_state cmd args instances min_instances max_instances
+  autoscaling cpus cpu_limit mem mem_limit disk disk_limit gpus ports container_port expose readiness liveness startup env env_from
+  mounts persistent_volumes restart_with before_deploy pre_stop grace_period security run_as non_root seccomp fs_group
+  fs_group_change_policy supplemental_groups read_only_root cap_drop cap_add privileged privilege_escalation
+  container_security service_account service_account_name mount_token init sidecars
+  * selector labels annotations object_labels workload_labels workload_annotations container pod workload`.split(/\s+/);
 
 export function inKeyOrder(keys: Fields): Fields {
   const rank = (key: string): number => KEY_ORDER.indexOf(KEY_ORDER.includes(key) ? key : '*');
@@ -38,7 +40,8 @@ export function configText(fields: Fields, blockLevels: number): string {
     visit(documents, (node, { depth, parent, isKey }) => {
       const isInline =
         (parent?.kind === 'sequence' || parent?.kind === 'mapping') && parent.style === COLLECTION_STYLE.FLOW;
-      if (node.kind === 'scalar' && !isKey) quote(node, isInline);
+      // Within braces, PyYAML takes any `?` for the start of a key.
+      if (node.kind === 'scalar' && (!isKey || node.value.includes('?'))) quote(node, isInline);
       if (node.kind === 'mapping') for (const { key, value } of node.items) quoteNames(key, value);
       if (node.kind !== 'mapping' || depth < blockLevels - 1) return;
       for (const { key, value } of node.items) {
@@ -54,7 +57,7 @@ export function configText(fields: Fields, blockLevels: number): string {
 /** YAML would do without these quotes, and a reader would not. JSON goes in single quotes, which need no escapes. */
 function quote(node: Extract<YamlNode, { kind: 'scalar' }>, isInline: boolean): void {
   if (/^[[{][ -&(-~]*$/.test(node.value) && node.value.includes('"')) node.style = SCALAR_STYLE.SINGLE_QUOTED;
-  else if ((isInline ? /[\s:]/ : /^\d+:\S+$/).test(node.value)) node.style = SCALAR_STYLE.DOUBLE_QUOTED;
+  else if ((isInline ? /[\s:?]/ : /^\d+:\S+$/).test(node.value)) node.style = SCALAR_STYLE.DOUBLE_QUOTED;
 }
 
 function quoteNames(parent: YamlNode, mapping: YamlNode): void {

@@ -8,7 +8,7 @@ import type { SetImageOptions } from '../../options.js';
 import { groupBy } from '../../values.js';
 import { describeCluster } from '../clusters.js';
 import type { Deployed, ImageSource, ServiceReading } from './survey.js';
-import { deployedIn, imageSourceOf } from './survey.js';
+import { deployedIn, extraContainersOf, imageSourceOf } from './survey.js';
 import { repositoryOf } from './wanted-image.js';
 
 // This file says which instances get a new image.
@@ -56,7 +56,22 @@ export function chooseTargets(
     );
   if (targets.length === 0) throw new UserError(skipped.join(' '), 'Give it its first image by hand.');
   warnings.push(...skipped);
-  return ofOneApplication(targets, options, warnings);
+  const chosen = ofOneApplication(targets, options, warnings);
+  if (container !== undefined) return chosen;
+  const selected = services.flatMap(deployedIn).filter(({ config }) => selection.includes(config));
+  const followers = selected.flatMap((deployed) => followersIn(deployed, chosen));
+  return [...chosen, ...followers];
+}
+
+/** The init containers and sidecars that name the very image that is replaced, in an instance that runs another. */
+function followersIn(deployed: Deployed, chosen: readonly ImageTarget[]): ImageTarget[] {
+  if (chosen.some(({ config }) => config === deployed.config)) return [];
+  return extraContainersOf(deployed).flatMap(({ name, image }) => {
+    const leader =
+      image && chosen.find(({ reading, source }) => reading === deployed.reading && source.image === image.source);
+    const source = leader && imageSourceOf(deployed, name);
+    return leader && source ? { ...deployed, source, wanted: leader.wanted } : [];
+  });
 }
 
 function isManifests({ instance }: LoadedInstance, [reading]: readonly ServiceReading[]): boolean {

@@ -5,11 +5,12 @@ import { only } from './proposal.js';
 export function proposeComputeResources(container: unknown): Proposal[] {
   const [requests, limits] = [recordAt(container, 'resources', 'requests'), recordAt(container, 'resources', 'limits')];
   const memoryLimit = limits.memory === requests.memory ? undefined : (bytesOf(limits.memory) ?? null);
+  const [disk, diskLimit] = [requests, limits].map((amounts) => bytesOf(amounts['ephemeral-storage']));
   return [
     only({ cpus: numberIfBare(requests.cpu) }),
     only({ cpu_limit: numberIfBare(limits.cpu) }),
     only({ mem: bytesOf(requests.memory), mem_limit: memoryLimit }),
-    only({ disk: bytesOf(requests['ephemeral-storage']) }),
+    only({ disk, disk_limit: diskLimit === disk ? undefined : diskLimit }),
     only({ gpus: numberIfBare(requests['nvidia.com/gpu']) }),
   ];
 }

@@ -32,14 +32,24 @@ function sourceOf(volume: unknown): Fields | undefined {
   const files = secret ?? configMap;
   const mode = numberAt(files, 'defaultMode');
   const sizeLimit = textAt(emptyDir, 'sizeLimit');
+  const items = Object.fromEntries(listAt(files, 'items').map((item) => [at(item, 'key'), at(item, 'path')]));
   const source = defined({
     scratch: emptyDir && (sizeLimit ?? true),
+    memory: at(emptyDir, 'medium') === 'Memory' || undefined,
     secret: at(secret, 'secretName'),
     config_map: at(configMap, 'name'),
     claim: at(persistentVolumeClaim, 'claimName'),
+    items: unlessEmpty(items),
     mode: mode === undefined ? undefined : `0${mode.toString(8).padStart(3, '0')}`,
     optional: at(files, 'optional'),
   });
-  const isWhole = countValues(source) === countValues(without(recordAt(volume), 'name')) && !at(emptyDir, 'medium');
+  // An item's key is a value in the volume, and an empty `emptyDir` counts as one.
+  const said = countValues(source) + Object.keys(items).length - (source.memory && !sizeLimit ? 1 : 0);
+  const hasOtherMedium = (at(emptyDir, 'medium') ?? 'Memory') !== 'Memory';
+  const isInOrder = isSame(
+    Object.keys(items),
+    listAt(files, 'items').map((item) => at(item, 'key')),
+  );
+  const isWhole = said === countValues(without(recordAt(volume), 'name')) && !hasOtherMedium && isInOrder;
   return isWhole && !/^[\d.]+$/.test(sizeLimit ?? '') ? unlessEmpty(source) : undefined;
 }

@@ -1,7 +1,10 @@
-import { at, listAt, unlessEmpty } from '../../../values.js';
+import { TOPOLOGY_KEYS } from '../../../format/edition2/features/placement.js';
+import type { Fields } from '../../../values.js';
+import { at, listAt, recordAt, unlessEmpty } from '../../../values.js';
 import { defined } from '../../objects.js';
+import { isSame } from '../meaning.js';
 import type { Proposal } from './proposal.js';
-import { only } from './proposal.js';
+import { each, only } from './proposal.js';
 
 /** `pod` is the pod's `spec`. */
 export function proposePlacement(pod: unknown, instance: string): Proposal[] {
@@ -13,16 +16,39 @@ export function proposePlacement(pod: unknown, instance: string): Proposal[] {
       match_label_keys: at(constraint, 'matchLabelKeys'),
     }),
   );
+  const domains = constraints.flatMap((constraint) =>
+    Object.entries(TOPOLOGY_KEYS).flatMap(([name, key]) => (isSame(constraint, { topology_key: key }) ? name : [])),
+  );
+  const labels = recordAt(pod, 'nodeSelector');
+  const nodes = at(pod, 'affinity', 'nodeAffinity');
+  const [required] = listAt(nodes, 'requiredDuringSchedulingIgnoredDuringExecution', 'nodeSelectorTerms');
+  const preferred = listAt(nodes, 'preferredDuringSchedulingIgnoredDuringExecution').map((term) => ({
+    weight: at(term, 'weight'),
+    preferences: requirementsIn(at(term, 'preference')),
+  }));
   const avoided = at(pod, 'affinity', 'podAntiAffinity');
   const [preference] = listAt(avoided, 'preferredDuringSchedulingIgnoredDuringExecution');
   return [
-    only({ node_selectors: at(pod, 'nodeSelector') }),
-    only({ topology_spread_constraints: unlessEmpty(constraints) }),
+    [{ ...labels, ...requirementsIn(required) }, labels].flatMap((all) => only({ node_selectors: unlessEmpty(all) })),
+    only({ node_selectors_preferred: unlessEmpty(preferred) }),
+    [
+      ...only({ spread: domains.length > 1 ? domains : domains[0] }),
+      ...only({ topology_spread_constraints: unlessEmpty(constraints) }),
+    ].slice(domains.length > 0 && domains.length < constraints.length ? 1 : 0),
+    ...each({ tolerations: at(pod, 'tolerations'), priority_class: at(pod, 'priorityClassName') }),
     at(avoided, 'requiredDuringSchedulingIgnoredDuringExecution') ? only({ anti_affinity: { instance } }) : [],
     preference
       ? only({ anti_affinity_preferred: defined({ instance, weight: unless(100, at(preference, 'weight')) }) })
       : [],
   ];
+}
+
+function requirementsIn(term: unknown): Fields {
+  const entries = listAt(term, 'matchExpressions').map((requirement) => {
+    const { key, operator, values } = recordAt(requirement);
+    return [key, operator === 'In' ? values : [defined({ operator, values })]];
+  });
+  return Object.fromEntries(entries);
 }
 
 function unless(byDefault: unknown, value: unknown): unknown {

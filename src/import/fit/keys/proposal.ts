@@ -17,3 +17,8 @@ export function only(keys: Fields): Proposal {
 export function withProtocol(port: unknown, protocol: unknown): unknown {
   return typeof protocol === 'string' ? `${port}/${protocol.toLowerCase()}` : port;
 }
+
+/** A proposal for each key that has a value, so that one which doesn't fit spoils no other. */
+export function each(keys: Fields): Proposal[] {
+  return Object.entries(defined(keys)).map(([key, value]) => [{ [key]: value }]);
+}

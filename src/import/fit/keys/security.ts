@@ -1,13 +1,40 @@
-import { at, recordAt } from '../../../values.js';
+import type { Fields } from '../../../values.js';
+import { at, recordAt, unlessEmpty } from '../../../values.js';
+import { defined } from '../../objects.js';
 import type { Proposal } from './proposal.js';
-import { only } from './proposal.js';
+import { each, only } from './proposal.js';
 
-/** `context` says who the container runs as. For the main container that is the pod's `securityContext`. */
-export function proposeSecurity(container: unknown, context: unknown): Proposal[] {
-  const { runAsUser: user, runAsGroup: group } = recordAt(context);
+/** `pod` is the pod's `spec` for the main container, whose keys say who the whole pod runs as. */
+export function proposeSecurity(container: unknown, pod: unknown): Proposal[] {
+  const own = recordAt(container, 'securityContext');
+  const context = pod ? recordAt(pod, 'securityContext') : own;
+  const alone = defined({
+    ...(pod ? identityIn(own) : {}),
+    read_only_root: own.readOnlyRootFilesystem === false ? false : undefined,
+    selinux: own.seLinuxOptions,
+  });
   return [
-    only({ security: at(context, 'runAsNonRoot') === true ? 'restricted' : undefined }),
-    only({ run_as: user !== undefined && group !== undefined ? `${user}:${group}` : user }),
-    only({ read_only_root: at(container, 'securityContext', 'readOnlyRootFilesystem') || undefined }),
+    only({ security: context.runAsNonRoot === true ? 'restricted' : undefined }),
+    ...each({
+      ...identityIn(context),
+      read_only_root: own.readOnlyRootFilesystem || undefined,
+      cap_drop: at(own, 'capabilities', 'drop'),
+      cap_add: at(own, 'capabilities', 'add'),
+      privileged: own.privileged,
+      privilege_escalation: own.allowPrivilegeEscalation,
+      container_security: unlessEmpty(alone),
+      fs_group: context.fsGroup,
+      fs_group_change_policy: context.fsGroupChangePolicy,
+      supplemental_groups: context.supplementalGroups,
+    }),
   ];
+}
+
+function identityIn({ runAsUser: user, runAsGroup: group, runAsNonRoot, seccompProfile }: Fields): Fields {
+  const seccomp = at(seccompProfile, 'type');
+  return {
+    run_as: user !== undefined && group !== undefined ? `${user}:${group}` : user,
+    non_root: runAsNonRoot,
+    seccomp: seccomp === 'Localhost' ? undefined : seccomp,
+  };
 }

@@ -18,6 +18,8 @@ export function proposeClaims(workload: unknown, main: unknown): Proposal {
       access_mode: accessMode === 'ReadWriteOnce' ? undefined : accessMode,
       sub_path: at(mount, 'subPath'),
       mode: at(mount, 'readOnly') ? 'RO' : undefined,
+      labels: at(claim, 'metadata', 'labels'),
+      annotations: at(claim, 'metadata', 'annotations'),
     });
   });
   return only({ persistent_volumes: unlessEmpty(claims) });

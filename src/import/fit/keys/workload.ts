@@ -6,7 +6,7 @@ import { at, recordAt, unlessEmpty, without } from '../../../values.js';
 import { defined } from '../../objects.js';
 import { isSame } from '../meaning.js';
 import type { Proposal } from './proposal.js';
-import { only } from './proposal.js';
+import { each, only } from './proposal.js';
 
 // This file proposes the keys that belong to no container.
 
@@ -30,16 +30,37 @@ export function identityOfWorkload(workload: KubeObject, named: { service: strin
 export function proposeWorkloadKeys(workload: KubeObject): Proposal[] {
   const spec = recordAt(workload, 'spec');
   const template = templateIn(workload);
+  const pod = recordAt(template, 'spec');
+  const { maxSurge, maxUnavailable } = recordAt(spec, 'strategy', 'rollingUpdate');
   const selected = Object.keys(recordAt(spec, 'selector', 'matchLabels'));
   return [
-    // A null would say the same, but not to a reader.
-    spec.schedule && !spec.concurrencyPolicy ? only({ workload: { concurrencyPolicy: 'Allow' } }) : [],
+    ...(spec.schedule ? each({ overlap: spec.concurrencyPolicy ?? 'Allow', restart_policy: pod.restartPolicy }) : []),
     only({ time_zone: spec.timeZone }),
     only({ desired_state: spec.suspend ? 'stop' : undefined }),
     only({ labels: unlessEmpty(without(recordAt(template, 'metadata', 'labels'), ...selected)) }),
     only({ annotations: at(template, 'metadata', 'annotations') }),
     only({ service_account_name: at(template, 'spec', 'serviceAccountName') }),
     only({ bounce_method: at(spec, 'strategy', 'type') === 'Recreate' ? 'downthenup' : undefined }),
-    only({ pod_management_policy: spec.podManagementPolicy }),
+    only({ bounce_max_surge: maxSurge, bounce_max_unavailable: maxUnavailable }),
+    ...each({
+      bounce_health_params: spec.minReadySeconds && { min_task_uptime: spec.minReadySeconds },
+      pod_management_policy: spec.podManagementPolicy,
+      update_strategy: at(spec, 'updateStrategy', 'type'),
+      progress_deadline: spec.progressDeadlineSeconds,
+      revision_history: spec.revisionHistoryLimit,
+      grace_period: pod.terminationGracePeriodSeconds,
+      mount_token: pod.automountServiceAccountToken,
+      service_links: pod.enableServiceLinks,
+    }),
   ];
+}
+
+/** What is left to say of the workload itself, once its members have their keys. */
+export function proposeLastKeys(workload: KubeObject, keys: Fields): Proposal[] {
+  const { labels = {}, annotations } = workload.metadata;
+  return each({
+    governing_service: at(workload, 'spec', 'serviceName'),
+    workload_labels: unlessEmpty(without(labels, ...Object.keys(recordAt(keys, 'object_labels')))),
+    workload_annotations: annotations,
+  });
 }

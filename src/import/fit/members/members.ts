@@ -1,11 +1,11 @@
-import { at, recordAt, without } from '../../../values.js';
+import { at, recordAt, unlessEmpty, without } from '../../../values.js';
 import { defined } from '../../objects.js';
 import type { Instance, InstanceContext } from '../trial.js';
 import { absorbing } from './absorb.js';
 import { withServices } from './expose.js';
 import type { Related } from './related.js';
 import { proposeRoute } from './route.js';
-import { autoscalerKeys } from './scaling.js';
+import { proposeAutoscaler } from './scaling.js';
 
 // This file makes the objects around a workload into keys of its instance, where the keys render exactly those objects.
 
@@ -31,11 +31,20 @@ function withAutoscaler(instance: Instance, { autoscaler, isRunning }: Related, 
   if (!autoscaler) return instance;
   const least = at(autoscaler, 'spec', 'minReplicas') ?? 1;
   const replicas = at(instance.workload, 'spec', 'replicas');
-  // With these keys a new workload starts at the minimum, which must be what its manifest says too.
-  if (isRunning ? replicas === 0 : replicas !== least) return instance;
-  const workload = { ...instance.workload, spec: { ...recordAt(instance.workload, 'spec'), replicas: least } };
-  const keys = { ...without(instance.keys, 'instances'), ...autoscalerKeys(autoscaler, workload.metadata.name) };
-  return absorbing({ ...instance, workload }, [autoscaler], keys, context) ?? instance;
+  if (replicas === 0) return instance;
+  // What runs has been scaled. A file says how many replicas a new workload has.
+  const start = isRunning ? least : replicas;
+  const workload = { ...instance.workload, spec: { ...recordAt(instance.workload, 'spec'), replicas: start } };
+  const absorbed = proposeAutoscaler(autoscaler, workload).flatMap(
+    (keys) =>
+      absorbing(
+        { ...instance, workload },
+        [autoscaler],
+        { ...without(instance.keys, 'instances'), ...keys },
+        context,
+      ) ?? [],
+  );
+  return absorbed[0] ?? instance;
 }
 
 function withBudget(instance: Instance, { budgets: [budget] }: Related, context: InstanceContext): Instance {
@@ -51,12 +60,21 @@ function withBudget(instance: Instance, { budgets: [budget] }: Related, context:
   return absorbing(instance, [budget], { ...instance.keys, ...keys }, context) ?? instance;
 }
 
-function withAccount(instance: Instance, { account }: Related, context: InstanceContext): Instance {
+function withAccount(instance: Instance, { account, isAccountShared }: Related, context: InstanceContext): Instance {
   if (!account) return instance;
-  const { name, annotations } = account.metadata;
+  const { name, labels = {}, annotations } = account.metadata;
+  const common = Object.entries(recordAt(instance.keys, 'object_labels'));
+  // Instances that share an account must agree on it, whatever becomes of their own labels.
+  const hasCommon = !isAccountShared && common.length > 0 && common.every(([key, value]) => labels[key] === value);
+  const settings = defined({
+    object_labels: hasCommon || undefined,
+    labels: unlessEmpty(without(labels, ...(hasCommon ? common.map(([key]) => key) : []))),
+    annotations,
+    mount_token: at(account, 'automountServiceAccountToken'),
+  });
   const keys = {
     ...without(instance.keys, 'service_account_name'),
-    service_account: annotations ? { name, annotations } : name,
+    service_account: unlessEmpty(settings) ? { name, ...settings } : name,
   };
   return absorbing(instance, [account], keys, context) ?? instance;
 }

@@ -2,8 +2,9 @@ import stableStringify from 'fast-json-stable-stringify';
 import type { KubeObject } from '../../../format/bundle.js';
 import { templateIn } from '../../../format/bundle.js';
 import { selects } from '../../../format/edition2/types.js';
+import { APP_LABEL } from '../../../format/label-keys.js';
 import { at, groupBy, stringsAt, textAt } from '../../../values.js';
-import { isKind } from '../../objects.js';
+import { isKind, isWorkload } from '../../objects.js';
 import { meaningOf } from '../meaning.js';
 import { backendOf } from './route.js';
 
@@ -16,6 +17,10 @@ export interface Related {
   readonly autoscaler: KubeObject | undefined;
   readonly budgets: readonly KubeObject[];
   readonly account: KubeObject | undefined;
+  /** Other workloads run as the account too. */
+  readonly isAccountShared: boolean;
+  /** Something finds pods or objects by their version label, and would lose them if that changed. */
+  readonly isSelectedByVersion: boolean;
   /** The workload was read from a cluster, so an HPA has chosen its replicas. */
   readonly isRunning: boolean;
 }
@@ -39,11 +44,14 @@ export function indexRelated(
   const scalers = indexBy(all, scaledBy);
   const budgets = indexBy(ofKind('PodDisruptionBudget.policy').map(meaningOf), (pdb) => at(pdb, 'spec', 'selector'));
   const accounts = indexBy(ofKind('ServiceAccount'), ({ metadata }) => metadata.name);
+  const accountOf = (workload: KubeObject): unknown => at(templateIn(workload), 'spec', 'serviceAccountName');
+  const users = indexBy(all.filter(isWorkload), accountOf);
+  const isSelectedByVersion = all.some((object) => selectsByVersion(at(object, 'spec'), ''));
 
   return (workload, isRunning) => {
     const own = (services.get(workload) ?? []).filter(isFree);
     const [scaler, another] = scalers(workload, workload.metadata.name).filter(isFree);
-    const accountName = at(templateIn(workload), 'spec', 'serviceAccountName');
+    const accountName = accountOf(workload);
     return {
       services: own.map(meaningOf),
       routes: own
@@ -54,9 +62,18 @@ export function indexRelated(
       budgets: budgets(workload, at(workload, 'spec', 'selector')).filter(isFree),
       // Instances may share a ServiceAccount, and nothing else.
       account: accountName === 'default' ? undefined : accounts(workload, accountName).map(meaningOf)[0],
+      isAccountShared: users(workload, accountName).length > 1,
+      isSelectedByVersion,
       isRunning,
     };
   };
+}
+
+function selectsByVersion(value: unknown, field: string): boolean {
+  if (/selector$/i.test(field)) return JSON.stringify(value ?? '').includes(`"${APP_LABEL.version}"`);
+  return (
+    typeof value === 'object' && Object.entries(value ?? {}).some(([inner, each]) => selectsByVersion(each, inner))
+  );
 }
 
 /** Finds the objects that have a key, in the namespace of another. */

@@ -2,20 +2,25 @@ import type { KubeObject } from '../../../format/bundle.js';
 import type { Fields } from '../../../values.js';
 import { at, listAt, numberAt, recordAt, unlessEmpty } from '../../../values.js';
 import { defined } from '../../objects.js';
+import type { Proposal } from '../keys/proposal.js';
 
-/** This gives the keys for an HPA of `autoscaling/v2`. */
-export function autoscalerKeys(autoscaler: KubeObject, workloadName: string): Fields {
+/** For an HPA of `autoscaling/v2`. A share of a request that the pod lacks can be said only in Kubernetes' spelling. */
+export function proposeAutoscaler(autoscaler: KubeObject, workload: KubeObject): Proposal {
   const spec = recordAt(autoscaler, 'spec');
-  const autoscaling = defined({
-    name: autoscaler.metadata.name === workloadName ? undefined : autoscaler.metadata.name,
-    ...metricKeys(listAt(spec, 'metrics')),
-    scaledown_policies: at(spec, 'behavior', 'scaleDown'),
-    scaleup_policies: at(spec, 'behavior', 'scaleUp'),
-  });
-  return defined({
-    min_instances: spec.minReplicas,
-    max_instances: spec.maxReplicas,
-    autoscaling: unlessEmpty(autoscaling),
+  const [metrics, replicas] = [listAt(spec, 'metrics'), at(workload, 'spec', 'replicas')];
+  return [metricKeys(metrics), { metrics }].map((measures) => {
+    const autoscaling = defined({
+      name: autoscaler.metadata.name === workload.metadata.name ? undefined : autoscaler.metadata.name,
+      start: replicas === (spec.minReplicas ?? 1) ? undefined : replicas,
+      ...measures,
+      scaledown_policies: at(spec, 'behavior', 'scaleDown'),
+      scaleup_policies: at(spec, 'behavior', 'scaleUp'),
+    });
+    return defined({
+      min_instances: spec.minReplicas,
+      max_instances: spec.maxReplicas,
+      autoscaling: unlessEmpty(autoscaling),
+    });
   });
 }
 
