@@ -77,9 +77,9 @@ function candidates(records: readonly unknown[], path: readonly string[]): Candi
         records.map((record) => at(record, field)),
         inner,
       );
-    const present = records.flatMap(
-      (record) => unlessEmpty(defined(Object.fromEntries(group.map((key) => [key, at(record, key)])))) ?? [],
-    );
+    const present = records
+      .map((record) => defined(Object.fromEntries(group.map((key) => [key, at(record, key)]))))
+      .filter(unlessEmpty);
     const [commonest = []] = [...groupBy(present, (keys) => stableStringify(keys)).values()].sort(
       (left, right) => right.length - left.length,
     );

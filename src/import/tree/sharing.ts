@@ -42,8 +42,9 @@ export function findShared(groups: ReadonlyMap<string, readonly KubeObject[]>, {
     const service = services.includes(group)
       ? group
       : services.find((name) => !groups.has(name) && bareName(name, clusters) === bareName(group, clusters));
-    const found = service !== undefined && !sharings.has(service) && offerOf(root, service, run.cluster, clusters);
-    if (!found || !found.overlaps(objects)) continue;
+    if (service === undefined || sharings.has(service)) continue;
+    const found = offerOf(root, service, run.cluster, clusters);
+    if (!found?.overlaps(objects)) continue;
     sharings.set(service, found);
     renames.set(group, service);
   }
