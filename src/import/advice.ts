@@ -1,3 +1,4 @@
+import { instanceFileOf } from '../config/edition2/service-files.js';
 import type { KubeObject } from '../format/bundle.js';
 import { recordAt } from '../values.js';
 import { isToolLabel } from './input/tidy.js';
@@ -6,7 +7,6 @@ import { isKind, noteOn } from './objects.js';
 import { HOOKS } from './tree/layout.js';
 import type { ImportedService } from './tree/service.js';
 import { absentFrom } from './tree/service.js';
-import { instanceFileOf } from './tree/sharing.js';
 
 // This file says what someone should know before adopting the objects of an import.
 

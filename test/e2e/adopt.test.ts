@@ -66,7 +66,7 @@ it('shows only what will change, and removes a key that the tree lacks', async (
   const rules = [{ host: 'shop.example.com', http: { paths: [{ path: '/', pathType: 'Prefix', backend }] } }];
   const objects = [
     deployment({ container: { ports: [{ containerPort: 80 }] }, pod: { futureField: true } }),
-    deployment({ pod: { futureField: true } }, 'agent', 'DaemonSet'),
+    deployment({}, 'agent', 'DaemonSet'),
     service({ ports: [{ port: 80 }] }),
     manifest('networking.k8s.io/v1', 'Ingress', 'shop-web', { spec: { rules } }),
   ];

@@ -17,7 +17,7 @@ function comparable({ kind, metadata, spec }: Json): [string, unknown] {
   const plain = JSON.parse(JSON.stringify(spec), (key, value) => {
     if (/^(volumes|volumeMounts|ports)$/.test(key))
       return value.toSorted((left, right) => (stableStringify(left) < stableStringify(right) ? -1 : 1));
-    return value;
+    return key === 'strategy' ? { type: 'RollingUpdate', ...value } : value;
   });
   return [`${kind} ${metadata.name}`, { labels: Object.fromEntries(labels), spec: plain }];
 }

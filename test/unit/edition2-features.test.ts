@@ -268,6 +268,31 @@ const FEATURES: Record<string, [keys: string, path: string, expected: string | u
     ],
     ['disruption_budget: null', 'kinds', '[Deployment]'],
   ],
+  'short keys for charts': [
+    ['labels: {v: "{version}"}', 'template.metadata.labels.v', '"1"'],
+    ['object_labels: {t: "is-{tag}"}', 'Deployment.metadata.labels.t', 'is-1'],
+    ['container_name: app, working_dir: /a', 'container', '{name: app, image: "shop:1", workingDir: /a}'],
+    ['fs_group: 5, non_root: true', 'pod.securityContext', '{fsGroup: 5, runAsNonRoot: true}'],
+    [
+      'security: restricted, cap_add: [NET_BIND_SERVICE]',
+      'container.securityContext.capabilities',
+      '{drop: [ALL], add: [NET_BIND_SERVICE]}',
+    ],
+    ['pre_stop: drain, grace_period: 2m', 'pod.terminationGracePeriodSeconds', '120'],
+    ['spread: [zones, nodes]', 'pod.topologySpreadConstraints.1.topologyKey', 'kubernetes.io/hostname'],
+    ['service_account: {labels: {a: b}, mount_token: false}', 'ServiceAccount.automountServiceAccountToken', 'false'],
+    [
+      'bounce_max_surge: 1, bounce_max_unavailable: 0',
+      'spec.strategy.rollingUpdate',
+      '{maxSurge: 1, maxUnavailable: 0}',
+    ],
+    [
+      'sidecars: {a: {image: "a:1"}}, container_after: a, before_deploy: up',
+      'Job.spec.template.spec.containers.0.name',
+      'web',
+    ],
+    ['env: {spread: 1}', 'container.env', '[{name: spread, value: "1"}]'],
+  ],
   placement: [
     [
       'node_selectors: {disk: ssd, instance_type: m5}',

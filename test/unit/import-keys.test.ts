@@ -29,7 +29,7 @@ describe('a container', () => {
 
   it.each<[string, object, object]>([
     ['with nothing else', {}, {}],
-    ['of another name', { name: 'server' }, { container: { name: 'server' } }],
+    ['of another name', { name: 'server' }, { container_name: 'server' }],
     ['with a shell line', { command: ['sh', '-c', 'a\nb\n'] }, { cmd: 'a\nb\n' }],
     [
       'with a shell line and arguments',
@@ -126,7 +126,7 @@ describe('a container', () => {
     [
       "with a pull policy that is not its image's default",
       { imagePullPolicy: 'Always' },
-      { container: { imagePullPolicy: 'Always' } },
+      { image_pull_policy: 'Always' },
     ],
   ])('%s', (_, container, keys) => {
     expect(keysOfWeb(deployment({ container }))).toEqual(keys);
@@ -170,12 +170,12 @@ describe('a pod', () => {
     [
       'with chosen keys of a ConfigMap',
       { container: mount('data'), pod: { volumes: [withItems] } },
-      { mounts: { '/data': { name: 'data' } }, pod: { volumes: [withItems] } },
+      { mounts: { '/data': { config_map: 'files', items: { a: 'b' }, name: 'data' } } },
     ],
     [
       'with a folder in memory',
       { container: mount('data'), pod: { volumes: [inMemory] } },
-      { mounts: { '/data': { name: 'data' } }, pod: { volumes: [inMemory] } },
+      { mounts: { '/data': { scratch: true, memory: true } } },
     ],
     [
       'with a volume that nothing mounts',
@@ -183,10 +183,60 @@ describe('a pod', () => {
       { pod: { volumes: [{ name: 'spare', emptyDir: {} }] } },
     ],
     ['that is restricted', restricted, { security: 'restricted', run_as: 1000, read_only_root: true }],
+    ['that is not quite restricted', { pod: { securityContext: { runAsNonRoot: true } } }, { non_root: true }],
     [
-      'that is not quite restricted',
-      { pod: { securityContext: { runAsNonRoot: true } } },
-      { pod: { securityContext: { runAsNonRoot: true } } },
+      'that says who runs it in the container',
+      {
+        pod: { securityContext: { fsGroup: 1001, fsGroupChangePolicy: 'Always', sysctls: [] } },
+        container: {
+          securityContext: {
+            runAsUser: 1001,
+            runAsNonRoot: true,
+            seLinuxOptions: {},
+            privileged: false,
+            readOnlyRootFilesystem: false,
+            capabilities: { drop: ['ALL'], add: ['CHOWN'] },
+          },
+        },
+      },
+      {
+        fs_group: 1001,
+        fs_group_change_policy: 'Always',
+        privileged: false,
+        cap_drop: ['ALL'],
+        cap_add: ['CHOWN'],
+        container_security: { run_as: 1001, non_root: true, read_only_root: false, selinux: {} },
+      },
+    ],
+    [
+      'that is placed',
+      {
+        pod: {
+          automountServiceAccountToken: false,
+          tolerations: [{ operator: 'Exists' }],
+          topologySpreadConstraints: [
+            {
+              maxSkew: 1,
+              topologyKey: 'topology.kubernetes.io/zone',
+              whenUnsatisfiable: 'ScheduleAnyway',
+              labelSelector: { matchLabels: APP },
+            },
+          ],
+          affinity: {
+            nodeAffinity: {
+              requiredDuringSchedulingIgnoredDuringExecution: {
+                nodeSelectorTerms: [{ matchExpressions: [{ key: 'arch', operator: 'In', values: ['arm64'] }] }],
+              },
+            },
+          },
+        },
+      },
+      {
+        mount_token: false,
+        tolerations: [{ operator: 'Exists' }],
+        spread: 'zones',
+        node_selectors: { arch: ['arm64'] },
+      },
     ],
     ['with the old field for its account', { pod: { serviceAccount: 'old' } }, { service_account_name: 'old' }],
     [
@@ -216,7 +266,7 @@ describe('a pod', () => {
           ],
         },
       },
-      { container: { name: 'proxy' }, sidecars: { web: { image: 'web:1' } } },
+      { image: 'web:1', container_after: 'proxy', sidecars: { proxy: { image: IMAGE } } },
     ],
     [
       "with Helm's labels and a checksum",
@@ -270,7 +320,7 @@ describe('a workload', () => {
           revisionHistoryLimit: 10,
         },
       }),
-      { workload: { strategy: { rollingUpdate: { maxUnavailable: 0 } } } },
+      { bounce_max_unavailable: 0 },
     ],
     [
       'that selects by expressions',
@@ -285,7 +335,7 @@ describe('a workload', () => {
           annotations: { 'meta.helm.sh/release-name': 'shop', note: 'b' },
         },
       }),
-      { object_labels: { team: 'a' }, workload: { metadata: { annotations: { note: 'b' } } } },
+      { object_labels: { team: 'a' }, workload_annotations: { note: 'b' } },
     ],
     [
       'with a claim',
@@ -296,15 +346,13 @@ describe('a workload', () => {
       'with a labelled claim',
       statefulSet({ container: mount('data'), spec: { volumeClaimTemplates: [claim({ labels: APP })] } }),
       {
-        kind: 'StatefulSet',
-        mounts: { '/data': { name: 'data' } },
-        workload: { volumeClaimTemplates: [claim({ labels: APP })] },
+        persistent_volumes: [{ container_path: '/data', size: '5Gi', labels: APP }],
       },
     ],
     [
       'whose pods are named after another Service',
       statefulSet({ spec: { serviceName: 'peers' } }),
-      { kind: 'StatefulSet', workload: { serviceName: 'peers' } },
+      { kind: 'StatefulSet', governing_service: 'peers' },
     ],
     [
       'on a schedule',
@@ -321,8 +369,9 @@ describe('a workload', () => {
         schedule: '@daily',
         selector: {},
         labels: APP,
-        pod: { restartPolicy: 'OnFailure', containers: [second] },
-        workload: { concurrencyPolicy: 'Allow' },
+        overlap: 'Allow',
+        restart_policy: 'OnFailure',
+        pod: { containers: [second] },
       },
     ],
   ])('%s', (_, workload, keys) => {
@@ -338,7 +387,7 @@ describe('a workload', () => {
   it('may be valid only once its last key is there', () => {
     const container = { lifecycle: { preStop: { sleep: { seconds: 50 } } } };
     const pod = { terminationGracePeriodSeconds: 60 };
-    expect(keysOfWeb(deployment({ container, pod }))).toEqual({ container, pod });
+    expect(keysOfWeb(deployment({ container, pod }))).toEqual({ pre_stop: { sleep: 50 }, grace_period: 60 });
   });
 
   it('goes to manifests/ if no keys can say it, with the reason', () => {

@@ -125,11 +125,17 @@ describe('keys say', () => {
     expect(keysOfWeb(...objects)).toEqual({ kind: 'StatefulSet', expose: { name: 'peers', headless: true } });
   });
 
-  it('a ServiceAccount, unless it has more than annotations', () => {
+  it('an HPA on a request that the pod lacks, or whose minimum is not what the workload starts with', () => {
+    const metrics = [share('memory', 50)];
+    expect(keysOfWeb(web(), hpa({ metrics })).autoscaling).toEqual({ metrics });
+    expect(keysOfWeb(web(), hpa({ minReplicas: 2 }))).toMatchObject({ min_instances: 2, autoscaling: { start: 1 } });
+  });
+
+  it('a ServiceAccount, unless it has pull secrets', () => {
     const workload = deployment({ pod: { serviceAccountName: 'robot' } });
     const account = manifest('v1', 'ServiceAccount', 'robot', { metadata: { annotations: { role: 'a' } } });
     expect(keysOfWeb(workload, account)).toEqual({ service_account: { name: 'robot', annotations: { role: 'a' } } });
-    expect(keysOfWeb(workload, { ...account, automountServiceAccountToken: false })).toEqual({
+    expect(keysOfWeb(workload, { ...account, imagePullSecrets: [{ name: 'a' }] })).toEqual({
       service_account_name: 'robot',
     });
   });
@@ -156,12 +162,6 @@ describe('manifests/ gets', () => {
     ],
     ['an Ingress with no host', [PLAIN, ingress({ rules: [{ http: { paths: [path()] } }] })], ['Ingress']],
     ['an Ingress with a label of its own', [PLAIN, ingress({}, { labels: { public: 'yes' } })], ['Ingress']],
-    ['an HPA on a request that the pod lacks', [hpa({ metrics: [share('memory', 50)] })], ['HorizontalPodAutoscaler']],
-    [
-      'an HPA whose minimum is not what the workload starts with',
-      [hpa({ minReplicas: 2 })],
-      ['HorizontalPodAutoscaler'],
-    ],
     ['a PDB of other pods too', [pdb({ selector: {}, maxUnavailable: 1 })], ['PodDisruptionBudget']],
     ['a DaemonSet', [deployment({}, 'agent', 'DaemonSet')], ['DaemonSet']],
   ])('%s', (_, objects, kinds) => {

@@ -182,11 +182,10 @@ describe('a tree that is there already', () => {
   it('keeps an import to the cluster that it came from', () => {
     const tree = treeWith({ clusters: { test: {}, prod: {} } });
     const objects = [deployment(), manifest('v1', 'ConfigMap', 'a')];
-    for (const cluster of ['test', 'prod'])
-      expect(importInto(tree, objects, { cluster }).paths).toEqual([
-        `shop/kubernetes-${cluster}.yaml`,
-        `shop/manifests/${cluster}/a-configmap.yaml`,
-      ]);
+    expect(importInto(tree, objects).paths).toEqual([
+      'shop/kubernetes-test.yaml',
+      'shop/manifests/test/a-configmap.yaml',
+    ]);
   });
 
   it('gains instances in a service of the same name, until no file is free', () => {

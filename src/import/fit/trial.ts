@@ -41,8 +41,8 @@ export interface Instance {
   readonly main?: string | undefined;
   /** The Job that has become its `before_deploy`. */
   readonly hook?: KubeObject | undefined;
-  /** What `kubernetes.yaml` says of it, if its keys go into a cluster's file over that. */
-  readonly base?: MappingNode | undefined;
+  /** What the files for several clusters say of it, if its keys go into one cluster's file over those. */
+  readonly base?: readonly MappingNode[] | undefined;
   readonly members: readonly KubeObject[];
 }
 
@@ -65,8 +65,8 @@ function scalarOf(value: unknown): ScalarNode {
   return { kind: 'scalar', value: isScalar ? value : null, source: String(value), file: PROPOSED, offset: 0 };
 }
 
-export function overBase(context: InstanceContext, base: MappingNode | undefined): InstanceContext {
-  return base ? { ...context, layers: [...context.layers, base] } : context;
+export function overBase(context: InstanceContext, base: Instance['base']): InstanceContext {
+  return base ? { ...context, layers: [...context.layers, ...base] } : context;
 }
 
 export function inheritedIn({ layers }: InstanceContext): MappingNode {

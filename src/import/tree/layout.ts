@@ -1,5 +1,5 @@
 import { clusterNames } from '../../config/edition2/layers.js';
-import { serviceFileOf } from '../../config/edition2/service-files.js';
+import { COMMON_FILE, instanceFileOf, serviceFileOf } from '../../config/edition2/service-files.js';
 import { MANIFESTS } from '../../config/instance.js';
 import { SETTINGS_FILE } from '../../config/settings.js';
 import type { KubeObject } from '../../format/bundle.js';
@@ -18,7 +18,6 @@ import { absentFrom } from './service.js';
 import type { FileChange } from './shared-files.js';
 import { leavingOut, promoteInstances, shareManifests } from './shared-files.js';
 import type { Sharing } from './sharing.js';
-import { COMMON_FILE, instanceFileOf } from './sharing.js';
 import type { FileChanges } from './write.js';
 import { configText, inKeyOrder, manifestText } from './yaml.js';
 

@@ -102,7 +102,10 @@ function isHalfOfAMount(path: readonly string[], value: unknown): boolean {
 /** This gives what is written for an instance, without the nulls that make no difference to it. */
 export function leanBody({ instance, context }: Placed): Fields {
   const whole = bodyOf(instance, context);
-  return Object.keys(whole)
-    .filter((key) => whole[key] === null)
-    .reduce((body, key) => (isExact(instance, context, without(body, key)) ? without(body, key) : body), whole);
+  return (
+    Object.keys(whole)
+      // A trial knows no presets, so it can't tell what leaving them in would do.
+      .filter((key) => whole[key] === null && key !== 'use')
+      .reduce((body, key) => (isExact(instance, context, without(body, key)) ? without(body, key) : body), whole)
+  );
 }
