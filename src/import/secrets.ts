@@ -121,7 +121,7 @@ function planRest(given: readonly Source[], options: ImportOptions, problems: Pr
     return planImport(given, options, problems);
   } catch (error) {
     if (!(error instanceof NothingToImport) || !run) throw error;
-    const nothing = { instances: [], manifests: [], secrets: [], leftOut: [], warnings: [] };
+    const nothing = { removed: [], instances: [], manifests: [], secrets: [], leftOut: [], warnings: [] };
     return { cluster: run.cluster, files: new Map(), ...nothing };
   }
 }

@@ -2,7 +2,7 @@ import type { KubeObject } from '../../../format/bundle.js';
 import { templateIn } from '../../../format/bundle.js';
 import { defaultSelector, workloadName } from '../../../format/edition2/features/identity.js';
 import type { Fields } from '../../../values.js';
-import { at, recordAt, unlessEmpty, without } from '../../../values.js';
+import { at, listAt, recordAt, unlessEmpty, without } from '../../../values.js';
 import { defined } from '../../objects.js';
 import { isSame } from '../meaning.js';
 import type { Proposal } from './proposal.js';
@@ -32,6 +32,7 @@ export function proposeWorkloadKeys(workload: KubeObject): Proposal[] {
   const template = templateIn(workload);
   const pod = recordAt(template, 'spec');
   const { maxSurge, maxUnavailable } = recordAt(spec, 'strategy', 'rollingUpdate');
+  const logins = listAt(pod, 'imagePullSecrets').map((login) => at(login, 'name'));
   const selected = Object.keys(recordAt(spec, 'selector', 'matchLabels'));
   return [
     ...(spec.schedule ? each({ overlap: spec.concurrencyPolicy ?? 'Allow', restart_policy: pod.restartPolicy }) : []),
@@ -49,6 +50,7 @@ export function proposeWorkloadKeys(workload: KubeObject): Proposal[] {
       progress_deadline: spec.progressDeadlineSeconds,
       revision_history: spec.revisionHistoryLimit,
       grace_period: pod.terminationGracePeriodSeconds,
+      pull_secret: logins.length > 1 ? logins : logins[0],
       mount_token: pod.automountServiceAccountToken,
       service_links: pod.enableServiceLinks,
     }),
