@@ -291,6 +291,7 @@ const FEATURES: Record<string, [keys: string, path: string, expected: string | u
       'Job.spec.template.spec.containers.0.name',
       'web',
     ],
+    ['schedule: "@daily", runs: {retries: 2}', 'CronJob.spec.jobTemplate.spec.backoffLimit', '2'],
     ['env: {spread: 1}', 'container.env', '[{name: spread, value: "1"}]'],
   ],
   placement: [

@@ -118,11 +118,7 @@ describe('a container', () => {
       },
     ],
     ['with a repeated variable', { env: repeated }, { container: { env: repeated } }],
-    [
-      'with an empty security context',
-      { securityContext: {}, resources: {}, env: [] },
-      { container: { securityContext: {} } },
-    ],
+    ['with an empty security context', { securityContext: {}, resources: {}, env: [] }, { container_security: {} }],
     [
       "with a pull policy that is not its image's default",
       { imagePullPolicy: 'Always' },
@@ -207,6 +203,42 @@ describe('a pod', () => {
         cap_add: ['CHOWN'],
         container_security: { run_as: 1001, non_root: true, read_only_root: false, selinux: {} },
       },
+    ],
+    [
+      'that avoids its own kind',
+      {
+        pod: {
+          affinity: {
+            podAntiAffinity: {
+              requiredDuringSchedulingIgnoredDuringExecution: [
+                { topologyKey: 'kubernetes.io/hostname', labelSelector: { matchLabels: APP } },
+              ],
+            },
+          },
+        },
+      },
+      { anti_affinity: { instance: 'web' } },
+    ],
+    [
+      'that prefers another zone than some pods have',
+      {
+        pod: {
+          affinity: {
+            podAntiAffinity: {
+              preferredDuringSchedulingIgnoredDuringExecution: [
+                {
+                  weight: 5,
+                  podAffinityTerm: {
+                    topologyKey: 'topology.kubernetes.io/zone',
+                    labelSelector: { matchExpressions: [{ key: 'app', operator: 'In', values: ['db'] }] },
+                  },
+                },
+              ],
+            },
+          },
+        },
+      },
+      { keep_apart: [{ over: 'zones', weight: 5, labels: { app: ['db'] } }] },
     ],
     [
       'that is placed',
@@ -356,8 +388,15 @@ describe('a workload', () => {
     ],
     [
       'on a schedule',
-      cronJob({ spec: { timeZone: 'UTC', suspend: true } }),
-      { schedule: '@daily', time_zone: 'UTC', desired_state: 'stop', selector: {}, labels: APP },
+      cronJob({ spec: { timeZone: 'UTC', suspend: true, failedJobsHistoryLimit: 5 } }),
+      {
+        schedule: '@daily',
+        time_zone: 'UTC',
+        runs: { keep_failed: 5 },
+        desired_state: 'stop',
+        selector: {},
+        labels: APP,
+      },
     ],
     [
       'whose runs may overlap, with two containers',

@@ -13,4 +13,4 @@ postgres:
   persistent_volumes: # A claim makes this a StatefulSet.
     - {name: data, container_path: /var/lib/postgresql/data, size: 20Gi}
   run_as: "999:999"
-  pod: {securityContext: {fsGroup: 999}} # In Kubernetes' own spelling.
+  fs_group: 999

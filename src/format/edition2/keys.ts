@@ -43,7 +43,7 @@ export const edition2Keys = defineKeys((kit) => ({
   ...dependencyKeys(),
   ...disruptionBudgetKeys(kit),
   ...claimKeys(kit),
-  ...scheduleKeys(),
+  ...scheduleKeys(kit),
   ...hookKeys(kit),
   ...podSecurityKeys(),
   ...podLifecycleKeys(),

@@ -156,7 +156,8 @@ function newDraft(keys: Edition2Keys, config: Edition2Config, facts: ClusterFact
     name: workloadName(keys, config),
     namespace: namespaceFor(config, scope),
     selector: selectorOf(keys, config),
-    selectorOf: (instance) => selectorOfSibling(config, instance),
+    selectorOf: (instance) =>
+      instance === config.instance ? selectorOf(keys, config) : selectorOfSibling(config, instance),
     podLabels: {},
     podAnnotations: {},
     pod: { containers: [] },
@@ -184,7 +185,12 @@ function workloadAround(
 ): KubeObject & { readonly spec: object } {
   const metadata = { name, namespace, labels: { ...objectLabels, ...workloadLabels } };
   if (kind === 'CronJob')
-    return { apiVersion: 'batch/v1', kind, metadata, spec: { ...spec, jobTemplate: { spec: { template } } } };
+    return {
+      apiVersion: 'batch/v1',
+      kind,
+      metadata,
+      spec: { ...spec, jobTemplate: { spec: { ...recordAt(spec, 'jobTemplate', 'spec'), template } } },
+    };
   return { apiVersion: 'apps/v1', kind, metadata, spec: extend(spec, { selector, template }) };
 }
 

@@ -35,7 +35,7 @@ export function fitInstance(
   const pods = steps.reduce((instance, step) => step(instance, context), bare);
   const whole = withMembers(pods, related, context);
   const instance = withWorkloadRemainder(acceptEach(whole, proposeLastKeys(workload, whole.keys), context), context);
-  if (isExact(instance, context)) return related.isSelectedByVersion ? instance : followingVersion(instance, context);
+  if (isExact(instance, context)) return followingVersion(instance, related, context);
   const { workload: rendered, errors } = tryInstance(instance, context);
   return {
     reason: errors[0]?.message ?? `no key can say its ${firstDifference(rendered, instance.workload)?.join('.')}`,
@@ -73,7 +73,7 @@ function withShortKeys(bare: Instance, context: InstanceContext): Instance {
   const proposals = [
     ...proposeWorkloadKeys(workload),
     ...slots.flatMap((slot) => proposeContainerKeys(slot, pod, claimed)),
-    ...proposePlacement(pod, name),
+    ...proposePlacement(pod, name, at(workload, 'spec', 'selector')),
   ];
   return acceptEach(stored, proposals, context);
 }

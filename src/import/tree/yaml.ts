@@ -11,7 +11,7 @@ const WIDTH = 100;
 
 /** What the instance is comes first, then its container, its pods, and Kubernetes' own fields. */
 const KEY_ORDER =
-  `name namespace kind image image_pull_policy pull_secret container_name container_after schedule time_zone desired_state cmd args instances min_instances max_instances
+  `name namespace kind image image_pull_policy pull_secret container_name container_after schedule time_zone overlap restart_policy runs desired_state cmd args instances min_instances max_instances
   autoscaling cpus cpu_limit mem mem_limit disk disk_limit gpus ports container_port expose readiness liveness startup env env_from
   mounts persistent_volumes restart_with before_deploy pre_stop grace_period security run_as non_root seccomp fs_group
   fs_group_change_policy supplemental_groups read_only_root cap_drop cap_add privileged privilege_escalation

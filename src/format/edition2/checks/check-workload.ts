@@ -23,7 +23,14 @@ const POD_FIELDS = {
   serviceAccountName: ['service_account_name'],
   topologySpreadConstraints: ['topology_spread_constraints'],
   volumes: ['secret_volumes', 'mounts'],
-  affinity: ['deploy_whitelist', 'deploy_blacklist', 'anti_affinity', 'anti_affinity_preferred', 'node_selectors'],
+  affinity: [
+    'keep_apart',
+    'deploy_whitelist',
+    'deploy_blacklist',
+    'anti_affinity',
+    'anti_affinity_preferred',
+    'node_selectors',
+  ],
 };
 const CONTAINER_FIELDS = {
   volumeMounts: ['persistent_volumes'],

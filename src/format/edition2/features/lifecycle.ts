@@ -24,6 +24,7 @@ export const lifecycleKeys = (kit: Kit) => ({
 
 export const podLifecycleKeys = () => ({
   grace_period: seconds(0).optional().describe('Seconds that a pod has to stop, before it is killed. Default: 30.'),
+  share_processes: t.boolean.optional().describe("With `true`, the pod's containers see each other's processes."),
   service_links: t.boolean.optional().describe("With `false`, pods get no variables for their namespace's Services."),
 });
 
@@ -48,5 +49,6 @@ function handlerOf(written: NonNullable<Keys['pre_stop']>): V1LifecycleHandler {
 
 export function renderPodLifecycle(keys: KeysOf<typeof podLifecycleKeys>, { pod }: Draft): void {
   if (keys.grace_period !== undefined) pod.terminationGracePeriodSeconds = keys.grace_period;
+  if (keys.share_processes !== undefined) pod.shareProcessNamespace = keys.share_processes;
   if (keys.service_links !== undefined) pod.enableServiceLinks = keys.service_links;
 }

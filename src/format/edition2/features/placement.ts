@@ -1,8 +1,9 @@
+import type { V1LabelSelector, V1PodSpec } from '@kubernetes/client-node';
 import * as z from 'zod';
 import type { Kit } from '../../../config/schema/kit.js';
 import { placementKeys, spreadConstraints } from '../../../config/schema/placement-keys.js';
 import * as t from '../../../config/schema/types.js';
-import { byCodePoint, DNS_SUBDOMAIN, listAt } from '../../../values.js';
+import { byCodePoint, DNS_SUBDOMAIN, listAt, unlessEmpty } from '../../../values.js';
 import { APP_LABEL } from '../../label-keys.js';
 import type { NodeSelectors, PlacementStyle } from '../../placement.js';
 import { affinityOf, nodeSelectorEntries, spreadOver } from '../../placement.js';
@@ -22,6 +23,19 @@ export const nodeKeys = (kit: Kit) => {
   const { pool: _, ...shared } = placementKeys(kit);
   return {
     ...shared,
+    keep_apart: t
+      .list(
+        kit.struct({
+          over: domain.optional().describe('What such pods must not share: `nodes` or `zones`. Default: `nodes`.'),
+          weight: t.whole(1, 100).optional().describe('Makes it a preference, which counts this much, up to 100.'),
+          labels: t
+            .pairs(z.union([t.string, t.strings], 'text, or a list'))
+            .optional()
+            .describe("The pods' labels, each with a value or a list of values. Default: the instance's selector."),
+        }),
+      )
+      .optional()
+      .describe('Pods of the namespace to keep away from, by their labels. `anti_affinity` names them by instance.'),
     spread: z
       .union([domain.transform((one) => [one]), t.list(domain)], 'nodes, zones, or a list of both')
       .optional()
@@ -80,6 +94,32 @@ export function renderPlacement(keys: Keys, { pod, selector, scope, config, sele
   for (const [index, term] of [...required, ...preferred.map(({ podAffinityTerm }) => podAffinityTerm)].entries()) {
     if ((neighbours[index]?.service ?? config.service) !== config.service) term.namespaceSelector = {};
   }
+  for (const rule of keys.keep_apart ?? []) keepApart(rule, pod, selector);
+}
+
+function keepApart(
+  { over = 'nodes', weight, labels }: NonNullable<Keys['keep_apart']>[number],
+  pod: V1PodSpec,
+  own: V1LabelSelector,
+): void {
+  const entries = [...(labels ?? [])];
+  const labelSelector = {
+    matchLabels: unlessEmpty(
+      Object.fromEntries(entries.flatMap(([key, value]) => (typeof value === 'string' ? [[key, value]] : []))),
+    ),
+    matchExpressions: unlessEmpty(
+      entries.flatMap(([key, values]) => (typeof values === 'string' ? [] : { key, operator: 'In', values })),
+    ),
+  };
+  const term = { topologyKey: TOPOLOGY_KEYS[over], labelSelector: entries.length > 0 ? labelSelector : own };
+  const avoided = { ...pod.affinity?.podAntiAffinity };
+  const {
+    requiredDuringSchedulingIgnoredDuringExecution: required = [],
+    preferredDuringSchedulingIgnoredDuringExecution: preferred = [],
+  } = avoided;
+  if (weight === undefined) avoided.requiredDuringSchedulingIgnoredDuringExecution = [...required, term];
+  else avoided.preferredDuringSchedulingIgnoredDuringExecution = [...preferred, { weight, podAffinityTerm: term }];
+  pod.affinity = { ...pod.affinity, podAntiAffinity: avoided };
 }
 
 function checkPlacement(keys: Keys, scope: KeyScope): void {

@@ -1,11 +1,12 @@
 // An instance with a schedule is a CronJob.
 
+import type { Kit } from '../../../config/schema/kit.js';
 import * as t from '../../../config/schema/types.js';
 import { isTimeZone } from '../../../config/time-zone.js';
 import type { Draft, KeysOf } from '../draft.js';
-import { textButNoFlag } from '../types.js';
+import { decimalInteger, seconds, textButNoFlag } from '../types.js';
 
-export const scheduleKeys = () => ({
+export const scheduleKeys = (kit: Kit) => ({
   schedule: textButNoFlag.optional().describe('A cron line, such as `"0 3 * * *"`. The instance is then a CronJob.'),
   time_zone: t.string
     .optional()
@@ -18,6 +19,17 @@ export const scheduleKeys = () => ({
     .oneOf('Never', 'OnFailure')
     .optional()
     .describe('With `OnFailure`, a run that fails is tried again in the same pod. Default: `Never`, for a new pod.'),
+  runs: kit
+    .struct({
+      retries: decimalInteger(0).optional().describe('How often a run that fails is tried again. Default: 6.'),
+      timeout: seconds(1).optional().describe('A run fails if it takes longer than this.'),
+      start_within: seconds(0).optional().describe("A run that can't start this soon after its time is skipped."),
+      keep_successful: decimalInteger(0).optional().describe('How many successful runs are kept. Default: 3.'),
+      keep_failed: decimalInteger(0).optional().describe('How many failed runs are kept. Default: 1.'),
+      keep_for: seconds(0).optional().describe('A run that has ended is removed after this long.'),
+    })
+    .optional()
+    .describe("The limits of a CronJob's runs."),
 });
 
 const NO_WORDS: string[] = [];
@@ -40,7 +52,7 @@ export function renderSchedule(
 ): void {
   if (schedule === undefined) {
     if (kind === 'CronJob') scope.error(['kind'], 'a CronJob needs a schedule', 'Add one.');
-    for (const key of ['time_zone', 'overlap', 'restart_policy']) scope.noEffect([key], 'there is no schedule');
+    for (const key of ['time_zone', 'overlap', 'restart_policy', 'runs']) scope.noEffect([key], 'there is no schedule');
     return;
   }
   const mistake = mistakeIn(schedule);
@@ -54,6 +66,19 @@ export function renderSchedule(
     concurrencyPolicy: overlap,
     suspend: config.release.desiredState !== 'start' || undefined,
   });
+  if (runs)
+    Object.assign(spec, {
+      startingDeadlineSeconds: runs.start_within,
+      successfulJobsHistoryLimit: runs.keep_successful,
+      failedJobsHistoryLimit: runs.keep_failed,
+      jobTemplate: {
+        spec: {
+          backoffLimit: runs.retries,
+          activeDeadlineSeconds: runs.timeout,
+          ttlSecondsAfterFinished: runs.keep_for,
+        },
+      },
+    });
   pod.restartPolicy = restartPolicy;
 }
 

@@ -118,7 +118,7 @@ export function renderSecurity(keys: Keys, instance: Keys, { container, scope }:
     ...(own.read_only_root !== undefined && { readOnlyRootFilesystem: own.read_only_root }),
     ...(own.selinux && { seLinuxOptions: stringsAt(selinux) }),
   };
-  if (Object.keys(context).length > 0) container.securityContext = context;
+  if (keys.container_security || Object.keys(context).length > 0) container.securityContext = context;
 }
 
 /** Kubernetes' own fields are merged last, so they can undo `security: restricted`. */

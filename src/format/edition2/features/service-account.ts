@@ -9,6 +9,7 @@ import { ANNOTATION, MOUNTS_TOKEN } from '../../label-keys.js';
 import type { Draft, KeysOf } from '../draft.js';
 import { recordOf, withIdentity } from '../draft.js';
 import { checkMetadata, checkName, checkObjectLabels, textButNoFlag } from '../types.js';
+import { labelsFor } from './identity.js';
 
 export const serviceAccountKeys = (kit: Kit) => ({
   service_account: z
@@ -19,7 +20,7 @@ export const serviceAccountKeys = (kit: Kit) => ({
         kit.struct({
           name: t.string.optional().describe("Its name. Default: the workload's."),
           annotations: t.pairs(t.string).optional().describe("Its annotations, such as a cloud's workload identity."),
-          labels: t.pairs(t.string).optional().describe('Its labels.'),
+          labels: t.pairs(t.string).optional().describe("Its labels. Values are as in the instance's `labels`."),
           object_labels: t.boolean.optional().describe("With `true`, it gets the instance's `object_labels` too."),
           mount_token: t.boolean.optional().describe('Whether pods that run as it get its token, unless they say.'),
         }),
@@ -55,8 +56,9 @@ export function renderServiceAccount(keys: KeysOf<typeof serviceAccountKeys>, dr
   const { name = draft.name, mount_token: mountsToken } = own;
   checkName(scope, ['service_account'], name, 'a ServiceAccount', DNS_SUBDOMAIN);
   checkMetadata(scope, ['service_account', 'annotations'], own.annotations, false);
-  checkObjectLabels(scope, ['service_account', 'labels'], own.labels);
-  const labels = unlessEmpty({ ...(own.object_labels && draft.objectLabels), ...recordOf(own.labels) });
+  const ownLabels = labelsFor(own.labels, config.release.image);
+  checkObjectLabels(scope, ['service_account', 'labels'], ownLabels);
+  const labels = unlessEmpty({ ...(own.object_labels && draft.objectLabels), ...recordOf(ownLabels) });
   const annotations = unlessEmpty({
     ...recordOf(own.annotations),
     ...(role !== undefined && { [ANNOTATION.roleArn]: role }),

@@ -7,7 +7,7 @@ import type { Proposal } from './proposal.js';
 import { each, only } from './proposal.js';
 
 /** `pod` is the pod's `spec`. */
-export function proposePlacement(pod: unknown, instance: string): Proposal[] {
+export function proposePlacement(pod: unknown, instance: string, selector: unknown): Proposal[] {
   const constraints = listAt(pod, 'topologySpreadConstraints').map((constraint) =>
     defined({
       topology_key: at(constraint, 'topologyKey'),
@@ -26,8 +26,6 @@ export function proposePlacement(pod: unknown, instance: string): Proposal[] {
     weight: at(term, 'weight'),
     preferences: requirementsIn(at(term, 'preference')),
   }));
-  const avoided = at(pod, 'affinity', 'podAntiAffinity');
-  const [preference] = listAt(avoided, 'preferredDuringSchedulingIgnoredDuringExecution');
   return [
     [{ ...labels, ...requirementsIn(required) }, labels].flatMap((all) => only({ node_selectors: unlessEmpty(all) })),
     only({ node_selectors_preferred: unlessEmpty(preferred) }),
@@ -36,11 +34,29 @@ export function proposePlacement(pod: unknown, instance: string): Proposal[] {
       ...only({ topology_spread_constraints: unlessEmpty(constraints) }),
     ].slice(domains.length > 0 && domains.length < constraints.length ? 1 : 0),
     ...each({ tolerations: at(pod, 'tolerations'), priority_class: at(pod, 'priorityClassName') }),
-    at(avoided, 'requiredDuringSchedulingIgnoredDuringExecution') ? only({ anti_affinity: { instance } }) : [],
-    preference
-      ? only({ anti_affinity_preferred: defined({ instance, weight: unless(100, at(preference, 'weight')) }) })
-      : [],
+    proposeAvoidance(at(pod, 'affinity', 'podAntiAffinity'), instance, selector),
   ];
+}
+
+function proposeAvoidance(avoided: unknown, instance: string, selector: unknown): Proposal {
+  const ruleOf = (term: unknown, weight?: unknown): Fields => {
+    const pods = at(term, 'labelSelector');
+    return defined({
+      over: at(term, 'topologyKey') === TOPOLOGY_KEYS.zones ? 'zones' : undefined,
+      weight,
+      labels: isSame(pods, selector) ? undefined : { ...recordAt(pods, 'matchLabels'), ...requirementsIn(pods) },
+    });
+  };
+  const rules = [
+    ...listAt(avoided, 'requiredDuringSchedulingIgnoredDuringExecution').map((term) => ruleOf(term)),
+    ...listAt(avoided, 'preferredDuringSchedulingIgnoredDuringExecution').map((preference) =>
+      ruleOf(at(preference, 'podAffinityTerm'), at(preference, 'weight')),
+    ),
+  ];
+  const [rule, another] = rules;
+  if (!rule || another || rule.over || rule.labels) return only({ keep_apart: unlessEmpty(rules) });
+  if (rule.weight === undefined) return only({ anti_affinity: { instance } });
+  return only({ anti_affinity_preferred: defined({ instance, weight: unless(100, rule.weight) }) });
 }
 
 function requirementsIn(term: unknown): Fields {

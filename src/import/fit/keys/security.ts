@@ -1,6 +1,7 @@
 import type { Fields } from '../../../values.js';
 import { at, recordAt, unlessEmpty } from '../../../values.js';
 import { defined } from '../../objects.js';
+import { isSame } from '../meaning.js';
 import type { Proposal } from './proposal.js';
 import { each, only } from './proposal.js';
 
@@ -22,7 +23,8 @@ export function proposeSecurity(container: unknown, pod: unknown): Proposal[] {
       cap_add: at(own, 'capabilities', 'add'),
       privileged: own.privileged,
       privilege_escalation: own.allowPrivilegeEscalation,
-      container_security: unlessEmpty(alone),
+      // Many charts leave an empty context, which is stored too.
+      container_security: isSame(at(container, 'securityContext'), {}) ? {} : unlessEmpty(alone),
       fs_group: context.fsGroup,
       fs_group_change_policy: context.fsGroupChangePolicy,
       supplemental_groups: context.supplementalGroups,

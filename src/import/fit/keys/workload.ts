@@ -32,6 +32,15 @@ export function proposeWorkloadKeys(workload: KubeObject): Proposal[] {
   const template = templateIn(workload);
   const pod = recordAt(template, 'spec');
   const { maxSurge, maxUnavailable } = recordAt(spec, 'strategy', 'rollingUpdate');
+  const job = recordAt(spec, 'jobTemplate', 'spec');
+  const runs = defined({
+    retries: job.backoffLimit,
+    timeout: job.activeDeadlineSeconds,
+    start_within: spec.startingDeadlineSeconds,
+    keep_successful: spec.successfulJobsHistoryLimit,
+    keep_failed: spec.failedJobsHistoryLimit,
+    keep_for: job.ttlSecondsAfterFinished,
+  });
   const logins = listAt(pod, 'imagePullSecrets').map((login) => at(login, 'name'));
   const selected = Object.keys(recordAt(spec, 'selector', 'matchLabels'));
   return [
@@ -51,6 +60,8 @@ export function proposeWorkloadKeys(workload: KubeObject): Proposal[] {
       revision_history: spec.revisionHistoryLimit,
       grace_period: pod.terminationGracePeriodSeconds,
       pull_secret: logins.length > 1 ? logins : logins[0],
+      share_processes: pod.shareProcessNamespace,
+      runs: unlessEmpty(runs),
       mount_token: pod.automountServiceAccountToken,
       service_links: pod.enableServiceLinks,
     }),
