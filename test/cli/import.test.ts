@@ -1,7 +1,9 @@
 // `aldente import` as a command: its inputs, its output and its exit status.
 
-import { existsSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
+import { run } from '../../tools/cluster/programs.js';
+import { findHelm } from '../../tools/helm.js';
 import { cli } from '../support/cli.js';
 import { deployment, manifest, stream } from '../support/import.js';
 import { TestTree, tempDir } from '../support/tree.js';
@@ -37,6 +39,37 @@ Wrote 4 files in services. They render the objects that were given.
 Next: aldente diff --adopt -c prod, then aldente reconcile --adopt -c prod
 `);
   expect(await cli(['validate', '--strict'], { cwd: tree.dir })).toMatchObject({ status: 0 });
+});
+
+it("makes one instance of helm create's chart, and a few lines of another cluster's tag", async () => {
+  const clusters = (...names: string[]) => ({
+    edition: 2,
+    tree: 'acme',
+    clusters: Object.fromEntries(names.map((name) => [name, {}])),
+  });
+  const tree = new TestTree().write('aldente.yaml', clusters('prod'));
+  const [program, chart] = [await findHelm(), tree.path('../shop')];
+  const helm = (...args: string[]) => run(program, args, { HOME: tree.dir });
+  const aldente = (args: string, input?: string) => cli(args.split(' '), { cwd: tree.dir, input });
+  const importAs = async (cluster: string, tag: string) => {
+    const values = `autoscaling.enabled=true,ingress.enabled=true,image.tag=${tag}`;
+    const input = await helm('template', 'shop', chart, '--set', values);
+    expect(await aldente(`import - -n shop -c ${cluster}`, input)).toMatchObject({ status: 0 });
+  };
+  await helm('create', chart);
+
+  await importAs('prod', '1.16.0');
+  const common = readFileSync(tree.path('shop/kubernetes.yaml'), 'utf8');
+  for (const key of ['max_instances', 'host', 'service_account']) expect(common).toContain(`${key}:`);
+  expect(common).not.toMatch(/\b(container|pod|workload):/);
+
+  tree.write('aldente.yaml', clusters('prod', 'staging'));
+  await importAs('staging', '1.17.0');
+  expect(readdirSync(tree.path('shop')).sort()).toEqual(['hooks', 'kubernetes-staging.yaml', 'kubernetes.yaml']);
+  expect(readFileSync(tree.path('shop/kubernetes.yaml'), 'utf8')).toBe(common);
+  const own = readFileSync(tree.path('shop/kubernetes-staging.yaml'), 'utf8');
+  expect(own).toContain('image: nginx:1.17.0');
+  expect(own.trim().split('\n').length).toBeLessThanOrEqual(8);
 });
 
 it('reports the errors of every file, and writes nothing', async () => {

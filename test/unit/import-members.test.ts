@@ -135,6 +135,7 @@ describe('keys say', () => {
     const workload = deployment({ pod: { serviceAccountName: 'robot' } });
     const account = manifest('v1', 'ServiceAccount', 'robot', { metadata: { annotations: { role: 'a' } } });
     expect(keysOfWeb(workload, account)).toEqual({ service_account: { name: 'robot', annotations: { role: 'a' } } });
+    expect(keysOfWeb(workload, { ...account, imagePullSecrets: [], secrets: null })).toHaveProperty('service_account');
     expect(keysOfWeb(workload, { ...account, imagePullSecrets: [{ name: 'a' }] })).toEqual({
       service_account_name: 'robot',
     });

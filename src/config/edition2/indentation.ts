@@ -55,7 +55,7 @@ export function misspeltInstances(common: ReadonlyMap<string, Node>, ofCluster: 
 }
 
 const EVERYDAY_LABEL =
-  /^(name|kind|image|env|security|disk|workload|pod|container|pool|monitoring|cost_owner|lifecycle)$/;
+  /^(name|kind|image|env|security|disk|workload|pod|container|pool|monitoring|cost_owner|lifecycle|canary)$/;
 
 /** The keys whose own keys are the user's to choose, each with the instance keys that are likely names there. */
 const FREE_MAPPINGS = Object.entries({

@@ -12,15 +12,8 @@ export const LATER_KEYS: readonly string[] = [
   ...['non_root', 'seccomp', 'cap_drop', 'privilege_escalation', 'container_security', 'supplemental_groups'],
   ...['mount_token', 'service_links', 'spread', 'tolerations', 'priority_class', 'disk_limit', 'overlap'],
   ...['bounce_max_surge', 'bounce_max_unavailable', 'update_strategy', 'progress_deadline', 'revision_history'],
-  ...[
-    'governing_service',
-    'restart_policy',
-    'workload_labels',
-    'workload_annotations',
-    'share_processes',
-    'runs',
-    'keep_apart',
-  ],
+  ...['governing_service', 'restart_policy', 'workload_labels', 'workload_annotations'],
+  ...['share_processes', 'runs', 'keep_apart'],
 ];
 
 export const NEW_KEYS: readonly string[] = [

@@ -7,7 +7,7 @@ import { groupKind } from '../../kube/resources.js';
 import type { Fields } from '../../values.js';
 import { at, isRecord, recordAt, unlessEmpty, without } from '../../values.js';
 import { rowOf } from '../../wrappers/kinds.js';
-import { defined, isKind, replaced } from '../objects.js';
+import { defined, replaced } from '../objects.js';
 
 // This file drops the values that the API server would fill in anyway. What is left is stored exactly as the original was.
 
@@ -38,6 +38,7 @@ const MORE_SHAPES = new Map<string, Shape>([
     }),
   ],
   ['Pod', POD_TEMPLATE],
+  ['ServiceAccount', record({})],
   ['PersistentVolumeClaim', record({ spec: CLAIM_SPEC })],
 ]);
 
@@ -47,8 +48,7 @@ const EMPTY_IS_NOTHING =
 
 /** `body` is the object without its metadata. A kind with no shape stays as it is. */
 export function withoutDefaults(object: KubeObject, body: Fields): Fields {
-  const shape =
-    MORE_SHAPES.get(groupKind(object)) ?? (isKind(object, 'ServiceAccount') ? undefined : rowOf(object)?.shape);
+  const shape = MORE_SHAPES.get(groupKind(object)) ?? rowOf(object)?.shape;
   if (!shape) return body;
   const stripped = recordAt(strip(shape, body, ''));
   // The server gives a StatefulSet a `rollingUpdate` only if it has to fill in the type too.

@@ -47,6 +47,7 @@ export function renderSchedule(
     time_zone: timeZone,
     overlap = 'Forbid',
     restart_policy: restartPolicy = 'Never',
+    runs,
   }: KeysOf<typeof scheduleKeys>,
   { scope, spec, pod, config, kind }: Draft,
 ): void {
