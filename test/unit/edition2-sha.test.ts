@@ -31,6 +31,9 @@ describe('the tree that uses every key', async () => {
     );
     expect(shas).toEqual([
       'CronJob batch-jobs-prod/batch-jobs-nightly-report confige4ab8b3629ff',
+      'Deployment charted-prod/charted-web config68b5a82c326d',
+      'StatefulSet charted-prod/charted-db config7be2c62ff8c2',
+      'CronJob charted-prod/charted-report config6339372f36d4',
       'Deployment shop-prod/shop-bare config7245061987cb',
       'PodDisruptionBudget shop-prod/shop-bare config8efef35826ec',
       'Deployment shop-prod/shop configf53d9653e0e7',
