@@ -25,7 +25,7 @@ lint: $(INSTALLED) ## Check formatting, lint rules, types and the direction of i
 build: $(INSTALLED) ## Bundle the CLI and the library into dist/
 	npm run build
 
-generate: $(INSTALLED) ## Make the JSON Schemas, the config reference and the RBAC roles again
+generate: $(INSTALLED) ## Make the JSON Schemas, the config reference and deploy/manifests again
 	$(BIN)/tsx tools/generate/main.ts
 
 soak: build ## Run the model test on 500 random sequences (SEED=2 for others, FROM=1 TO=100 for a part, ONLY=123 for one)

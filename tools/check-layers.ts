@@ -15,6 +15,7 @@ const LAYERS = [
   'reconcile',
   'offline',
   'import',
+  'install',
   'metrics',
   'daemon',
   'status',

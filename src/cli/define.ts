@@ -1,5 +1,6 @@
-import type { Command, Option } from 'commander';
+import { type Command, Option } from 'commander';
 import type { Handler } from './handler.js';
+import { inHelpOrder, SHARED_GROUPS, VARIABLES_NOTE } from './help.js';
 import { tuneForShortRuns } from './v8.js';
 
 export type { Handler, Invocation } from './handler.js';
@@ -18,6 +19,12 @@ export interface CommandSpec {
   load(): Promise<Handler>;
 }
 
+/** A command that only holds others. */
+export interface Subcommands {
+  readonly summary: string;
+  readonly commands: Readonly<Record<string, () => CommandSpec>>;
+}
+
 export function withExamples(command: Command, examples: readonly string[]): Command {
   return command.addHelpText('after', `\nExamples:\n${examples.map((line) => `  $ ${line}`).join('\n')}`);
 }
@@ -25,9 +32,11 @@ export function withExamples(command: Command, examples: readonly string[]): Com
 export function define(command: Command, spec: CommandSpec): Command {
   command.summary(spec.summary).description([spec.summary, spec.details].filter(Boolean).join('\n\n'));
   for (const [name, description] of Object.entries(spec.args ?? {})) command.argument(name, description);
-  for (const option of spec.flags) command.addOption(option);
+  for (const option of inHelpOrder(spec.flags)) command.addOption(option);
+  command.addHelpOption(new Option('-h, --help', 'show this').helpGroup(`${SHARED_GROUPS.output}:`));
+  command.addHelpText('after', `\n${VARIABLES_NOTE}`);
   if (spec.afterError) command.showHelpAfterError(spec.afterError);
-  if (spec.exit) command.addHelpText('after', `\nExit status: ${spec.exit}`);
+  if (spec.exit) command.addHelpText('after', `Exit status: ${spec.exit}`);
   return withExamples(command, spec.examples).action(async () => {
     tuneForShortRuns();
     const [handler, { execute }] = await Promise.all([spec.load(), import('./execute.js')]);
@@ -35,21 +44,18 @@ export function define(command: Command, spec: CommandSpec): Command {
   });
 }
 
-export function defineAll(parent: Command, specs: Readonly<Record<string, () => CommandSpec>>): void {
-  for (const [name, spec] of Object.entries(specs)) define(parent.command(name), spec());
+export function defineAll(parent: Command, specs: Readonly<Record<string, () => CommandSpec | Subcommands>>): void {
+  for (const [name, specOf] of Object.entries(specs)) {
+    const spec = specOf();
+    if ('commands' in spec) defineSubcommands(parent.command(name), spec);
+    else define(parent.command(name), spec);
+  }
 }
 
-/** This gives a command that only holds others, and shows an example of each. */
-export function defineGroup(
-  program: Command,
-  name: string,
-  summary: string,
-  specs: Readonly<Record<string, () => CommandSpec>>,
-): void {
-  const group = program.command(name).description(summary);
-  defineAll(group, specs);
+function defineSubcommands(command: Command, { summary, commands }: Subcommands): void {
+  defineAll(command.description(summary), commands);
   withExamples(
-    group,
-    Object.values(specs).flatMap((spec) => spec().examples.slice(0, 1)),
+    command,
+    Object.values(commands).flatMap((spec) => spec().examples.slice(0, 1)),
   );
 }

@@ -1,5 +1,6 @@
 import { Command, CommanderError } from 'commander';
 import packageJson from '../../package.json' with { type: 'json' };
+import { HELP } from './help.js';
 import { log } from './log.js';
 import { guardOutput, outputFailure } from './print/terminal.js';
 import { dropUnsetVariables } from './specs/flags.js';
@@ -10,6 +11,7 @@ export const COULD_NOT_RUN = 2;
 export async function start(name: string, build: (program: Command) => void, rewrite = commandFirst): Promise<void> {
   const program = new Command(name)
     .version(packageJson.version)
+    .configureHelp(HELP)
     .exitOverride()
     .showHelpAfterError('(--help shows the flags, and examples)');
   build(program);

@@ -18,7 +18,7 @@ export function missingSettings(root: Folder): UserError | undefined {
     return new UserError(problem, fix);
   }
   const tree = inner ?? [join(root.path, '..')].find((parent) => existsSync(join(parent, SETTINGS_FILE)));
-  return tree === undefined ? undefined : new UserError(problem, `Name the tree with --soa-dir ${tree}.`);
+  return tree === undefined ? undefined : new UserError(problem, `Name the tree with --dir ${tree}.`);
 }
 
 export function assertNamesEdition(root: Folder, { profile, source }: Settings): void {

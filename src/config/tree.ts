@@ -45,7 +45,7 @@ export function soaDirOf(options: TreeOptions): string {
 export function openRoot(options: TreeOptions): Folder {
   const path = soaDirOf(options);
   if (!existsSync(path)) {
-    throw new UserError(`The config tree ${path} does not exist`, 'Name it with --soa-dir, or run "aldente init".');
+    throw new UserError(`The config tree ${path} does not exist`, 'Name it with --dir, or run "aldente init".');
   }
   return Folder.open(path, chooseProfile(options).profile.dialect);
 }
@@ -113,11 +113,11 @@ export function assertHasCluster(root: Folder, run: Run, services: readonly Serv
     if (hasFile(root, (name) => /^kubernetes\.ya?ml$/i.test(name) || name === MANIFESTS)) return;
     throw new EmptyTree(
       `No service in ${root.path} has a file kubernetes.yaml or kubernetes-${cluster}.yaml`,
-      'Check --soa-dir.',
+      'Check --dir.',
     );
   }
   const problem = `No service in ${root.path} has a file ${type}-${cluster}.yaml`;
-  throw new EmptyTree(problem, editionHint(root) ?? `Check --cluster and --soa-dir. ${describeClusters(root, type)}`);
+  throw new EmptyTree(problem, editionHint(root) ?? `Check --cluster and --dir. ${describeClusters(root, type)}`);
 }
 
 /**
@@ -137,7 +137,7 @@ export function assertMentionsCluster(root: Folder, run: Run): void {
   const { cluster, edition } = run;
   const isOwn = (name: string): boolean => ownSuffixes(run).some((suffix) => name.endsWith(`-${suffix}.yaml`));
   if (hasFile(root, (name) => isOwn(name) || (edition === 2 && name === 'kubernetes.yaml'))) return;
-  throw new EmptyTree(`No service in ${root.path} has a file for cluster ${cluster}`, 'Check --cluster and --soa-dir.');
+  throw new EmptyTree(`No service in ${root.path} has a file for cluster ${cluster}`, 'Check --cluster and --dir.');
 }
 
 function hasFile(root: Folder, isWanted: (name: string) => boolean): boolean {

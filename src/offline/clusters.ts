@@ -36,7 +36,7 @@ function listedClusters(root: Folder, options: TreeOptions): string[] | undefine
 export function noClusters(root: Folder): UserError {
   return new UserError(
     `No service in ${root.path} has a file like kubernetes-<cluster>.yaml`,
-    editionHint(root) ?? 'Check --soa-dir, or run "aldente init".',
+    editionHint(root) ?? 'Check --dir, or run "aldente init".',
   );
 }
 

@@ -464,5 +464,5 @@ async function treeInCluster(
     .map((tree) => tree ?? 'one with no name')
     .sort()
     .join(', ');
-  throw new UserError(`Several trees may be meant: ${names}`, 'Give --tree, or --soa-dir with the tree.');
+  throw new UserError(`Several trees may be meant: ${names}`, 'Give --tree, or --dir with the tree.');
 }

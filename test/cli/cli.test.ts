@@ -8,13 +8,8 @@ const fleet = () => new TestTree().service('my_shop', { web: {}, worker: {} }).s
 async function helpPages(program: string, words: string[] = []): Promise<string[]> {
   const { stdout, status } = await cli([...words, '--help'], { program });
   expect(status).toBe(0);
-  const commands = Array.from(
-    stdout
-      .split('\nCommands:\n')[1]
-      ?.split('\n\n')[0]
-      .matchAll(/^ {2}(\S+)/gm) ?? [],
-    ([, name]) => name,
-  );
+  const listed = stdout.includes('[command]\n') ? stdout.split('\nExamples:')[0].matchAll(/^ {2}([a-z]\S*)/gm) : [];
+  const commands = Array.from(listed, ([, name]) => name);
   const inner = await Promise.all(
     commands.filter((name) => name !== 'help').map((name) => helpPages(program, [...words, name])),
   );
@@ -23,6 +18,28 @@ async function helpPages(program: string, words: string[] = []): Promise<string[
 
 it.each(Object.keys(packageJson.bin))('has an example in every --help of %s', async (program) => {
   for (const page of await helpPages(program)) expect(page).toMatch(new RegExp(`Examples:\\n  \\$ .*${program}`));
+});
+
+describe('--help', () => {
+  const help = async (...words: string[]) => (await cli([...words, '--help'])).stdout;
+
+  it.each(['', 'reconcile', 'diff', 'daemon', 'status', 'validate'])(
+    'of "%s" speaks of PaaSTA only at its end',
+    async (command) => {
+      const [general, paasta] = (await help(...command.split(' ').filter(Boolean))).split(/^For PaaSTA.*:\n/m);
+      expect(general).not.toMatch(/paasta|soa|eks|mesh/i);
+      expect(paasta).not.toMatch(/^(?!Examples)\w.*:\n {2}/m);
+    },
+  );
+
+  it.each(['validate', 'render', 'list', 'init', 'install', 'secrets set'])(
+    'of %s has no connection flags',
+    async (command) => {
+      const page = await help(...command.split(' '));
+      expect(page).toContain('-d, --dir');
+      expect(page).not.toMatch(/--kubeconfig|--context|timeout/);
+    },
+  );
 });
 
 describe('selectors', () => {
@@ -62,6 +79,26 @@ describe('paasta_list_kubernetes_service_instances', () => {
 describe('flags', () => {
   it('may come before the command', async () => {
     expect((await cli([...fleet().flags, 'list', 'blog'])).stdout).toBe('blog.web\n');
+  });
+
+  it('name the tree in each spelling, and the last goes over the others and over the variables', async () => {
+    const { soaDir: dir } = fleet();
+    for (const [args, env] of [
+      [['--dir', dir], { ALDENTE_SOA_DIR: 'none' }],
+      [['--soa-dir', dir], { ALDENTE_DIR: 'none' }],
+      [['--soa-dir=none', '-d', dir], {}],
+      [['-d', 'none', '--soa-dir', dir], {}],
+      [[], { ALDENTE_DIR: dir }],
+      [[], { ALDENTE_DIR: 'none', ALDENTE_SOA_DIR: dir }],
+    ] as const) {
+      const { stdout } = await cli(['list', 'blog', '-c', 'test', '--profile', 'standalone', ...args], { env });
+      expect(stdout, JSON.stringify([args, env])).toBe('blog.web\n');
+    }
+  });
+
+  it('of the connection are taken by a command that needs none', async () => {
+    const connection = ['--kubeconfig', 'none', '--context', 'none', '--timeout', '1m', '--request-timeout', '1s'];
+    expect((await cli(['list', 'blog', ...fleet().flags, ...connection])).stdout).toBe('blog.web\n');
   });
 
   it('are also read from ALDENTE_ variables, where "false" is false', async () => {

@@ -1,5 +1,6 @@
 import { cpSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
+import packageJson from '../../package.json' with { type: 'json' };
 import { actions, cli, instanceIn, ROOT } from '../support/cli.js';
 import { collectionPath, DISK, useDeployer } from '../support/deploy.js';
 import { startKubelet } from '../support/kubelet.js';
@@ -66,7 +67,7 @@ it("takes the manual's overlay", async () => {
 
   const [{ image, envFrom }] = (await podSpecIn(`${dir}/prod`)).containers;
   const settings = (await kustomize(cluster, `${dir}/prod`)).find(({ data }) => data?.ALDENTE_CLUSTER);
-  expect(image).toBe('ghcr.io/example/aldente:0.1.0');
+  expect(image).toBe(`ghcr.io/example/aldente:${packageJson.version}`);
   expect(settings).toMatchObject({
     metadata: envFrom[0].configMapRef,
     data: { ALDENTE_CLUSTER: 'west', ALDENTE_MAX_BOUNCING: '10%' },

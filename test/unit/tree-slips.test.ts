@@ -170,8 +170,8 @@ describe('a mounted folder', () => {
 it.each<[string, string, Slip]>([
   ['Restore it', '', (tree) => tree.remove('aldente.yaml')],
   ['Move it back from', '', move('aldente.yaml', 'shop/aldente.yaml')],
-  ['Name the tree with --soa-dir', 'shop', () => {}],
-  ['Name the tree with --soa-dir', 'repo', write('repo/services/aldente.yaml', SETTINGS)],
+  ['Name the tree with --dir', 'shop', () => {}],
+  ['Name the tree with --dir', 'repo', write('repo/services/aldente.yaml', SETTINGS)],
 ])('a folder with no settings says so: %s (%#)', async (fix, folder, slip) => {
   const { tree } = await slipped(slip);
   const options = { ...tree.options, soaDir: tree.path(folder), cluster: undefined };

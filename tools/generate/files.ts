@@ -2,8 +2,8 @@ import { edition2Reference } from './edition2-reference.js';
 import { edition2Schemas } from './edition2-schemas.js';
 import { fieldTable } from './fields.js';
 import { instanceFileSchema, settingsSchema } from './json-schema.js';
+import { manifestFiles } from './manifests.js';
 import { edition1Reference, paastaReference } from './reference.js';
-import { roleFiles } from './roles.js';
 
 /** This is indented JSON in which the innermost lists and mappings have one line each. */
 function withShortLines(schema: object): string {
@@ -27,7 +27,7 @@ export function generatedFiles(): Record<string, string> {
     'docs/edition-2-reference.md': edition2Reference(),
     'docs/paasta/edition-1-reference.md': edition1Reference(),
     'docs/paasta/paasta-reference.md': paastaReference(),
-    ...roleFiles(),
+    ...manifestFiles(),
     'src/config/fields/models.ts': fieldTable(),
   };
 }

@@ -1,4 +1,6 @@
-# For "aldente diff" in CI. It can write nothing.
+# "make generate" writes this file from src/install and src/wrappers/kinds.ts.
+---
+# For "aldente diff" and "aldente wait" in CI. It can write nothing.
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -9,6 +11,11 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   name: aldente-ci
-roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: aldente-read }
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: aldente-read
 subjects:
-  - { kind: ServiceAccount, namespace: aldente, name: aldente-ci }
+  - kind: ServiceAccount
+    namespace: aldente
+    name: aldente-ci

@@ -1,3 +1,5 @@
+# "make generate" writes this file from src/install and src/wrappers/kinds.ts.
+---
 apiVersion: v1
 kind: Namespace
 metadata:

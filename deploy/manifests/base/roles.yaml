@@ -1,6 +1,6 @@
-# "make generate" writes this file from src/wrappers/kinds.ts.
+# "make generate" writes this file from src/install and src/wrappers/kinds.ts.
 ---
-# This role can read all that a plan needs.
+# Reads all that a plan needs.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -36,7 +36,7 @@ rules:
     resourceNames: [paasta-api-server-per-namespace]
     verbs: [get, list, watch]
 ---
-# This role can carry a plan out.
+# Carries a plan out.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -70,7 +70,7 @@ rules:
     resources: [events]
     verbs: [create]
 ---
-# Only the paasta profile needs this role. It gives each namespace a LimitRange and a RoleBinding.
+# Only for the paasta profile, which gives each namespace a LimitRange and a RoleBinding.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -87,7 +87,7 @@ rules:
     resourceNames: [paasta-api-server-per-namespace]
     verbs: [bind]
 ---
-# --wait, before_deploy, status, logs, job run and the page need this role, to follow pods and say why one failed.
+# Follows pods and says why one failed: for rollouts, before_deploy, status, logs, job run and the page.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -103,7 +103,7 @@ rules:
     resources: [pods, pods/log]
     verbs: [get]
 ---
-# This role is for people who change pods and run one-off Jobs by hand. Nothing here binds it.
+# For people who change pods and run one-off Jobs by hand. Nothing here binds it.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

@@ -1,3 +1,5 @@
+# "make generate" writes this file from src/install and src/wrappers/kinds.ts.
+---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:
@@ -6,4 +8,6 @@ spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
   selector:
-    matchLabels: { app.kubernetes.io/name: aldente, app.kubernetes.io/component: daemon }
+    matchLabels:
+      app.kubernetes.io/name: aldente
+      app.kubernetes.io/component: daemon

@@ -1,3 +1,6 @@
+# "make generate" writes this file from src/install and src/wrappers/kinds.ts.
+---
+# Lets the daemons elect the one that writes.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
@@ -11,7 +14,13 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
   name: aldente-lease
-  labels: { app.kubernetes.io/name: aldente }
-roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: aldente-lease }
+  labels:
+    app.kubernetes.io/name: aldente
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: aldente-lease
 subjects:
-  - { kind: ServiceAccount, namespace: aldente, name: aldente }
+  - kind: ServiceAccount
+    namespace: aldente
+    name: aldente

@@ -1,4 +1,4 @@
-# "make generate" writes this file from src/wrappers/kinds.ts.
+# "make generate" writes this file from src/install and src/wrappers/kinds.ts.
 ---
 # aldente lists only the metadata of Secrets, but RBAC has no verb for that: "list" reads them all.
 apiVersion: rbac.authorization.k8s.io/v1

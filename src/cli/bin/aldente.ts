@@ -2,57 +2,38 @@ import { addCompletion } from '../completion.js';
 import { defineAll, withExamples } from '../define.js';
 import { restart, scale } from '../specs/by-hand.js';
 import { approve, check } from '../specs/canary.js';
-import { addControlCommands } from '../specs/controls.js';
+import { autoscaling, freeze, hold, release, unfreeze } from '../specs/controls.js';
 import { apply, daemon, diff, init, list, reconcile, render, setImage, validate } from '../specs/deploy.js';
 import { exec, portForward } from '../specs/exec.js';
 import { explain } from '../specs/explain.js';
 import { history } from '../specs/history.js';
 import { importObjects } from '../specs/import.js';
-import { addMeshCommands } from '../specs/mesh.js';
-import { addNotifyCommands } from '../specs/notify.js';
-import { addOperatorCommands } from '../specs/operators.js';
+import { install } from '../specs/install.js';
+import { mesh } from '../specs/mesh.js';
+import { notify } from '../specs/notify.js';
+import { customResources, job } from '../specs/operators.js';
 import { promote } from '../specs/promote.js';
 import { rollback } from '../specs/rollback.js';
-import { addSecretCommands } from '../specs/secrets.js';
-import { addStatusCommands } from '../specs/status.js';
+import { secrets } from '../specs/secrets.js';
+import { logs, pods, status } from '../specs/status.js';
 import { ui } from '../specs/ui.js';
 import { wait } from '../specs/wait.js';
 import { start } from '../start.js';
 
 const COMMANDS = {
-  reconcile,
-  apply,
-  diff,
-  wait,
-  history,
-  rollback,
-  approve,
-  check,
-  restart,
-  scale,
-  render,
-  explain,
-  validate,
-  list,
-  init,
-  'set-image': setImage,
-  promote,
-  import: importObjects,
-  daemon,
-  ui,
-  exec,
-  'port-forward': portForward,
+  'Get started': { init, import: importObjects, install },
+  'Work on the config': { validate, render, explain, list, 'set-image': setImage, promote, secrets },
+  Deploy: { diff, reconcile, apply, daemon, wait, notify },
+  'See what runs': { status, history, logs, ui, check },
+  'Step in': { rollback, approve, restart, scale, hold, release, freeze, unfreeze, autoscaling },
+  'Pods, Jobs and operators': { exec, 'port-forward': portForward, pods, job, resources: customResources },
 };
 
 await start('aldente', (program) => {
   program.description('Deploys short per-service YAML configs to Kubernetes.');
-  defineAll(program, COMMANDS);
-  addStatusCommands(program);
-  addMeshCommands(program);
-  addControlCommands(program);
-  addSecretCommands(program);
-  addOperatorCommands(program);
-  addNotifyCommands(program);
-  addCompletion(program);
-  withExamples(program, ['aldente diff --cluster prod', 'aldente reconcile --cluster prod']);
+  for (const [heading, commands] of Object.entries(COMMANDS)) defineAll(program.commandsGroup(`${heading}:`), commands);
+  addCompletion(program.commandsGroup('Other:'));
+  program.helpCommand('help [command]', "Show a command's flags, and examples");
+  defineAll(program.commandsGroup('For PaaSTA:'), { mesh });
+  withExamples(program, ['aldente init', 'aldente diff --cluster prod', 'aldente reconcile --cluster prod']);
 });

@@ -31,7 +31,7 @@ export const scale = (): CommandSpec => ({
   details: "Passes keep that number, and go back to the config's afterwards. An HPA gets it as both of its bounds.",
   args: { '<service.instance>': 'the instance', '[replicas]': 'how many' },
   flags: flags(
-    flag('--for <duration>', 'how long, such as 30m or 2h'),
+    flag('--for <time>', 'how long, such as 30m or 2h'),
     flag('--clear', "go back to the config's number at the next pass").conflicts('for'),
   ),
   exit: '0 scaled; 1 it was refused; 2 could not run',

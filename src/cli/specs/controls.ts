@@ -1,5 +1,5 @@
-import type { Command, Option } from 'commander';
-import { type CommandSpec, defineAll, defineGroup } from '../define.js';
+import type { Option } from 'commander';
+import type { CommandSpec, Subcommands } from '../define.js';
 import { commonFlags } from './deploy.js';
 import { flag } from './flags.js';
 
@@ -16,11 +16,11 @@ function flags(...own: Option[]): Option[] {
   ];
 }
 
-const lasting = (): Option => flag('--for <duration>', 'how long, such as 30m or 2h');
+const lasting = (): Option => flag('--for <time>', 'how long, such as 30m or 2h');
 const shortening = (what: string): Option => flag('--force', `replace a ${what} that would last longer`);
 const author = (): Option => flag('--by <name>', 'who (default: your user name)');
 
-const hold = (): CommandSpec => ({
+export const hold = (): CommandSpec => ({
   summary: 'Stop all writes to instances for a while',
   details: 'Every plan shows who held it, why and for how long. It gives up its slot in the bounce budget.',
   args: SELECTORS,
@@ -37,7 +37,7 @@ const hold = (): CommandSpec => ({
   load: async () => (await handlers()).hold,
 });
 
-const release = (): CommandSpec => ({
+export const release = (): CommandSpec => ({
   summary: 'End a hold, and let a config that was rolled back be tried again',
   args: SELECTORS,
   flags: flags(),
@@ -45,7 +45,7 @@ const release = (): CommandSpec => ({
   load: async () => (await handlers()).release,
 });
 
-const freeze = (): CommandSpec => ({
+export const freeze = (): CommandSpec => ({
   summary: 'Deploy nothing new for a while',
   details: 'Scaling, rollbacks and putting back what was deleted go on. What is deferred goes out when it ends.',
   args: { '[selector...]': 'service, service.instance or a glob (default: the whole cluster)' },
@@ -62,7 +62,7 @@ const freeze = (): CommandSpec => ({
   load: async () => (await handlers()).freeze,
 });
 
-const unfreeze = (): CommandSpec => ({
+export const unfreeze = (): CommandSpec => ({
   summary: 'End a freeze',
   args: { '[selector...]': 'as it was given to "aldente freeze" (default: every freeze that was set by hand)' },
   flags: flags(),
@@ -75,8 +75,8 @@ const override = (): CommandSpec => ({
   summary: "Replace an instance's autoscaling bounds for a while",
   args: INSTANCE,
   flags: flags(
-    flag('--min <count>', 'fewest replicas'),
-    flag('--max <count>', 'most replicas'),
+    flag('--min <n>', 'fewest replicas'),
+    flag('--max <n>', 'most replicas'),
     lasting(),
     flag('--clear', 'end the override now').conflicts(['min', 'max', 'for']),
   ),
@@ -99,7 +99,7 @@ const resume = (): CommandSpec => ({
   load: async () => (await handlers()).resume,
 });
 
-export function addControlCommands(program: Command): void {
-  defineAll(program, { hold, release, freeze, unfreeze });
-  defineGroup(program, 'autoscaling', 'Override or pause autoscaling', { override, pause, resume });
-}
+export const autoscaling = (): Subcommands => ({
+  summary: 'Override or pause autoscaling',
+  commands: { override, pause, resume },
+});

@@ -9,6 +9,7 @@ import {
   group,
   metricsFlags,
   outputFlags,
+  paastaFlags,
   planFlags,
   setting,
   shardFlag,
@@ -18,53 +19,55 @@ import {
 } from './flags.js';
 
 export const SELECTORS = { '[selector...]': 'service, service.instance or a glob (default: all)' };
-export const PASS_EXIT = '0 all done or deliberately put off; 1 an instance failed or is blocked; 2 could not run';
+export const PASS_EXIT = '0 done or put off; 1 failed or blocked; 2 could not run';
 
 /** Every command takes these, so that one set of flags or variables serves them all. */
 export function commonFlags(...formats: [string, ...string[]]): Option[] {
   return [...outputFlags(...formats), ...treeFlags(), ...connectionFlags()];
 }
 
+/** For a command that asks no cluster. It still takes the connection's flags, since scripts pass them to all. */
+export function offlineFlags(...formats: [string, ...string[]]): Option[] {
+  return [...outputFlags(...formats), ...treeFlags(), ...connectionFlags().map((option) => option.hideHelp())];
+}
+
 function signaturesFlag(): Option {
-  return flag('--signatures <file>', 'with no cluster: JSON from "<namespace>/<ConfigMap>" to a secret signature');
+  return flag(
+    '--signatures <file>',
+    'JSON from "<namespace>/<ConfigMap>" to the signature of a secret outside the tree',
+  );
 }
 
 function adoptFlag(): Option {
-  return flag(
-    '--adopt',
-    'take over existing objects that have a wanted name, without restarting pods that are the same',
-  ).helpGroup('Plan:');
+  return flag('--adopt', 'take over existing objects of the same names').helpGroup('Plan:');
 }
 
 function freezeFlag(): Option {
-  return flag('--ignore-freeze', 'deploy during a freeze, which needs --reason').helpGroup('Plan:');
+  return flag('--ignore-freeze', 'deploy during a freeze, which needs --reason').helpGroup('Guards:');
 }
 
 function revisionFlags(): Option[] {
   return [
-    flag('--rollback', 'put any failed rollout back, and leave that version alone from then on'),
-    setting('--by <name>', "who deploys, for the history (default: CI's actor, the commit's author, or you)"),
+    flag('--rollback', 'undo a rollout that fails'),
+    setting('--by <name>', 'who, for the history (default: from CI or git)'),
   ];
 }
 
 function passFlags(): Option[] {
   return [
     ...commonFlags('text', 'json', 'unified', 'markdown'),
-    ...planFlags(),
-    adoptFlag(),
-    freezeFlag(),
     ...group(
-      'Writing',
+      'Deploying',
       flag('--dry-run', 'the same as "aldente diff"'),
-      concurrencyFlag(),
-      shardFlag(),
-      flag(
-        '--wait',
-        'wait for the rollouts (default --timeout: their rollout_timeout), and work through deferred bounces',
-      ),
+      flag('--wait', 'stay until every rollout has ended'),
       ...revisionFlags(),
       flag('--reason <text>', 'why, for the history'),
+      concurrencyFlag(),
+      shardFlag(),
     ),
+    adoptFlag(),
+    ...planFlags(),
+    freezeFlag(),
     ...syncFlags(),
     ...credentialFlags(),
     ...cacheFlags(),
@@ -74,7 +77,7 @@ function passFlags(): Option[] {
 
 export const reconcile = (): CommandSpec => ({
   summary: 'Make the cluster match the config, in one pass',
-  details: 'New code goes first. With no selector, instances that are no longer configured are deleted.',
+  details: 'With no selector, it also deletes the instances that have left the tree.',
   args: SELECTORS,
   flags: passFlags(),
   exit: PASS_EXIT,
@@ -93,7 +96,7 @@ export const apply = (): CommandSpec => ({
 });
 
 export const diff = (): CommandSpec => ({
-  summary: 'Show what a pass would do, field by field',
+  summary: 'Show what reconcile would change, field by field',
   details: 'Writes nothing, and needs only get and list.',
   args: SELECTORS,
   flags: [
@@ -103,7 +106,6 @@ export const diff = (): CommandSpec => ({
       flag('--base <dir>', 'with this earlier version of the tree, and not with a cluster').conflicts('baseRef'),
       flag('--base-ref <git-ref>', 'with the tree as of this commit, and not with a cluster'),
       flag('--all-clusters', 'with --base or --base-ref: one report for every cluster of either version'),
-      flag('--base-system-config <dir>', 'the system config that goes with the earlier tree'),
       signaturesFlag(),
       flag('--server-dry-run', 'also have the API server check each write, which needs the right to make it').conflicts(
         ['base', 'baseRef'],
@@ -111,8 +113,9 @@ export const diff = (): CommandSpec => ({
     ),
     ...planFlags(),
     adoptFlag(),
-    flag('--ignore-freeze', 'show what would be deployed with no freeze').helpGroup('Plan:'),
+    flag('--ignore-freeze', 'show what would be deployed with no freeze').helpGroup('Guards:'),
     ...syncFlags(),
+    ...paastaFlags(flag('--base-system-config <dir>', 'the system config of the earlier tree')),
     ...cacheFlags(),
   ],
   exit: '0 the same; 1 changes or drift; 2 an instance failed or is blocked, or any other error',
@@ -125,23 +128,23 @@ export const daemon = (): CommandSpec => ({
   details: 'Watches the tree and the cluster, and plans again only the services that were touched.',
   flags: [
     ...commonFlags('text', 'json'),
-    ...planFlags().filter((option) => option.name() !== 'rate-limit'),
     ...group(
       'Daemon',
       concurrencyFlag(),
       shardFlag(),
       ...revisionFlags(),
-      setting('--resync <duration>', 'how often everything is read again').default('10m'),
+      setting('--resync <time>', 'how often everything is read again').default('10m'),
       setting('--listen <host:port>', 'for /metrics, /healthz and /readyz; port 0 picks one').default('127.0.0.1:9464'),
       flag('--no-leader-election', 'write without holding a Lease'),
       setting('--lease-namespace <name>', "default: the pod's own, or default outside a cluster"),
-      setting('--lease-duration <duration>', 'how long a standby waits for a leader that has died').default('15s'),
+      setting('--lease-duration <time>', 'how long a standby waits for a leader that has died').default('15s'),
     ),
     ...group(
       'Page',
       setting('--ui <host:port>', 'also serve the page and its API here, to those who have $ALDENTE_UI_TOKEN'),
       ...uiAccessFlags(),
     ),
+    ...planFlags().filter((option) => option.name() !== 'rate-limit'),
     ...syncFlags(),
     ...credentialFlags(),
   ],
@@ -153,7 +156,7 @@ export const daemon = (): CommandSpec => ({
 export const render = (): CommandSpec => ({
   summary: 'Print the Kubernetes objects, with no cluster',
   args: SELECTORS,
-  flags: [signaturesFlag(), ...commonFlags('yaml', 'json', 'jsonl')],
+  flags: [signaturesFlag(), ...offlineFlags('yaml', 'json', 'jsonl')],
   exit: '0 rendered; 1 an instance failed; 2 could not run',
   examples: ['aldente render -c prod shop.web'],
   load: async () => (await import('../commands/render.js')).render,
@@ -162,7 +165,7 @@ export const render = (): CommandSpec => ({
 export const list = (): CommandSpec => ({
   summary: 'List the configured instances',
   args: SELECTORS,
-  flags: commonFlags('text', 'json'),
+  flags: offlineFlags('text', 'json'),
   exit: '0 listed; 1 a file could not be read, so some may be missing; 2 could not run',
   examples: ['aldente list -c prod'],
   load: async () => (await import('../commands/list.js')).list,
@@ -172,7 +175,7 @@ export const validate = (): CommandSpec => ({
   summary: 'Report every problem in the config, with no cluster',
   details: 'Without --cluster, checks the files of all clusters.',
   args: SELECTORS,
-  flags: [flag('--strict', 'fail on warnings too'), signaturesFlag(), ...commonFlags('text', 'json')],
+  flags: [flag('--strict', 'fail on warnings too'), signaturesFlag(), ...offlineFlags('text', 'json')],
   exit: '0 valid; 1 errors or unknown keys; 2 could not run',
   examples: ['aldente validate', 'aldente validate -c prod --strict'],
   load: async () => (await import('../commands/validate.js')).validate,
@@ -181,14 +184,14 @@ export const validate = (): CommandSpec => ({
 export const init = (): CommandSpec => ({
   summary: 'Write a starter config tree',
   details: 'It never overwrites a file.',
-  args: { '[dir]': 'where (default: --soa-dir, else ./services)' },
+  args: { '[dir]': 'where (default: --dir, else ./services)' },
   flags: [
     flag('--tree <name>', "the tree's name (default: that of the folder around it)"),
-    flag(
-      '--edition <number>',
-      'of the config format (default: 2, but 1 beside existing services or with PaaSTA)',
-    ).choices(['1', '2']),
-    ...commonFlags('text', 'json'),
+    flag('--edition <number>', 'of the config format, by default 2 unless older services are there').choices([
+      '1',
+      '2',
+    ]),
+    ...offlineFlags('text', 'json'),
   ],
   exit: '0 written; 1 a file is in the way; 2 could not run',
   examples: ['aldente init --cluster prod'],
@@ -205,7 +208,7 @@ export const setImage = (): CommandSpec => ({
     flag('--container <name>', 'of this init container or sidecar, and not of the main container'),
     flag('--all-clusters', 'for every cluster, although the settings name a default one'),
     flag('--dry-run', 'say what would change, and write nothing'),
-    ...commonFlags('text', 'json'),
+    ...offlineFlags('text', 'json'),
   ],
   exit: '0 set, or set already; 2 nothing was written',
   examples: ['aldente set-image shop ghcr.io/example/shop:1.5.0', 'aldente set-image -c staging shop.web --tag 1.5.0'],

@@ -1,10 +1,11 @@
 import { type Command, Option } from 'commander';
+import { SHARED_GROUPS } from '../help.js';
 
 export function flag(flags: string, description: string): Option {
   return new Option(flags, description);
 }
 
-/** The flag can also be given as a variable: `--soa-dir` as `ALDENTE_SOA_DIR`. */
+/** The flag can also be given as a variable: `--log-format` as `ALDENTE_LOG_FORMAT`. */
 export function setting(flags: string, description: string): Option {
   const option = flag(flags, description);
   return option.env(`ALDENTE_${option.name().toUpperCase().replaceAll('-', '_')}`);
@@ -14,95 +15,125 @@ export function group(heading: string, ...options: Option[]): Option[] {
   return options.map((option) => option.helpGroup(`${heading}:`));
 }
 
+export function repeatable(flags: string, description: string): Option {
+  return flag(flags, `${description}; may be repeated`).argParser((value, earlier: string[] = []) => [
+    ...earlier,
+    value,
+  ]);
+}
+
+/** Of no use to a tree of edition 2. */
+export function paastaFlags(...options: Option[]): Option[] {
+  return group(SHARED_GROUPS.paasta, ...options);
+}
+
+/** Sets the value of `--soa-dir`, so that the last of the two counts, and either goes over both variables. */
+class DirOption extends Option {
+  override attributeName(): string {
+    return 'soaDir';
+  }
+}
+
 export function treeFlags(): Option[] {
-  return group(
-    'Config',
-    setting('-c, --cluster <name>', 'the cluster, as in kubernetes-<name>.yaml'),
-    setting('-d, --soa-dir <dir>', 'the config tree (default: /nail/etc/services if it exists, else ./services)'),
-    setting('--system-config <dir>', "PaaSTA's system config (default: $PAASTA_SYSTEM_CONFIG_DIR, else /etc/paasta)"),
-    setting('--eks', 'read eks-<name>.yaml instead'),
-    setting('--profile <name>', 'default: paasta if there is a system config').choices(['paasta', 'standalone']),
-  );
+  return [
+    ...group(
+      SHARED_GROUPS.tree,
+      setting('-c, --cluster <name>', 'which of its clusters (default: the only one)'),
+      new DirOption('-d, --dir <dir>', 'its folder (default: ./services)').env('ALDENTE_DIR'),
+    ),
+    ...paastaFlags(
+      setting('--soa-dir <dir>', 'the same as --dir, whose default is /nail/etc/services if that exists'),
+      setting('--system-config <dir>', 'default: $PAASTA_SYSTEM_CONFIG_DIR, /etc/paasta'),
+      setting('--eks', 'read the files eks-<cluster>.yaml'),
+      setting('--profile <name>', 'the dialect, by default paasta if there is a system config').choices([
+        'paasta',
+        'standalone',
+      ]),
+    ),
+  ];
 }
 
 export function connectionFlags(): Option[] {
   return group(
-    'Connection',
-    setting('--kubeconfig <file>', "default: $KUBECONFIG, the pod's service account, ~/.kube/config"),
-    setting('--context <name>', "default: the cluster's in aldente.yaml, $KUBECONTEXT, the current one"),
-    setting('--request-timeout <duration>', 'for each request (default: 30s)'),
-    setting('--timeout <duration>', 'for the whole command, such as 90s or 5m'),
+    SHARED_GROUPS.connection,
+    setting('--kubeconfig <file>', "default: as kubectl, or the pod's account"),
+    setting('--context <name>', "default: the cluster's, else the current one"),
+    setting('--request-timeout <time>', 'for each request (default: 30s)'),
+    setting('--timeout <time>', 'for the whole command, such as 90s or 5m'),
   );
 }
 
 export function outputFlags(...formats: [string, ...string[]]): Option[] {
-  return [
-    setting('-o, --output <format>', 'of the results').choices(formats).default(formats[0]),
-    setting('--log-format <format>', 'of the log on stderr (default: text on a terminal, else json)').choices([
+  return group(
+    SHARED_GROUPS.output,
+    setting('-o, --output <format>', 'results').choices(formats).default(formats[0]),
+    setting('--log-format <format>', 'the log on stderr, by default text on a terminal and json elsewhere').choices([
       'text',
       'json',
     ]),
     setting('-v, --verbose', 'say more; twice for each request').argParser(
       (text: string | undefined, level: number = 0) => (text ? Number(text) || 1 : level + 1),
     ),
-  ];
+  );
 }
 
 export function deleteFlags(): Option[] {
   return [
     setting(
       '-t, --kill-threshold <share>',
-      'delete nothing if more than this share of instances would go (default: 0.5)',
+      'delete nothing if more than this share of the instances would go (default: 0.5)',
     ),
-    flag('-f, --force', 'delete even over the kill threshold, and without waiting for a successor'),
+    flag('-f, --force', 'delete even then, and wait for no successor'),
   ];
 }
 
 export function rateLimitFlag(): Option {
-  return setting(
-    '-l, --rate-limit <count>',
-    'write at most this many workloads, new code first (default: 0, no limit)',
-  );
+  return setting('-l, --rate-limit <n>', 'write at most n workloads, new code first');
 }
 
 export function budgetFlag(): Option {
   return setting(
-    '--max-bouncing <count|percent%>',
-    'start a config bounce only while fewer instances than this are rolling out',
+    '--max-bouncing <n|n%>',
+    'restart instances for a change of config only while fewer than this are rolling out',
   );
 }
 
 export function sharedClusterFlag(): Option {
-  return setting('--shared-cluster', 'go on although every managed workload is labelled for another cluster');
+  return setting('--shared-cluster', "go on among another cluster's workloads");
 }
 
 export function planFlags(): Option[] {
-  return group(
-    'Plan',
-    rateLimitFlag(),
-    budgetFlag(),
-    flag('--no-prune', 'delete no workload'),
-    ...deleteFlags(),
-    flag('--repair-drift', 'put back pod templates that were edited by hand'),
-    flag('--recreate-statefulsets', 'make a StatefulSet again to change an immutable field; pods and claims stay'),
-    flag('--switch-profile', 'take over workloads made under the other profile, which restarts them'),
-    sharedClusterFlag(),
-    flag('--allow-older-commit', 'change a service or a secret although a newer commit has deployed it'),
-  );
+  return [
+    ...group(
+      'Plan',
+      flag('--repair-drift', 'undo edits that were made by hand'),
+      flag('--recreate-statefulsets', 'if an immutable field changes; the pods stay'),
+    ),
+    ...group(
+      'Guards',
+      rateLimitFlag(),
+      budgetFlag(),
+      flag('--no-prune', 'delete no workload'),
+      ...deleteFlags(),
+      sharedClusterFlag(),
+      flag('--allow-older-commit', 'overwrite what a newer commit has deployed'),
+    ),
+    ...paastaFlags(flag('--switch-profile', "take over and restart the other profile's pods")),
+  ];
 }
 
 export function shardFlag(): Option {
-  return setting('--shard <I/N>', 'handle only the Ith of N parts of the services, counting from 0');
+  return setting('--shard <i/n>', 'only part i of n of the services, from 0');
 }
 
 export function concurrencyFlag(): Option {
-  return setting('--concurrency <count>', 'instances written at a time (default: 16)');
+  return setting('--concurrency <n>', 'instances written at a time (default: 16)');
 }
 
 export function metricsFlags(): Option[] {
   return group(
     'Metrics',
-    setting('--metrics-file <file>', "write them here, for node_exporter's textfile collector"),
+    setting('--metrics-file <file>', 'write them here, for node_exporter'),
     setting('--pushgateway <url>', 'push them to this Pushgateway'),
   );
 }
@@ -123,20 +154,17 @@ export function dropUnsetVariables(command: Command): void {
 export function cacheFlags(): Option[] {
   return group(
     'Cache',
-    setting('--cache-dir <dir>', 'where a pass notes the unchanged services (default: $XDG_CACHE_HOME/aldente/passes)'),
+    setting('--cache-dir <dir>', 'default: ~/.cache/aldente/passes'),
     flag('--no-cache', 'read and compare every service'),
   );
 }
 
 export function vaultTokenFlag(): Option {
-  return setting(
-    '--vault-token-file <file>',
-    'for the Vault at $VAULT_ADDR (default: $VAULT_TOKEN, else ~/.vault-token)',
-  );
+  return setting('--vault-token-file <file>', 'default: $VAULT_TOKEN, else ~/.vault-token');
 }
 
 export function ageIdentityFlag(): Option {
-  return setting('--age-identity-file <file>', 'age secret keys (default: those in $ALDENTE_AGE_IDENTITY)');
+  return setting('--age-identity-file <file>', 'age keys (default: $ALDENTE_AGE_IDENTITY)');
 }
 
 export function credentialFlags(): Option[] {
@@ -146,25 +174,22 @@ export function credentialFlags(): Option[] {
 export function encryptionFlags(defaultProvider: string): Option[] {
   return [
     flag('--provider <name>', defaultProvider).choices(['age', 'vault']),
-    flag('--recipient <key>', 'an age public key; may be repeated (default: the age_recipients setting)').argParser(
-      (recipient: string, earlier: string[] = []) => [...earlier, recipient],
-    ),
+    repeatable('--recipient <key>', 'an age public key (default: the age_recipients setting)'),
     vaultTokenFlag(),
   ];
 }
 
-/** These flags add a part of the tree to the plan. */
+/** Edition 2 has both parts in every plan. */
 export function syncFlags(): Option[] {
-  return group(
-    'Plan',
+  return paastaFlags(
     setting('--sync-secrets', "include the tree's secrets"),
-    setting('--sync-resources', "include the tree's custom resources, and delete those that have left it"),
+    setting('--sync-resources', 'include its custom resources'),
   );
 }
 
 export function uiAccessFlags(): Option[] {
   return [
-    flag('--no-auth', "ask for no token: behind a proxy that logs people in, or for PaaSTA's client"),
+    flag('--no-auth', 'ask for no token, behind a proxy that logs people in'),
     setting('--allow-host <names>', 'the host names by which it is reached, with commas, besides localhost'),
   ];
 }

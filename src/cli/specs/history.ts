@@ -7,7 +7,7 @@ export const history = (): CommandSpec => ({
   details: 'Who deployed what, from which commit, and how it ended. It takes only the settings from the tree.',
   args: SELECTORS,
   flags: [
-    flag('--since <duration>', 'only those that began within this time, such as 1h'),
+    flag('--since <time>', 'only those that began within this time, such as 1h'),
     flag('--revision <number>', 'show how that revision of one service differs from the one before').conflicts('since'),
     flag('--all-clusters', 'those of every cluster, in one list'),
     ...commonFlags('text', 'json'),

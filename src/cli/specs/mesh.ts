@@ -1,13 +1,13 @@
 // This file is loaded for `--help`, so it imports next to nothing.
-import type { Command, Option } from 'commander';
-import { type CommandSpec, defineGroup } from '../define.js';
+import type { Option } from 'commander';
+import type { CommandSpec, Subcommands } from '../define.js';
 import { commonFlags } from './deploy.js';
 import { flag, group } from './flags.js';
 
 const handlers = (): Promise<typeof import('../commands/mesh.js')> => import('../commands/mesh.js');
 
 export function proxyFlag(): Option {
-  return flag('--proxy <name>', "the mesh's proxy (default: the setting mesh_proxy)").choices(['envoy', 'haproxy']);
+  return flag('--proxy <name>', "the mesh's proxy, in place of the setting mesh_proxy").choices(['envoy', 'haproxy']);
 }
 
 const status = (): CommandSpec => ({
@@ -35,6 +35,7 @@ const registrations = (): CommandSpec => ({
   load: async () => (await handlers()).registrations,
 });
 
-export function addMeshCommands(program: Command): void {
-  defineGroup(program, 'mesh', "Show the service mesh's backends and registrations", { status, registrations });
-}
+export const mesh = (): Subcommands => ({
+  summary: "Show the service mesh's backends and registrations",
+  commands: { status, registrations },
+});

@@ -1,7 +1,7 @@
-import type { Command, Option } from 'commander';
-import { type CommandSpec, defineGroup } from '../define.js';
+import type { Option } from 'commander';
+import type { CommandSpec, Subcommands } from '../define.js';
 import { commonFlags, PASS_EXIT, SELECTORS } from './deploy.js';
-import { concurrencyFlag, deleteFlags, flag, sharedClusterFlag } from './flags.js';
+import { concurrencyFlag, deleteFlags, flag, paastaFlags, sharedClusterFlag } from './flags.js';
 
 const resources = (): Promise<typeof import('../commands/resources.js')> => import('../commands/resources.js');
 const jobs = (): Promise<typeof import('../commands/jobs.js')> => import('../commands/jobs.js');
@@ -49,11 +49,13 @@ const run = (): CommandSpec => ({
   },
   flags: [
     flag('--wait', "follow its log, and exit with its command's status"),
-    flag('--deadline <duration>', "end it after this long (default: 1h, or a CronJob's own)"),
-    flag('--ttl <duration>', 'remove it this long after it ends').default('1h'),
+    flag('--deadline <time>', "end it after this long (default: 1h, or a CronJob's own)"),
+    flag('--ttl <time>', 'remove it this long after it ends').default('1h'),
     flag('--label <text>', 'a word that "job list" shows (default: one-off, or remote-run before edition 2)'),
-    flag('--keep-routable-ip', 'give it a routable IP if the instance has one'),
-    flag('--include-sidecars', 'run the mesh sidecar too, which keeps the pod until the deadline'),
+    ...paastaFlags(
+      flag('--keep-routable-ip', 'give it a routable IP if the instance has one'),
+      flag('--include-sidecars', 'run the mesh sidecar too, which keeps the pod until the deadline'),
+    ),
     dryRun(),
     sharedClusterFlag(),
     ...commonFlags('text', 'json'),
@@ -79,8 +81,12 @@ const remove = (): CommandSpec => ({
   load: async () => (await jobs()).remove,
 });
 
-export function addOperatorCommands(program: Command): void {
-  const states = { start: request('start'), stop: request('stop'), restart: request('restart') };
-  defineGroup(program, 'resources', 'Manage instances that an operator runs', { sync, status, ...states });
-  defineGroup(program, 'job', 'Run, list and delete one-off Jobs', { run, list, delete: remove });
-}
+export const customResources = (): Subcommands => ({
+  summary: 'Manage instances that an operator runs',
+  commands: { sync, status, start: request('start'), stop: request('stop'), restart: request('restart') },
+});
+
+export const job = (): Subcommands => ({
+  summary: 'Run, list and delete one-off Jobs',
+  commands: { run, list, delete: remove },
+});

@@ -12,7 +12,7 @@ export const promote = (): CommandSpec => ({
     flag('--to <clusters>', 'which get them, with commas between; may be repeated')
       .argParser((value, earlier: string[] = []) => [...earlier, ...value.split(',').map((name) => name.trim())])
       .makeOptionMandatory(),
-    flag('--soak <duration>', 'refuse unless they have been healthy for this long, such as 1h'),
+    flag('--soak <time>', 'refuse unless they have been healthy for this long, such as 1h'),
     flag('--dry-run', 'say what would change, and write nothing'),
     ...commonFlags('text', 'json').filter(({ long }) => long !== '--cluster'),
   ],

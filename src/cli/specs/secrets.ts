@@ -1,12 +1,13 @@
-import type { Command, Option } from 'commander';
-import { type CommandSpec, defineGroup } from '../define.js';
-import { commonFlags } from './deploy.js';
+import type { Option } from 'commander';
+import type { CommandSpec, Subcommands } from '../define.js';
+import { commonFlags, offlineFlags } from './deploy.js';
 import {
   ageIdentityFlag,
   concurrencyFlag,
   credentialFlags,
   encryptionFlags,
   flag,
+  paastaFlags,
   shardFlag,
   sharedClusterFlag,
 } from './flags.js';
@@ -20,7 +21,7 @@ const sync = (): CommandSpec => ({
   flags: [
     flag('--dry-run', 'show the plan; nothing is decrypted or written'),
     flag('--namespace <name>', 'write only to this namespace'),
-    flag('--only-extra-namespaces', "ignore instances, and write to each file's extra_namespaces"),
+    ...paastaFlags(flag('--only-extra-namespaces', "ignore instances, and write to each file's extra_namespaces")),
     concurrencyFlag(),
     shardFlag(),
     sharedClusterFlag(),
@@ -56,7 +57,7 @@ const set = (): CommandSpec => ({
     ...choiceFlags(),
     ...encryptionFlags('default: age if there are recipients, else that of the old value'),
     flag('--dry-run', 'encrypt, and write nothing'),
-    ...commonFlags('text', 'json'),
+    ...offlineFlags('text', 'json'),
   ],
   exit: '0 written; 2 could not run',
   examples: [
@@ -70,7 +71,7 @@ const get = (): CommandSpec => ({
   summary: 'Decrypt a secret of the tree, and print its value',
   details: 'A pipe or a file gets the exact bytes.',
   args: ONE_SECRET,
-  flags: [...choiceFlags(), ...credentialFlags(), ...commonFlags('text', 'json')],
+  flags: [...choiceFlags(), ...credentialFlags(), ...offlineFlags('text', 'json')],
   exit: '0 printed; 2 could not run',
   examples: ['aldente secrets get -c prod shop db_password --age-identity-file prod.key'],
   load: async () => (await handlers()).get,
@@ -80,7 +81,7 @@ const list = (): CommandSpec => ({
   summary: "List each cluster's secrets, with those that are missing or unused",
   details: 'It needs no key and no cluster. Without --cluster, it lists every cluster.',
   args: SERVICES,
-  flags: commonFlags('text', 'json'),
+  flags: offlineFlags('text', 'json'),
   exit: '0 listed; 1 a file has errors, so the list may be incomplete; 2 could not run',
   examples: ['aldente secrets list', 'aldente secrets list -c prod shop -o json'],
   load: async () => (await handlers()).list,
@@ -95,19 +96,14 @@ const rekey = (): CommandSpec => ({
     flag('--group <name>', 'only the values for this group of clusters'),
     flag('--dry-run', 'decrypt and encrypt, and write nothing'),
     ageIdentityFlag(),
-    ...commonFlags('text', 'json'),
+    ...offlineFlags('text', 'json'),
   ],
   exit: "0 every value has today's recipients; 1 some value was left as it is; 2 could not run",
   examples: ['aldente secrets rekey --age-identity-file prod.key', 'aldente secrets rekey -c prod shop --dry-run'],
   load: async () => (await handlers()).rekey,
 });
 
-export function addSecretCommands(program: Command): void {
-  defineGroup(program, 'secrets', 'Encrypt secrets into the tree, and sync them to the cluster', {
-    sync,
-    set,
-    get,
-    list,
-    rekey,
-  });
-}
+export const secrets = (): Subcommands => ({
+  summary: 'Encrypt secrets into the tree, and sync them to the cluster',
+  commands: { sync, set, get, list, rekey },
+});

@@ -1,14 +1,14 @@
 // This file is loaded for `--help`, so it imports next to nothing.
 
-import type { Command, Option } from 'commander';
-import { type CommandSpec, defineAll, defineGroup } from '../define.js';
+import type { Option } from 'commander';
+import type { CommandSpec, Subcommands } from '../define.js';
 import { commonFlags, SELECTORS } from './deploy.js';
-import { flag, group, setting } from './flags.js';
+import { flag, group, paastaFlags, repeatable, setting } from './flags.js';
 import { proxyFlag } from './mesh.js';
 
 const POD = { '<pod>': "the pod's name" };
 
-const status = (): CommandSpec => ({
+export const status = (): CommandSpec => ({
   summary: 'Show what is running, and what is wrong',
   details:
     'For several instances, a table with the problems first. For one, its versions and unhealthy replicas; ' +
@@ -18,31 +18,25 @@ const status = (): CommandSpec => ({
     ...commonFlags('text', 'json'),
     ...group(
       'Status',
-      flag('--document <name>', "one instance's document, as JSON").choices(['status', 'summary', 'bounce']),
       flag('--all-clusters', 'a table of services by clusters, with version and health').conflicts('document'),
       flag('-A, --all-namespaces', 'also look in the namespaces that an instance is moving from'),
+      flag('-w, --watch', 'keep it up to date, until a signal or --timeout'),
+      flag('--interval <time>', 'between the readings of --watch (default: 2s)'),
+    ),
+    ...paastaFlags(
+      flag('--document <name>', "one instance's document, as JSON").choices(['status', 'summary', 'bounce']),
       proxyFlag(),
       flag('--no-mesh', "don't ask the mesh's proxies"),
-      flag('-w, --watch', 'keep it up to date, until a signal or --timeout'),
-      flag('--interval <duration>', 'between the readings of --watch (default: 2s)'),
-    ),
-    ...group(
-      'Status',
       setting('--sync-secrets', 'also show what a pass would do about secrets'),
       setting('--sync-resources', 'also show what a pass would do about custom resources'),
     ),
   ],
   exit: '0 shown, healthy or not; 1 not deployed, or a part could not be read; 2 no such instance, or could not run',
-  examples: [
-    'aldente status -c prod',
-    'aldente status --all-clusters',
-    'aldente status -c prod shop.web -vv',
-    'aldente status -c prod shop.web --document bounce',
-  ],
+  examples: ['aldente status -c prod', 'aldente status --all-clusters', 'aldente status -c prod shop.web -vv'],
   load: async () => (await import('../commands/status.js')).status,
 });
 
-const logs = (): CommandSpec => ({
+export const logs = (): CommandSpec => ({
   summary: "Show the logs of an instance's pods, each line marked with its pod",
   details: "The pods of its Jobs are included: before_deploy, a CronJob's runs, and one-off Jobs.",
   args: { '<selector...>': 'service, service.instance or a glob' },
@@ -51,26 +45,19 @@ const logs = (): CommandSpec => ({
     ...group(
       'Logs',
       flag('-f, --follow', 'go on, through new pods and restarts, until a signal or --timeout'),
-      flag('--since <duration>', 'only lines newer than this, such as 10m'),
+      flag('--since <time>', 'only lines newer than this, such as 10m'),
       flag('--tail <lines>', "only this many of each container's last lines"),
       flag('-p, --previous', 'the run before the last restart').conflicts('follow'),
       flag('--container <name>', 'default: the main one').conflicts('allContainers'),
       flag('--all-containers', 'init containers and sidecars too'),
       flag('--timestamps', 'show the time of each line'),
-      flag('--max-pods <count>', 'refuse to start with more pods than this').default('100'),
+      flag('--max-pods <n>', 'refuse to start with more pods than this').default('100'),
     ),
   ],
   exit: '0 shown; 1 no pods, or a log could not be read; 2 no such instance, or could not run',
   examples: ['aldente logs -c prod shop.web -f --tail 10', 'aldente logs -c prod shop --since 15m'],
   load: async () => (await import('../commands/logs.js')).logs,
 });
-
-function repeatable(flags: string, description: string): Option {
-  return flag(flags, `${description}; may be repeated`).argParser((value, earlier: string[] = []) => [
-    ...earlier,
-    value,
-  ]);
-}
 
 function podFlags(...own: Option[]): Option[] {
   return [
@@ -155,13 +142,7 @@ const annotate = (): CommandSpec => ({
   load: async () => (await handlers()).annotate,
 });
 
-export function addStatusCommands(program: Command): void {
-  defineAll(program, { status, logs });
-  defineGroup(program, 'pods', 'List, describe, delete, restart and annotate pods', {
-    list,
-    describe,
-    delete: remove,
-    restart,
-    annotate,
-  });
-}
+export const pods = (): Subcommands => ({
+  summary: 'List, describe, delete, restart and annotate pods',
+  commands: { list, describe, delete: remove, restart, annotate },
+});

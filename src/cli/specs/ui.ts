@@ -1,6 +1,6 @@
 import type { CommandSpec } from '../define.js';
 import { commonFlags } from './deploy.js';
-import { flag, group, setting, uiAccessFlags } from './flags.js';
+import { flag, group, paastaFlags, setting, uiAccessFlags } from './flags.js';
 
 export const ui = (): CommandSpec => ({
   summary: 'Show the fleet in a browser, with a JSON API',
@@ -13,8 +13,8 @@ export const ui = (): CommandSpec => ({
       flag('--listen <host:port>', 'port 0 picks one').default('127.0.0.1:0'),
       flag('--no-open', 'only print the link'),
       ...uiAccessFlags(),
-      setting('--sync-secrets', "count the restarts that the tree's secrets would cause"),
     ),
+    ...paastaFlags(setting('--sync-secrets', "count the restarts that the tree's secrets would cause")),
   ],
   exit: '0 stopped by a signal or --timeout; 2 could not start',
   examples: ['aldente ui', 'aldente ui -c prod --no-open --listen 127.0.0.1:8080'],

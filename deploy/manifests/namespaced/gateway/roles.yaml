@@ -1,6 +1,6 @@
-# "make generate" writes this file from src/wrappers/kinds.ts.
+# "make generate" writes this file from src/install and src/wrappers/kinds.ts.
 ---
-# Only a tree with HTTPRoutes needs this role.
+# Only for a tree with HTTPRoutes.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
@@ -28,7 +28,7 @@ subjects:
     namespace: aldente
     name: aldente-ci
 ---
-# Only a tree with HTTPRoutes needs this role.
+# Only for a tree with HTTPRoutes.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:

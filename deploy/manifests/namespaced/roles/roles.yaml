@@ -1,6 +1,6 @@
-# "make generate" writes this file from src/wrappers/kinds.ts.
+# "make generate" writes this file from src/install and src/wrappers/kinds.ts.
 ---
-# This role can read all that a plan needs.
+# Reads all that a plan needs.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
@@ -43,7 +43,7 @@ subjects:
     namespace: aldente
     name: aldente-ci
 ---
-# This role can carry a plan out.
+# Carries a plan out.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
@@ -89,7 +89,7 @@ subjects:
     namespace: aldente
     name: aldente
 ---
-# --wait, before_deploy, status, logs, job run and the page need this role, to follow pods and say why one failed.
+# Follows pods and says why one failed: for rollouts, before_deploy, status, logs, job run and the page.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
@@ -120,7 +120,7 @@ subjects:
     namespace: aldente
     name: aldente
 ---
-# This role is for people who change pods and run one-off Jobs by hand. Nothing here binds it.
+# For people who change pods and run one-off Jobs by hand. Nothing here binds it.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
