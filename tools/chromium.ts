@@ -20,10 +20,14 @@ export async function findChromium(env = process.env): Promise<Runnable> {
 
   const root = cachePathOf(CHROMIUM.program, env);
   // With no font at all it draws no text, and fontconfig looks only in the system's folders.
-  const fonts = path.join(root, 'fonts.conf');
-  const folders = ['/', root].map((base) => `<dir>${path.join(base, 'usr/share/fonts')}</dir>`).join('');
-  if (!existsSync(fonts))
-    writeFileSync(fonts, `<fontconfig>${folders}<cachedir>${root}/font-cache</cachedir></fontconfig>`);
+  const fonts = path.join(root, 'fonts.xml');
+  const settings = [
+    '<include ignore_missing="yes">/etc/fonts/fonts.conf</include>',
+    `<dir>${root}/usr/share/fonts</dir>`,
+    '<dir prefix="xdg">fonts</dir>',
+    `<cachedir>${root}/font-cache</cachedir>`,
+  ];
+  if (!existsSync(fonts)) writeFileSync(fonts, `<fontconfig>${settings.join('')}</fontconfig>`);
   // PulseAudio keeps a library in a folder of its own, which it names by its absolute path.
   const libraries = (variables.LD_LIBRARY_PATH ?? '')
     .split(path.delimiter)

@@ -1,7 +1,9 @@
-import { execFile } from 'node:child_process';
+import { execFile, spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { cpSync, writeFileSync } from 'node:fs';
+import { createInterface } from 'node:readline';
 import { promisify } from 'node:util';
-import { expect, it } from 'vitest';
+import { expect, it, onTestFinished } from 'vitest';
 import packageJson from '../../package.json' with { type: 'json' };
 import { ROOT } from '../support/cli.js';
 import { useDeployer } from '../support/deploy.js';
@@ -11,7 +13,7 @@ const world = useDeployer();
 const run = async (cwd: string, command: string, ...args: string[]) =>
   (await promisify(execFile)(command, args, { cwd })).stdout;
 
-it('works from its tarball, in a folder with nothing else: programs, library and types', async () => {
+it('works from its tarball, in a folder with nothing else: programs, page, library and types', async () => {
   // Packing runs the build, which must not pull dist/ from under the other tests.
   const [source, project] = [tempDir(), tempDir()];
   for (const name of packageJson.files) cpSync(`${ROOT}/${name}`, `${source}/${name}`, { recursive: true });
@@ -23,6 +25,14 @@ it('works from its tarball, in a folder with nothing else: programs, library and
   world.tree.service('shop', { web: {} });
   await run(project, 'node_modules/.bin/reconcile', ...world.tree.flags, '--kubeconfig', world.cluster.kubeconfig);
   expect(await world.names('deployments')).toEqual(['shop-web']);
+
+  const flags = ['ui', '--no-open', ...world.tree.flags, '--kubeconfig', world.cluster.kubeconfig];
+  const ui = spawn('node_modules/.bin/aldente', flags, { cwd: project });
+  onTestFinished(() => void ui.kill());
+  const [link] = await once(createInterface(ui.stdout), 'line');
+  const assets = (await (await fetch(link)).text()).match(/(?<=(href|src)=")[^"]+/g) ?? [];
+  const types = assets.map(async (path) => (await fetch(new URL(path, link))).headers.get('content-type'));
+  expect((await Promise.all(types)).join()).toMatch(/svg.*css.*javascript/);
 
   const options = JSON.stringify({ ...world.tree.options, kubeconfig: world.cluster.kubeconfig });
   writeFileSync(

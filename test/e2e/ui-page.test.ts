@@ -69,7 +69,7 @@ it('shows the fleet with its problems first, follows it, and works by keyboard',
   await expectText(page.locator('tbody tr').first()).toMatch(/CrashLoopBackOff.*exited/);
   await expectAccessible(page);
   await page.getByRole('link', { name: 'Services' }).click();
-  await expectText(page.locator('tbody tr')).toMatch(/^shop Problem 1 → bad .* \| docs Held 1 .* \| blog Healthy 1 /);
+  await expectText(page.locator('tbody tr')).toMatch(/^shop Problem bad, 1 .* \| docs Held 1 .* \| blog Healthy 1 /);
   await expectAccessible(page);
 });
 
@@ -129,6 +129,12 @@ it("shows a service's diff, canary, events, logs and history, with users' text a
   await tab('Revision 1');
   await expectText(page.locator('.command code')).toBe('aldente rollback --cluster test shop --to 1 --reason WHY');
   expect(await page.locator('main img').count()).toBe(0);
+
+  await world.cli(['rollback', 'shop', '--to', '1', '--reason', 'slow']);
+  await tab('Overview');
+  await expect
+    .poll(() => page.locator('.command code').first().textContent())
+    .toBe('aldente release --cluster test shop');
 });
 
 it('keeps the token out of the address, asks for it, and marks what is stale while the server is away', async () => {
@@ -166,12 +172,13 @@ it('keeps the token out of the address, asks for it, and marks what is stale whi
 it('says that the tree is empty', async () => {
   const page = await open((await serve()).link());
   await expectText(page.locator('main')).toContain('The tree has no instances');
+  await expectAccessible(page);
 });
 
 it('says which right is missing', async () => {
   world.write(service('shop', '1'));
   const kubeconfig = cluster.kubeconfigFor({ token: await cluster.serviceAccountToken('default', 'no-rights') });
   const page = await open((await serve({ kubeconfig })).link());
-  await expectText(page.locator('main')).toMatch(/A right is missing in test.*list.*– Problems.*Nothing could be read/);
+  await expectText(page.locator('main')).toMatch(/A right is missing in test.*list.*– Problems.*The cause is above/);
   await expectAccessible(page);
 });

@@ -1,5 +1,6 @@
 // The server behind the page: `aldente ui` and `daemon --ui`.
 
+import { readFileSync, writeFileSync } from 'node:fs';
 import { request } from 'node:http';
 import { expect, it } from 'vitest';
 import type { Json } from '../support/api.js';
@@ -12,6 +13,7 @@ import { runKubelet } from '../support/kubelet.js';
 import { startLogServer } from '../support/log-server.js';
 import { startProxy } from '../support/proxy.js';
 import { configMap, service, settings, tagOf, version, writeFiles } from '../support/shop.js';
+import { tempDir } from '../support/tree.js';
 
 // Unless a test says otherwise, aldente has only the rights of the shipped roles.
 const world = useDeployer('standalone', { serviceAccount: true });
@@ -43,7 +45,12 @@ it('shows what status shows, from watches, and only to those who have the token'
   });
   await world.reconcile();
   await world.cli(['hold', 'blog.web', '--for', '1h', '--reason', '<b>sale</b>']);
-  const { get, api, rows, until, origin, token, child, done } = await opened(world.start(['ui', '--no-open']));
+  const bin = tempDir();
+  for (const opener of ['xdg-open', 'open'])
+    writeFileSync(`${bin}/${opener}`, `#!/bin/sh\necho "$1" > ${bin}/link\n`, { mode: 0o755 });
+  const started = world.start(['ui'], { env: { PATH: `${bin}:${process.env.PATH}` } });
+  const { get, api, rows, until, origin, token, child, done } = await opened(started);
+  await eventually(() => expect(readFileSync(`${bin}/link`, 'utf8')).toBe(started.output.stdout));
 
   const essence = ({ service, instance, attention, state, versions, running_instance_count, next, revision }) => [
     ...[service, instance, attention, state, versions, running_instance_count, next?.action, revision],
@@ -143,6 +150,7 @@ it("serves PaaSTA's routes and logs from a standby daemon, which never logs its 
     service: 'shop',
     kubernetes_v2: { desired_instances: 1, versions: [{ pods: [{}] }] },
   });
+  expect(await (await paasta('web/status?new=True&verbose=1')).text()).not.toContain('":null');
   expect(await documentAt('web/status?new=False')).toMatchObject({ kubernetes: { expected_instance_count: 1 } });
   const { json: bounce } = await world.cli(['status', 'shop.web', '--document', 'bounce']);
   expect(await documentAt('web/bounce_status')).toMatchObject({

@@ -31,17 +31,17 @@ export class PodMetrics {
     return this;
   }
 
-  /** Counts one request that the pod has answered with this status. */
-  count({ metadata: { uid, namespace, name } }: Pod, code: number, seconds = 0.05): void {
+  /** Counts requests that the pod has answered with this status. */
+  count({ metadata: { uid, namespace, name } }: Pod, code: number, seconds = 0.05, requests = 1): void {
     const series = this.counters.get(uid) ?? new Map<string, number>();
     this.counters.set(uid, series);
     const add = (metric: string, label: string, amount: number): void => {
       const key = `${metric}{namespace="${namespace}",pod="${name}",${label}}`;
       series.set(key, (series.get(key) ?? 0) + amount);
     };
-    add('http_requests_total', `code="${code}"`, 1);
+    add('http_requests_total', `code="${code}"`, requests);
     for (const bound of BUCKETS)
-      add('http_request_duration_seconds_bucket', `le="${bound}"`, seconds > Number(bound) ? 0 : 1);
+      add('http_request_duration_seconds_bucket', `le="${bound}"`, seconds > Number(bound) ? 0 : requests);
   }
 
   stop(): void {

@@ -1,5 +1,6 @@
 // `make screenshot`: the README's picture, of the demo's fleet in mid-canary.
 import { launchChromium } from '../chromium.js';
+import { withInter } from './font.js';
 import { startStage } from './stage.js';
 import { releaseShop, setScene } from './story.js';
 
@@ -7,12 +8,12 @@ const FILE = 'docs/ui.png';
 
 const stage = await startStage();
 await setScene(stage);
-const browser = await launchChromium();
-const page = await browser.newPage({ viewport: { width: 1100, height: 680 } });
+const browser = await launchChromium(await withInter(process.env));
+const page = await browser.newPage({ viewport: { width: 1100, height: 668 } });
 page.setDefaultTimeout(180_000);
 await page.goto(`${await stage.serve()}&cluster=prod`);
 releaseShop(stage, 0);
-await page.getByText(/canary step 2/i).waitFor();
+await page.getByText(/2 pods with .* left/).waitFor();
 await page.screenshot({ path: FILE });
 await browser.close();
 console.log(`Wrote ${FILE}.`);

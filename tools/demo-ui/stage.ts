@@ -34,17 +34,21 @@ export async function startStage(): Promise<Stage> {
   const metrics = await new PodMetrics().listen();
   const [cluster, prometheus] = await Promise.all([startCluster(), startPrometheus(metrics.targets, '500ms')]);
   const [crashing, decaying] = [new Set<string>(), new Set<string>()];
-  const answered = new Map<string, number>();
+  const born = new Map<string, number>();
 
-  /** Asked at each tick of the kubelet, so a pod answers about ten requests a second. */
+  /** At each tick of the kubelet a pod answers about 1,000 requests, so that no check fails by chance. */
   const fate = (pod: Pod): Fate => {
     const image = path.basename(pod.spec.containers[0]?.image ?? '');
     if (isOfJob(pod)) return SUCCESS;
     if (crashing.has(image)) return { ...CRASH_LOOP, message: 'back-off 40s restarting failed container' };
-    const count = (answered.get(pod.metadata.uid) ?? 0) + 1;
-    answered.set(pod.metadata.uid, count);
-    const fails = decaying.has(image) && count > 200 ? count % 20 === 0 : count % 280 === 0;
-    metrics.count(pod, fails ? 500 : 200, Math.random() < 0.03 ? 0.2 : 0.05);
+    const birth = born.get(pod.metadata.uid) ?? Date.now();
+    born.set(pod.metadata.uid, birth);
+    const wave = Math.sin(Date.now() / 4000);
+    const failed = Math.round(3 + 2 * wave + (decaying.has(image) ? (Date.now() - birth) / 4000 : 0));
+    const slow = Math.round(30 - 18 * wave);
+    metrics.count(pod, 500, 0.05, failed);
+    metrics.count(pod, 200, 0.2, slow);
+    metrics.count(pod, 200, 0.05, 1000 - slow);
     return { readyAfterMs: 2000 };
   };
   new Kubelet(cluster, { fate, node: await startNode(cluster) }).start();

@@ -4,22 +4,12 @@ import type { Stage } from './stage.js';
 import { CLUSTERS } from './tree.js';
 
 /** Longer than the three steps of shop's canary, its rollout and its last watch. */
-const ROUND_MS = 200_000;
+const ROUND_MS = 240_000;
 
 /** Leaves a failing service, a rollback, a hold and a freeze, with changes that wait for them, and a daemon in each cluster. */
 export async function setScene({ tree, aldente, start, crashing }: Stage): Promise<void> {
   await Promise.all(CLUSTERS.map((cluster) => aldente('ada', 'reconcile', '-c', cluster, '--wait')));
-  await aldente(
-    'grace',
-    'hold',
-    '-c',
-    'prod',
-    'search.indexer',
-    '--for',
-    '2h',
-    '--reason',
-    'looking into a memory leak',
-  );
+  await aldente('grace', 'hold', '-c', 'prod', 'search.indexer', '--for', '2h', '--reason', 'memory leak');
   await aldente('ada', 'freeze', '-c', 'prod', 'accounts', '--for', '48h', '--reason', 'year-end audit');
 
   crashing.add('mailer:1.0.0').add('checkout:3.2.0');

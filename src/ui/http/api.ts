@@ -7,7 +7,7 @@ import { Pacer } from '../pacer.js';
 import { findService } from '../routes/find.js';
 import { activity, instances, services } from '../routes/fleet.js';
 import { logsOf } from '../routes/logs.js';
-import { PAASTA_ROUTES, paasta } from '../routes/paasta.js';
+import { PAASTA_ROUTES, paasta, withoutNulls } from '../routes/paasta.js';
 import { Asked, HttpError } from '../routes/request.js';
 import { detail, diff, events, history } from '../routes/service.js';
 import { Body } from './body.js';
@@ -59,7 +59,7 @@ export class Api {
       });
       return reading;
     });
-    if (document) await Body.json(document).send(response);
+    if (document) await Body.json(document, withoutNulls).send(response);
     else response.writeHead(204).end();
   }
 

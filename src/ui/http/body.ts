@@ -13,8 +13,8 @@ export class Body {
     private readonly content: Buffer,
   ) {}
 
-  static json(value: object): Body {
-    return new Body('application/json; charset=utf-8', Buffer.from(JSON.stringify(value)));
+  static json(value: object, replacer?: (key: string, value: unknown) => unknown): Body {
+    return new Body('application/json; charset=utf-8', Buffer.from(JSON.stringify(value, replacer)));
   }
 
   static text(line: string): Body {

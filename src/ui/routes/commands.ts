@@ -14,15 +14,17 @@ export function commandsFor(
   const { id, service, next, trial, hold, revision } = row;
   const isRunning = row.running_instance_count !== null && row.kind !== 'Manifests' && row.health?.state !== 'missing';
   const isFailing = row.health?.state === 'failed' || row.attention === 'problem';
+  const isKeptBack = view?.pin !== undefined || next?.cause === 'rejected' || next?.cause === 'rolled-back';
   // After a rollback, another would go one version further back.
-  const isInDoubt = (isFailing || trial !== undefined) && !view?.pin;
+  const isInDoubt = (isFailing || trial !== undefined) && !isKeptBack;
   const reason = ['--reason', 'WHY'];
   const mayGoBack = revision !== undefined && revision.revision > 1;
   const back = ['Roll back', 'rollback', service, ...reason] as const;
   const offers: Offer[] = [
     [row.state === 'Bad config', 'Check the config', 'validate', service],
     [trial?.needsApproval, 'Approve this step', 'approve', id],
-    [hold || view?.pin, 'Release the hold', 'release', id],
+    [hold, 'Release the hold', 'release', id],
+    [isKeptBack, "Let the tree's version out again", 'release', service],
     [mayGoBack && isInDoubt, ...back],
     [next?.action === 'drift', 'Undo the hand edit', 'apply', id, '--repair-drift'],
     [row.attention === 'pending' && row.state !== 'Leaving' && !next?.cause, 'Deploy it now', 'apply', id],

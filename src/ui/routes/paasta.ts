@@ -26,6 +26,11 @@ const TRY_AGAIN = 599;
 
 export const PAASTA_ROUTES = ['status', 'bounce_status', 'mesh_status', 'autoscaler'];
 
+/** PaaSTA's client throws at a null that its schema doesn't allow, and reads an absent field as `None`. Lists keep theirs. */
+export function withoutNulls(_key: string, value: unknown): unknown {
+  return value ?? undefined;
+}
+
 /** `undefined` is a 204. */
 export async function paasta(
   asked: Asked,

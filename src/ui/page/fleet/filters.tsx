@@ -4,7 +4,7 @@ import { type Address, go, linkWith, withQuery } from '../address.js';
 import { useConnection } from '../data/connection.js';
 import { Command } from '../parts/command.js';
 import { Icon } from '../parts/icon.js';
-import { Blank } from '../parts/loaded.js';
+import { Blank, Reading } from '../parts/loaded.js';
 
 const PAGE_SIZE = 50;
 
@@ -96,7 +96,7 @@ export function NoRows({ address, children }: ViewProps & { readonly children?: 
   const { q, attention, namespace, cluster, page } = address.query;
   const clusters = useConnection().clusters.filter((each) => !cluster || each.cluster === cluster);
   const states = new Set(clusters.map(({ state }) => state));
-  if (states.has('loading')) return <Blank icon="pending" title="Reading the tree and the cluster…" />;
+  if (states.has('loading')) return <Reading />;
   if (states.size === 1 && states.has('empty')) {
     return (
       <Blank icon="idle" title="The tree has no instances">

@@ -25,7 +25,12 @@ export function Command({ label, command }: { readonly label: string; readonly c
     <div class="command">
       <span class="label">{label}</span>
       <div>
-        <code ref={code}>{command}</code>
+        <code ref={code}>
+          {/* A line must not break inside a flag. */}
+          {command
+            .split(/(--\S+)/)
+            .map((part, index) => (index % 2 ? <span key={`${index} ${part}`}>{part}</span> : part))}
+        </code>
         <button type="button" onClick={copy}>
           <Icon name={result ? 'fine' : 'copy'} />
           <span aria-live="polite">{result ?? 'Copy'}</span>

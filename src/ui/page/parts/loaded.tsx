@@ -23,11 +23,18 @@ export function Blank({ icon, title, children }: BlankProps): VNode {
   );
 }
 
+export function Reading(): VNode {
+  return <Blank icon="pending" title="Reading the tree and the cluster…" />;
+}
+
 export function Failed({ failure: { status, message } }: { readonly failure: Failure }): VNode {
+  const { clusters, failure } = useConnection();
+  if (status === 503 && clusters.some(({ state }) => state === 'loading')) return <Reading />;
   const [icon, title] = headingOf(status);
+  const isAbove = message === failure?.message || clusters.some(({ error }) => error === message);
   return (
     <Blank icon={icon} title={title}>
-      <p class="lines">{message}</p>
+      <p class="lines">{isAbove ? 'The cause is above. The page keeps trying.' : message}</p>
     </Blank>
   );
 }

@@ -24,7 +24,7 @@ export function Instance({ of: instance }: { readonly of: InstanceDetail }): VNo
       <header>
         <h2>{id}</h2>
         <Status tone={attention}>{ATTENTION_LABELS[attention]}</Status>
-        <span class="quiet">{[instance.kind, instance.namespace].filter(Boolean).join(' in ')}</span>
+        <span class="quiet">{[instance.kind, instance.namespace].filter(Boolean).join(' in namespace ')}</span>
       </header>
       <dl class="facts">
         <Fact name="State">{instance.state}</Fact>
