@@ -113,7 +113,7 @@ describe('a migration hook', () => {
 
   it.each([
     [hook({ image: 'other:1' }), 'no instance runs its image'],
-    [hook({ env: [{ name: 'DB', value: 'admin' }] }), 'it has other variables'],
+    [hook({ env: [{ name: 'DB', value: 'admin' }] }), 'it has other variables than the instance web'],
     [hook({ command: undefined }), 'entry point'],
     [hook({}, 'post-upgrade'), 'never applied'],
   ])('is kept aside where that would run something else: %#', (job, why) => {

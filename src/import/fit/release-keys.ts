@@ -29,7 +29,7 @@ export function runsBeforeUpgrade(hook: KubeObject): boolean {
 }
 
 /** `before_deploy` runs in the instance's own pod, so that must give the Job all that it has now. Otherwise, says why not. */
-export function migrationKeys(job: KubeObject, { workload, main }: Instance): Fields | string {
+export function migrationKeys(job: KubeObject, { name, workload, main }: Instance): Fields | string {
   const [pod, own] = [recordAt(templateIn(job), 'spec'), recordAt(templateIn(workload), 'spec')];
   const [container, another] = listAt(pod, 'containers');
   const app = slotsOf(workload, main)[0]?.container;
@@ -41,18 +41,18 @@ export function migrationKeys(job: KubeObject, { workload, main }: Instance): Fi
       return { ...recordAt(mount), ...recordAt(volume), name: undefined };
     });
   const command = listAt(container, 'command');
+  if (another !== undefined) return 'it has several containers';
+  if (command.length === 0) return "it runs its image's entry point, which before_deploy would have to name";
   const obstacles = {
-    'it has several containers': another !== undefined,
-    "it runs its image's entry point": command.length === 0,
-    'it has other variables': ['env', 'envFrom'].some((list) => lacks(listAt(container, list), listAt(app, list))),
-    'it has other mounts': lacks(mountsOf(container, pod), mountsOf(app, own)),
+    'other variables': ['env', 'envFrom'].some((list) => lacks(listAt(container, list), listAt(app, list))),
+    'other mounts': lacks(mountsOf(container, pod), mountsOf(app, own)),
     // One of the instance's may well wait for the migration.
-    'it has other init containers': !isSame(pod.initContainers, own.initContainers),
-    'it has another account': (pod.serviceAccountName ?? own.serviceAccountName) !== own.serviceAccountName,
-    'it has another working folder': textAt(container, 'workingDir') !== textAt(app, 'workingDir'),
+    'other init containers': !isSame(pod.initContainers, own.initContainers),
+    'another account': (pod.serviceAccountName ?? own.serviceAccountName) !== own.serviceAccountName,
+    'another working folder': textAt(container, 'workingDir') !== textAt(app, 'workingDir'),
   };
   const [obstacle] = Object.entries(obstacles).find(([, applies]) => applies) ?? [];
-  if (obstacle) return obstacle;
+  if (obstacle) return `it has ${obstacle} than the instance ${name}`;
   const cmd = [...command, ...listAt(container, 'args')];
   const more = defined({
     timeout: at(job, 'spec', 'activeDeadlineSeconds'),

@@ -31,9 +31,5 @@ export function withMigration(plan: ImportedService, warnings: Note[]): Imported
     };
   }
   const [first] = ways;
-  return leave(
-    typeof first?.found === 'string'
-      ? `${first.found}, unlike ${context.service}.${first.instance.name}`
-      : 'no instance runs its image',
-  );
+  return leave(typeof first?.found === 'string' ? first.found : 'no instance runs its image');
 }
