@@ -7,6 +7,7 @@ import {
   EXPOSED,
   MIGRATED,
   MOUNTED,
+  plainService,
   service,
   settings,
   shop,
@@ -251,6 +252,27 @@ describe('a rollback by hand', () => {
     expect(report).toMatchObject({ ok: true, writes: [], summary: { held: 2 } });
     expect(report.of().reason).toMatch(/from 2 to 1 \(revision 1\) by ada: errors/);
     expect(world.outcomes()).toEqual(['1 healthy', '2 healthy', '3 healthy']);
+  });
+
+  it.each([
+    ['from the manifests to the instance', true],
+    ['from the instance to the manifests', false],
+  ])('hands back a Service that has passed %s, and never deletes it', async (_, wasManifest) => {
+    const files = (tag: number, isManifest: boolean) =>
+      isManifest
+        ? { ...v(tag, { ports: EXPOSED.ports }), [MANIFEST]: [configMap('colours'), plainService('shop-web')] }
+        : { ...v(tag, EXPOSED), [MANIFEST]: configMap('colours') };
+    const world = await Simulation.running(files(1, wasManifest));
+    await world.ship(files(2, !wasManifest));
+    await world.rollBack();
+
+    const writes = [...(await world.pass()).writes, ...(await world.pass()).writes];
+
+    expect(writes).not.toContain('delete Service/shop-web');
+    expect(world.live.find('Service', 'shop-web').metadata.labels['aldente.dev/instance']).toBe(
+      wasManifest ? 'manifests' : 'web',
+    );
+    expect([world.tag(), (await world.pass()).writes]).toEqual(['1', []]);
   });
 
   it('outlasts other changes, lets scaling through, and ends with another image', async () => {

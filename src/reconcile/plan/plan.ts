@@ -38,6 +38,7 @@ import { withScales } from './scale.js';
 import { withPlannedSignatures } from './secrets.js';
 import type { Step } from './step.js';
 import { invalid } from './step.js';
+import { withWaysBack } from './tree-index.js';
 
 /** Plans one service. The memo passes a function that remembers the plans of services that haven't changed. */
 export type ServicePlanner = (name: string, service: RenderedService | undefined) => readonly Step[];
@@ -79,7 +80,8 @@ export function planService(name: string, rendered: RenderedService | undefined,
   const service = configured && withTrials(configured, deploy, noting);
   const family = bundlesByName(service);
   for (const [instance, { bundle, isOver }] of deploy?.aims ?? []) if (!isOver) family.set(instance, bundle);
-  const context = extend(noting, { service, family: [...family.values()] });
+  const bundles = [...family.values()];
+  const context = extend(noting, { service, family: bundles, tree: withWaysBack(outer.tree, bundles) });
 
   const planned = service
     ? awaitDependencies(

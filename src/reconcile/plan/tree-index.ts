@@ -1,5 +1,5 @@
 import { hasNoErrors } from '../../config/service.js';
-import type { KubeObject } from '../../format/bundle.js';
+import type { Bundle, KubeObject } from '../../format/bundle.js';
 import { objectsOf } from '../../format/bundle.js';
 import { objectKey } from '../../format/collisions.js';
 import type { RenderedService } from '../../format/render.js';
@@ -70,4 +70,20 @@ export function indexTree(services: readonly RenderedService[], whole: boolean):
           at(object, 'spec', 'group') === groupOf(apiVersion) && at(object, 'spec', 'names', 'kind') === kind,
       )?.object,
   };
+}
+
+/** The tree as a service sees it while some of its `family` have gone back, and want what they had then. */
+export function withWaysBack(tree: TreeIndex, family: readonly Bundle[]): TreeIndex {
+  const restored = family.filter(({ restores }) => restores);
+  if (restored.length === 0) return tree;
+  const wantedBy = (ref: ObjectRef): string | undefined => {
+    const today = tree.wantedBy(ref);
+    if (today !== undefined && !restored.some(({ id }) => id === today)) return today;
+    const isIt = (object: KubeObject): boolean =>
+      groupKind(object) === groupKind(ref.type) &&
+      object.metadata.name === ref.name &&
+      (ref.namespace === undefined || object.metadata.namespace === ref.namespace);
+    return restored.find((bundle) => objectsOf(bundle).some(isIt))?.id ?? today;
+  };
+  return { ...tree, wantedBy };
 }
