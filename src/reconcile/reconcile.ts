@@ -12,6 +12,7 @@ import { toAll } from './engine/events.js';
 import { OnceEach } from './engine/pace.js';
 import type { Planner, RunOptions } from './engine/passes.js';
 import { Passes } from './engine/passes.js';
+import type { RecorderOptions } from './engine/recorder.js';
 import { Notifier } from './notify/notifier.js';
 import { planPass } from './pass.js';
 import { Trail } from './report/trail.js';
@@ -21,7 +22,7 @@ const AFTERMATH_MS = 15_000;
 
 /** One run of `reconcile` or `apply`, from connecting to the report. */
 export async function runReconcile(
-  options: RunOptions & SessionOptions,
+  options: RunOptions & SessionOptions & RecorderOptions,
   listener: Listener = (event) => event.type === 'warning' && options.onWarning?.(event.message),
 ): Promise<Report> {
   assertReasonGiven(options);

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import packageJson from '../../package.json' with { type: 'json' };
 import { cli, jsonLines } from '../support/cli.js';
-import { TestTree } from '../support/tree.js';
+import { IMAGE, TestTree } from '../support/tree.js';
 
 const fleet = () => new TestTree().service('my_shop', { web: {}, worker: {} }).service('blog', { web: {} });
 
@@ -57,6 +57,15 @@ describe('selectors', () => {
     expect(status).toBe(2);
     expect(jsonLines(stderr)).toMatchObject([{ level: 50, msg: expect.stringContaining('matches no instance') }]);
   });
+});
+
+it('says a slip in a shared file once, with the instances that it stops', async () => {
+  const { status, stderr } = await cli([
+    'render',
+    ...fleet().write('my_shop/service.yaml', { image: IMAGE, cpus: 'lots' }).flags,
+  ]);
+  expect(status).toBe(1);
+  expect(jsonLines(stderr)).toMatchObject([{ msg: expect.stringMatching(/^my_shop.web, my_shop.worker: .*lots/) }]);
 });
 
 describe('paasta_list_kubernetes_service_instances', () => {

@@ -61,7 +61,7 @@ describe('diff --base', () => {
           limits.memory: 4096Mi → 512Mi
           livenessProbe: added {"tcpSocket":{"port":8888},"initialDelaySeconds":60,"timeoutSeconds":10,"failureThreshold":30}
           readinessProbe: added {"tcpSocket":{"port":8888},"initialDelaySeconds":60,"timeoutSeconds":10,"failureThreshold":30}
-      ~ related  shop.scaled  no restart
+      ~ update  shop.scaled  no restart
           HPA maxReplicas: 4 → 8
       - delete  shop.old
           deletes PDB, Deployment
@@ -69,7 +69,7 @@ describe('diff --base', () => {
           StatefulSet paastasvc-shop/shop-db cannot be changed in place (volumeClaimTemplates[pv--slash-data].storage: 1Gi → 2Gi). Undo that, or give --recreate-statefulsets, which keeps pods and claims.
           volume claim pv--slash-data requests.storage: 1Gi → 2Gi
 
-      test: 1 create, 1 new code, 1 scale, 2 config bounce, 1 related, 1 delete, 1 unchanged, 1 blocked
+      test: 1 create, 1 new code, 1 scale, 2 config bounce, 1 update, 1 delete, 1 unchanged, 1 blocked
       3 instances restart, 5 pods
       "
     `);

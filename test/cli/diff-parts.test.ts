@@ -45,12 +45,12 @@ describe('diff --base-ref', () => {
 
   it('shows all three parts as text', async () => {
     expect(await shown('text')).toMatchInlineSnapshot(`
-      "~ related  2 secrets
+      "~ rotate  2 secrets
           shop.db@paasta-flinks, shop.db@paastasvc-shop
           A new value. Instances whose config sha includes it restart.
           signature: FIRST → SECOND
 
-      test secrets: 2 related
+      test secrets: 2 rotate
 
       ↻ config bounce  shop.job
           slots: 1 → 2
@@ -76,7 +76,7 @@ describe('diff --base-ref', () => {
 
       - \`deletes Flink\`
 
-      **related secret** 2 secrets: \`shop.db@paasta-flinks\`, \`shop.db@paastasvc-shop\`
+      **rotate secret** 2 secrets: \`shop.db@paasta-flinks\`, \`shop.db@paastasvc-shop\`
 
       - \`A new value. Instances whose config sha includes it restart.\`
       - \`signature: FIRST → SECOND\`
@@ -89,7 +89,7 @@ describe('diff --base-ref', () => {
 
       - \`slots: 1 → 2\`
 
-      Secrets: 2 related
+      Secrets: 2 rotate
 
       Resources: 1 config bounce, 1 delete
 
@@ -102,7 +102,7 @@ describe('diff --base-ref', () => {
 
   it('shows all three parts as a unified diff', async () => {
     expect(await shown('unified')).toMatchInlineSnapshot(`
-      "# related secret: shop.db@paasta-flinks, shop.db@paastasvc-shop
+      "# rotate secret: shop.db@paasta-flinks, shop.db@paastasvc-shop
       #     A new value. Instances whose config sha includes it restart.
       # config bounce: shop.web (restarts 3 pods)
       #     No field changed: the cause is a rotated secret or a forced bounce.
@@ -140,7 +140,7 @@ describe('diff --base-ref', () => {
       -  name: shop-old
       -  namespace: paasta-flinks
       -spec: {}
-      # Secrets: 2 related
+      # Secrets: 2 rotate
       # Resources: 1 config bounce, 1 delete
       # 1 config bounce, 1 unchanged
       # 1 instance restarts, 3 pods

@@ -225,7 +225,7 @@ it('says in words what a change does', async () => {
   });
   expect(changed).toMatch(/config bounce {2}shop.web.*file app.conf:\s+line 2:\s+- b = 2\s+\+ b = 5\n/s);
   expect(changed).toContain('Service port: 80 → 81');
-  expect(changed).toMatch(/related {2}shop.report\s+schedule: @yearly → @monthly/);
+  expect(changed).toMatch(/update {2}shop.report\s+schedule: @yearly → @monthly/);
   expect(changed).toMatch(/deletes NetworkPolicy p\s+ConfigMap a data.colour: red → blue/);
   expect(await diff({ ...web({ ...MIGRATED, ...version(2) }), [MANIFEST]: null })).toMatch(
     /Its before_deploy runs first.*deletes ConfigMap a\n/s,

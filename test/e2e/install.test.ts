@@ -8,6 +8,7 @@ import { startDaemon } from '../support/daemon.js';
 import { collectionPath } from '../support/deploy.js';
 import { useShop } from '../support/edition2-world.js';
 import { eventually } from '../support/eventually.js';
+import { committed } from '../support/git.js';
 import { IDENTITY, seal } from '../support/secrets.js';
 import { account, definition, HOSTED, MIGRATED, service, settings, shop, version } from '../support/shop.js';
 
@@ -143,11 +144,17 @@ it("confines the CronJob to the cluster's namespaces, whose admin can install it
       });
     }
   }
+  committed(world.tree);
   const { args, env, may } = await install(['--cronjob'], ['--as=installer']);
   await expect.poll(() => may('create', 'secrets', 'mailer')).toBe(true);
 
-  const { result, requests } = await cluster.audit(() => cli(args, { env }));
+  const { result, requests } = await cluster.audit(() =>
+    cli(args, { env: { ...env, KUBERNETES_SERVICE_HOST: '127.0.0.1' } }),
+  );
   expect(result).toMatchObject({ status: 0, stdout: expect.stringContaining('test: 2 create') });
   expect(requests.filter(({ code }) => code === 403)).toEqual([]);
+  expect((await cli(['history', 'shop', '-o', 'json'], { env })).json.revisions).toMatchObject([
+    { by: 't', subject: 'base' },
+  ]);
   expect(await may('list', 'deployments.apps', 'default')).toBe(false);
 });

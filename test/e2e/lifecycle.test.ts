@@ -103,6 +103,9 @@ describe('a pass', () => {
     const { status, stdout, stderr } = await world.cli(['reconcile']);
     expect(status).toBe(1);
     expect(stdout).toMatch(/bad\/kubernetes-test.yaml:2:18: bounce_method: found "crosover".*Did you mean crossover\?/);
+    expect(jsonLines(stderr)).toContainEqual(expect.objectContaining({ level: 50, msg: 'bad.web: failed' }));
+    expect(stderr).not.toContain('crosover');
+    expect((await world.cli(['reconcile', '-o', 'json'])).stderr).toContain('crosover');
     expect(stdout + stderr).not.toMatch(/\bat .*\.js:\d+/);
     expect(await world.names('deployments')).toEqual(['bad-web', 'bad-worker', 'good-web', 'other-web']);
     expect((await world.deployment('good.web')).metadata.labels['paasta.yelp.com/git_sha']).toBe('2');

@@ -63,7 +63,7 @@ it("takes the manual's overlay for secrets", async () => {
 });
 
 it("takes the manual's overlay", async () => {
-  const dir = withOverlayOf('operations.md');
+  const dir = withOverlayOf('install.md');
 
   const [{ image, envFrom }] = (await podSpecIn(`${dir}/prod`)).containers;
   const settings = (await kustomize(cluster, `${dir}/prod`)).find(({ data }) => data?.ALDENTE_CLUSTER);

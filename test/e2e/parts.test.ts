@@ -82,7 +82,7 @@ describe('a rotated secret and changed custom resources', () => {
 
       const { json } = await world.cli(['status', ...BOTH, '-o', 'json']);
       expect([actions(json.secrets), actions(json.resources)]).toEqual([CHANGES.secrets, CHANGES.resources]);
-      expect((await world.cli(['status', ...BOTH])).stdout).toMatch(/test secrets: 2 related[\s\S]*test resources: /);
+      expect((await world.cli(['status', ...BOTH])).stdout).toMatch(/test secrets: 2 rotate[\s\S]*test resources: /);
     });
     expect(writes).toEqual([]);
   });

@@ -4,7 +4,7 @@ import { reportAsText } from '../../src/cli/print/text.js';
 import { validate } from '../../src/index.js';
 import { LiveObjects, planFor } from '../support/plan.js';
 import { FLINK_SETTINGS } from '../support/resources.js';
-import { type Files, MIGRATED, service, settings, version, web, writeFiles } from '../support/shop.js';
+import { configMap, type Files, MIGRATED, service, settings, version, web, writeFiles } from '../support/shop.js';
 import { TestTree } from '../support/tree.js';
 
 const PORTS = { ports: { http: 8080 } };
@@ -42,8 +42,17 @@ it("shows no removal of the server's default for session affinity", async () => 
   const text = await textAfter(sticky(80), sticky(81), (live) => {
     live.find('Service', 'shop-web').spec.sessionAffinityConfig = { clientIP: { timeoutSeconds: 10800 } };
   });
-  expect(text).toContain('~ related  shop.web');
+  expect(text).toContain('~ update  shop.web');
   expect(text).not.toContain('sessionAffinityConfig');
+});
+
+it('names the manifests that were written, also without their fields', async () => {
+  const manifests = (...objects: object[]) => ({ 'shop/manifests/all.yaml': objects });
+  const tree = writeFiles(new TestTree(), { ...settings(), ...web(), ...manifests(configMap('a'), configMap('b')) });
+  const live = await LiveObjects.after(tree, {});
+  writeFiles(tree, manifests(configMap('a', { data: { colour: 'blue' } }), configMap('b'), configMap('c')));
+  const lines = reportAsText((await planFor(tree, live)).report, { fields: false, verbose: false });
+  expect(lines.slice(0, 3)).toEqual(['~ update  shop.manifests', '    updates ConfigMap a', '    creates ConfigMap c']);
 });
 
 it('says that kubernetes.yaml is not read when the settings are lost', async () => {

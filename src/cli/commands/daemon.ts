@@ -71,9 +71,9 @@ export const daemon: Handler = async (invocation) => {
 };
 
 const daemonLog: DaemonLog = {
-  outcome: (instance) => logOutcome(instance, false),
+  outcome: (instance) => logOutcome(instance, 'nothing'),
   warnings: logInstanceWarnings,
-  revision: (service, revision) => logRevision(service, revision, false),
+  revision: (service, revision) => logRevision(service, revision, 'nothing'),
   problems: (problems) => logProblems(problems),
   info: (message) => log.info({}, message),
   warn: (message) => log.warn({}, message),

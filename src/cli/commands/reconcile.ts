@@ -8,13 +8,13 @@ import { isChange } from '../../reconcile/plan/step.js';
 import { runReconcile } from '../../reconcile/reconcile.js';
 import { isReported, reportPass } from '../../reconcile/report/pass-report.js';
 import { reportOutcome } from '../../reconcile/report/report.js';
-import type { Report } from '../../results.js';
+import type { InstanceReport, Report } from '../../results.js';
 import type { Handler, Invocation } from '../define.js';
 import { interactive, log } from '../log.js';
 import { measured, type OnRequest } from '../metrics.js';
 import { outputOf, passOptions } from '../options.js';
 import { tally } from '../print/blocks.js';
-import { logOutcome, logRevision, logWarnings } from '../print/log-lines.js';
+import { logOutcome, logRevision, logWarnings, omittedFromLog } from '../print/log-lines.js';
 import { ProgressBar, rolloutProgress } from '../print/progress.js';
 import { json, print, showStatus } from '../print/terminal.js';
 import { blocksAsText, reportAsText } from '../print/text.js';
@@ -53,7 +53,9 @@ async function runAndPrint(
   if (output !== 'text' && output !== 'json')
     throw new UserError(`-o ${output} is for a diff`, 'Add --dry-run, or use text or json.');
   const style = { fields: verbose > 0, verbose: verbose > 0 };
+  const omitted = omittedFromLog(invocation);
   const logged = new Set<string>();
+  const failed = new Set<string>();
   let progress: ProgressBar | undefined;
 
   const onPlan = (pass: Pass): void => {
@@ -62,17 +64,25 @@ async function runAndPrint(
     const changes = reportPass(pass).instances.filter(({ writes, planned }) => writes.length > 0 && !planned);
     if (changes.length > 0) print([...blocksAsText({ instances: changes }, { ...style, fields: true }), '']);
   };
+  const logNews = (instance: InstanceReport): void => {
+    // A failed rollout has a second outcome when it has been rolled back, which without its cause says nothing new.
+    if (omitted === 'causes' && instance.action === 'failed') {
+      if (failed.has(instance.id)) return;
+      failed.add(instance.id);
+    }
+    logOutcome(instance, omitted);
+  };
   const onOutcome = (outcome: Outcome): void => {
     const { subject, id } = outcome.step;
     progress?.advance(id);
-    if (isReported(outcome)) logOutcome(reportOutcome(outcome));
+    if (isReported(outcome)) logNews(reportOutcome(outcome));
     if (!outcome.step.part) logged.add(`${subject === 'cluster' ? 'instance' : subject} ${id}`);
   };
   const onRollouts = rolloutProgress();
   const listener: Listener = (event) => {
     if (event.type === 'planned') onPlan(event.pass);
     if (event.type === 'outcome') onOutcome(event.outcome);
-    if (event.type === 'revision') logRevision(event.service, event.revision);
+    if (event.type === 'revision') logRevision(event.service, event.revision, omitted);
     if (event.type === 'rollouts') onRollouts(event.rollouts);
     if (event.type === 'warning') log.warn({}, event.message);
   };
@@ -80,8 +90,10 @@ async function runAndPrint(
     options.onRequest?.(event);
     count?.(event);
   };
-  const report = await runReconcile({ ...options, onRequest, signal: stopSignal() }, listener).finally(() =>
-    showStatus(''),
+  // A pod's user is nobody in particular, and often has no name.
+  const isUnattended = !interactive && process.env.KUBERNETES_SERVICE_HOST !== undefined;
+  const report = await runReconcile({ ...options, onRequest, isUnattended, signal: stopSignal() }, listener).finally(
+    () => showStatus(''),
   );
 
   // Cron mails any output, so a cleanup that has nothing to do says nothing, like PaaSTA's.
@@ -92,7 +104,7 @@ async function runAndPrint(
     instance: report,
     resource: report.resources,
   })) {
-    for (const each of part?.instances ?? []) if (!logged.has(`${subject} ${each.id}`)) logOutcome(each);
+    for (const each of part?.instances ?? []) if (!logged.has(`${subject} ${each.id}`)) logOutcome(each, omitted);
   }
   if (!interactive) log.info({ cluster: report.cluster, ok: report.ok, ...report.summary }, tally(report));
   print(output === 'json' ? json(report) : reportAsText(showDiff ? withoutDone(report) : report, style));

@@ -4,7 +4,7 @@ import { renderInstances } from '../../offline/render.js';
 import type { Handler } from '../define.js';
 import { log } from '../log.js';
 import { outputOf, treeOptions } from '../options.js';
-import { logProblems, logWarnings } from '../print/log-lines.js';
+import { logInstanceErrors, logProblems, logWarnings } from '../print/log-lines.js';
 import { json, print } from '../print/terminal.js';
 import { readSignaturesFile } from '../signatures.js';
 
@@ -20,13 +20,9 @@ export const render: Handler = async (invocation) => {
 
   logWarnings(rendered);
   logProblems(problems.filter(isError));
-  for (const instance of instances) {
-    logProblems(
-      instance.problems.filter((problem) => isError(problem) && !problems.includes(problem)),
-      instance.id,
-    );
+  logInstanceErrors(instances, problems);
+  for (const instance of instances)
     if ('skipped' in instance) log.warn({ instance: instance.id }, `${instance.id} is skipped: ${instance.skipped}`);
-  }
   const objects = instances.flatMap((instance) => ('objects' in instance ? instance.objects : []));
   if (output === 'jsonl') print(instances.map(({ problems: _, ...line }) => json(line, 0)));
   else if (output === 'json') print(json({ apiVersion: 'v1', kind: 'List', items: objects }));

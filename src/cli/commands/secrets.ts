@@ -9,7 +9,7 @@ import { count } from '../../values.js';
 import type { Handler, Invocation } from '../define.js';
 import { log } from '../log.js';
 import { encryptOptions, outputOf, parseFlags, text, toggle, treeOptions } from '../options.js';
-import { logOutcome, logProblems, logWarnings } from '../print/log-lines.js';
+import { logOutcome, logProblems, logWarnings, omittedFromLog } from '../print/log-lines.js';
 import { listAsText, rekeyAsText } from '../print/secrets.js';
 import { json, print, printable, printableLines } from '../print/terminal.js';
 import { secretsAsText } from '../print/text.js';
@@ -20,7 +20,7 @@ export const sync: Handler = async (invocation) => {
   const scope = parseFlags(invocation, { namespace: text, onlyExtraNamespaces: toggle });
   const report = await syncPart(invocation, { ...scope, only: 'secrets' });
   logWarnings(report);
-  if (!report.dryRun) for (const secret of report.instances) logOutcome(secret);
+  if (!report.dryRun) for (const secret of report.instances) logOutcome(secret, omittedFromLog(invocation));
   print(output === 'json' ? json(report) : secretsAsText(report, verbose > 0));
   return report.ok ? 0 : 1;
 };

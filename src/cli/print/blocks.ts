@@ -16,6 +16,7 @@ const COMMON = 4;
 /** Of other kinds we can't say what restarts. */
 const WORKLOADS = /^(Deployment|StatefulSet)$/;
 const LONGEST_VALUE = 300;
+const OBJECTS_SHOWN = 8;
 
 export interface Block {
   readonly action: Action;
@@ -28,8 +29,14 @@ export interface Block {
   readonly lines: readonly string[];
 }
 
-export function actionName(action: Action): string {
-  return action.replace('-', ' ');
+/** JSON has one word, `related`, for every change that leaves pods alone. A reader gets what it does. */
+export function actionName(action: Action, instance?: InstanceReport): string {
+  if (action !== 'related') return action.replace('-', ' ');
+  return instance && isRotation(instance) ? 'rotate' : 'update';
+}
+
+function isRotation({ object, changes }: InstanceReport): boolean {
+  return object?.kind === 'Secret' && changes.some(({ field, before }) => field === 'signature' && before !== null);
 }
 
 function shorten(value: string | null, other: string | null): string | null {
@@ -112,6 +119,17 @@ function linesOf({ id, action, planned, changes, drift, object, steps }: Instanc
   ];
 }
 
+/** The id of a service's manifests doesn't tell which of them have changed. */
+function briefLinesOf(instance: InstanceReport): string[] {
+  const { id, action, writes } = instance;
+  const written = action === 'related' && instanceOf(id) === MANIFESTS ? groupBy(writes, ({ verb }) => verb) : [];
+  const lines = Array.from(written, ([verb, some]) => {
+    const names = new Set(some.map(({ kind, name }) => `${shortKind(kind)} ${name}`));
+    return `${verb === 'patch' ? 'update' : verb}s ${someIds([...names], OBJECTS_SHOWN, String)}`;
+  });
+  return [...lines, ...linesOf({ ...instance, changes: [], steps: undefined })];
+}
+
 function effectOf(instances: readonly InstanceReport[]): string | undefined {
   const pods = instances.reduce((sum, instance) => sum + instance.pods, 0);
   if (instances[0]?.rollout)
@@ -131,7 +149,7 @@ function block(instances: readonly InstanceReport[], lines: readonly string[]): 
   const [first] = instances;
   if (!first) return [];
   const { action, planned, reason } = first;
-  const title = planned ? `${actionName(action)} (${actionName(planned)})` : actionName(action);
+  const title = planned ? `${actionName(action, first)} (${actionName(planned, first)})` : actionName(action, first);
   return [
     {
       action,
@@ -146,10 +164,7 @@ function block(instances: readonly InstanceReport[], lines: readonly string[]): 
 
 function blocksOfAlike(instances: readonly InstanceReport[], withFields: boolean): Block[] {
   const lines = new Map(
-    instances.map((instance) => [
-      instance,
-      [...new Set(linesOf(withFields ? instance : { ...instance, changes: [], steps: undefined }))],
-    ]),
+    instances.map((instance) => [instance, [...new Set(withFields ? linesOf(instance) : briefLinesOf(instance))]]),
   );
   const users = groupBy(
     instances.flatMap((instance) => lines.get(instance)?.map((line) => ({ line, instance })) ?? []),
@@ -189,11 +204,17 @@ export function someIds(ids: readonly string[], most: number, show: (id: string)
   return `${ids.slice(0, most).map(show).join(', ')}${hidden > 0 ? ` and ${count(hidden, 'more', 'more')}` : ''}`;
 }
 
-export function tally({ summary }: Pick<Report, 'summary'>): string {
-  const parts = ACTIONS.flatMap((action) =>
-    summary[action] ? count(summary[action], actionName(action), actionName(action)) : [],
-  );
-  return parts.join(', ') || 'nothing to do';
+export function tally({ summary, instances }: Pick<Report, 'summary' | 'instances'>): string {
+  const rotations = instances.filter((each) => each.action === 'related' && isRotation(each)).length;
+  const parts = ACTIONS.flatMap((action): [number, string][] => {
+    const amount = summary[action] ?? 0;
+    if (action !== 'related') return [[amount, actionName(action)]];
+    return [
+      [rotations, 'rotate'],
+      [amount - rotations, actionName(action)],
+    ];
+  });
+  return parts.flatMap(([amount, name]) => (amount > 0 ? count(amount, name, name) : [])).join(', ') || 'nothing to do';
 }
 
 export function restartTotal({ restarts: { instances, pods } }: Pick<Report, 'restarts'>): string {

@@ -1,13 +1,44 @@
 import { dedupe, describeProblem, isError } from '../../config/problem.js';
 import type { Revision } from '../../reconcile/revisions/history.js';
 import type { InstanceReport, Problem, Report } from '../../results.js';
+import { groupBy } from '../../values.js';
+import type { Invocation } from '../handler.js';
 import { interactive, log } from '../log.js';
-import { actionName } from './blocks.js';
+import { actionName, someIds } from './blocks.js';
+import { isOutputDiscarded } from './terminal.js';
+
+const IDS_SHOWN = 12;
+
+/** What the log leaves to the results. On a terminal that is all that they have. */
+export type Omitted = 'everything' | 'causes' | 'nothing';
+
+/** A CI job shows the log and the results together, where a failure's cause would stand twice. */
+export function omittedFromLog({ flags }: Invocation): Omitted {
+  if (interactive) return 'everything';
+  return flags.output === 'text' && !isOutputDiscarded() ? 'causes' : 'nothing';
+}
 
 export function logProblems(problems: readonly Problem[], instance?: string): void {
   for (const problem of dedupe(problems)) {
     const message = `${instance ? `${instance}: ` : ''}${describeProblem(problem)}`;
     log[isError(problem) ? 'error' : 'warn']({ instance, file: problem.file, line: problem.line }, message);
+  }
+}
+
+/** One slip in a shared file is said once, with the instances that it stops. */
+export function logInstanceErrors(
+  instances: readonly Pick<InstanceReport, 'id' | 'problems'>[],
+  logged: readonly Problem[],
+): void {
+  const errors = instances.flatMap(({ id, problems }) =>
+    dedupe(problems)
+      .filter((problem) => isError(problem) && !logged.includes(problem))
+      .map((problem) => ({ id, problem })),
+  );
+  for (const [message, same] of groupBy(errors, ({ problem }) => describeProblem(problem))) {
+    const ids = same.map(({ id }) => id);
+    const { file, line } = same[0]?.problem ?? {};
+    log.error({ instance: ids[0], instances: ids, file, line }, `${someIds(ids, IDS_SHOWN, String)}: ${message}`);
   }
 }
 
@@ -27,33 +58,39 @@ export function logInstanceWarnings({ id, warnings = [] }: Pick<InstanceReport, 
   for (const warning of warnings) log.warn({ instance: id }, `${id}: ${warning}`);
 }
 
-/** With `shownAnyway`, the reader is about to see it among the results. */
-export function logOutcome(instance: InstanceReport, shownAnyway = interactive): void {
+export function logOutcome(instance: InstanceReport, omitted: Omitted): void {
   const { id, action, planned, reason, object, pods, drift, rollout } = instance;
   if (action === 'unchanged' && !rollout) return;
   const isProblem = action === 'failed' || action === 'blocked';
   const level =
-    shownAnyway || action === 'skipped' ? 'debug' : isProblem ? 'error' : drift.length > 0 ? 'warn' : 'info';
+    omitted === 'everything' || action === 'skipped'
+      ? 'debug'
+      : isProblem
+        ? 'error'
+        : drift.length > 0
+          ? 'warn'
+          : 'info';
+  const why = isProblem && omitted === 'causes' ? undefined : reason;
   const edited = drift.length > 0 ? drift.map(({ field }) => field) : undefined;
   log[level](
     { instance: id, action, planned, object, pods, rollout, drift: edited },
-    `${id}: ${rollout === 'complete' ? 'rolled out' : actionName(action)}${reason ? `: ${reason}` : ''}`,
+    `${id}: ${rollout === 'complete' ? 'rolled out' : actionName(action, instance)}${why ? `: ${why}` : ''}`,
   );
 }
 
-/** With `shownAnyway`, the results tell as much. */
 export function logRevision(
   service: string,
   { revision, outcome, by, commit, cause }: Revision,
-  shownAnyway = interactive,
+  omitted: Omitted,
 ): void {
-  const level = shownAnyway ? 'debug' : outcome === 'failed' || outcome === 'rolled-back' ? 'error' : 'info';
+  const level =
+    omitted === 'everything' ? 'debug' : outcome === 'failed' || outcome === 'rolled-back' ? 'error' : 'info';
   const what =
     outcome === 'rolling-out'
       ? `began, by ${by}${commit ? ` from commit ${commit.sha.slice(0, 7)}` : ''}`
       : `is ${outcome}`;
   log[level](
     { service, revision, outcome, by, commit: commit?.sha },
-    `${service}: revision ${revision} ${what}${cause ? `: ${cause}` : ''}`,
+    `${service}: revision ${revision} ${what}${cause && omitted !== 'causes' ? `: ${cause}` : ''}`,
   );
 }

@@ -1,4 +1,4 @@
-import { writeFileSync } from 'node:fs';
+import { fstatSync, writeFileSync } from 'node:fs';
 import { Socket } from 'node:net';
 import type { Writable } from 'node:stream';
 import picocolors from 'picocolors';
@@ -38,6 +38,11 @@ export function json(value: unknown, indent: number | undefined = 2): string {
 export function print(lines: string | readonly string[]): void {
   const text = typeof lines === 'string' ? lines : lines.join('\n');
   if (text !== '') process.stdout.write(`${process.stdout.isTTY ? clearLine() : ''}${text.replace(/\n$/, '')}\n`);
+}
+
+/** As by a cron line's `>/dev/null`. */
+export function isOutputDiscarded(): boolean {
+  return !process.stdout.isTTY && fstatSync(1).isCharacterDevice();
 }
 
 let failedWrite: UserError | undefined;

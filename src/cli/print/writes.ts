@@ -2,7 +2,7 @@ import type { InstanceReport, Report } from '../../results.js';
 import type { Invocation } from '../define.js';
 import { outputOf } from '../options.js';
 import { tally } from './blocks.js';
-import { logOutcome, logWarnings } from './log-lines.js';
+import { logOutcome, logWarnings, omittedFromLog } from './log-lines.js';
 import { json, print, printable } from './terminal.js';
 import { blocksAsText } from './text.js';
 
@@ -16,7 +16,7 @@ export function printWrites(
 ): number {
   const { output, verbose } = outputOf(invocation);
   logWarnings(report);
-  if (!report.dryRun) for (const instance of report.instances) logOutcome(instance);
+  if (!report.dryRun) for (const instance of report.instances) logOutcome(instance, omittedFromLog(invocation));
   const totals = printable(`${report.cluster}: ${tally(report)}${report.dryRun ? ' (dry run)' : ''}`);
   const stopped = report.stopped ? [printable(`${report.stopped}.`)] : [];
   print(
