@@ -49,7 +49,7 @@ export interface Bundle {
   ownConfig(): string;
   readonly rollout: RolloutPolicy;
   /** It comes from a revision and not from the tree. No guard that paces changes delays a way back. */
-  readonly restores?: { readonly revision: number; readonly isByHand: boolean } | undefined;
+  readonly restores?: Restoring | undefined;
   /** How far this version has come. The service's record says that, and not the tree. */
   readonly trial?: Trial | undefined;
 }
@@ -154,4 +154,11 @@ export const NO_NEEDS: Needs = { secrets: [] };
 
 export function hasClaimTemplates(workload: unknown): boolean {
   return listAt(workload, 'spec', 'volumeClaimTemplates').length > 0;
+}
+
+export interface Restoring {
+  readonly revision: number;
+  readonly isByHand: boolean;
+  /** The tree has moved on to another version, which has yet to go out. */
+  readonly isOver: boolean;
 }

@@ -341,6 +341,16 @@ describe('a rollback by hand', () => {
     expect(world.tag()).toBe('1');
   });
 
+  it('leaves the failed Job of the next version alone, so that it does not run again', async () => {
+    const world = await rolledBack(web(), v(2));
+    await world.write(v(3, MIGRATED)).pass();
+    endJobs('Failed')(world.live);
+
+    const report = await world.pass();
+
+    expect([report.writes, report.of().action, jobsIn(world.live).length]).toEqual([[], 'blocked', 1]);
+  });
+
   it('is not undone by a pass that was planned before it', async () => {
     const world = await Simulation.running(web());
     await world.ship(v(2));

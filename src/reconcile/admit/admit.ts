@@ -23,7 +23,8 @@ import { blockIfNamespaceIsDropped, blockIfSettingsAreLost, blockIfStateIsMispla
 import { blockOlderCommits } from './older-commit.js';
 import { keepOperators } from './operators.js';
 import { limitRate } from './rate-limit.js';
-import { awaitSuccessors, sizeSuccessors } from './successors.js';
+import { sizeSuccessors } from './successor-size.js';
+import { awaitSuccessors } from './successors.js';
 
 // Runs the guards. A pass, `--wait` and the daemon all ask `admit` which of the planned changes may be made.
 

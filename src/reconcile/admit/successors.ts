@@ -10,15 +10,13 @@ import { STOPPED } from '../../format/label-keys.js';
 import { bundlesIn } from '../../format/render.js';
 import type { LiveObject } from '../../kube/live.js';
 import { describeRef } from '../../kube/resources.js';
-import { count, numberAt, recordAt } from '../../values.js';
+import { count, numberAt } from '../../values.js';
 import { healthOf } from '../../wrappers/health.js';
 import { keepsPods, refOf, rowOf } from '../../wrappers/kinds.js';
 import { imageOf, mainImageOf } from '../../wrappers/pod-template.js';
-import { specOf } from '../../wrappers/update.js';
 import type { WorkloadWrapper } from '../../wrappers/workload.js';
 import { liveTemplate, readyPodsOf } from '../plan/family.js';
-import { inParts, waitsIn } from '../plan/parts.js';
-import { sizedLike } from '../plan/replicas.js';
+import { waitsIn } from '../plan/parts.js';
 import { ownedResources } from '../plan/resources.js';
 import type { Step } from '../plan/step.js';
 import { changeIn, isChange, isOfManifests, withhold, withholdParts } from '../plan/step.js';
@@ -111,46 +109,6 @@ function unrouted(steps: readonly Step[], { services = [], snapshot }: AdmitCont
   });
 }
 
-/** A renamed instance under an HPA starts with as many replicas as the old one has. */
-export const sizeSuccessors: Guard = (steps, context) => {
-  const { services = [], snapshot, target, tree } = context;
-  let orphans: WorkloadWrapper[] | undefined;
-  const hasLeft = ({ id, service }: WorkloadWrapper): boolean =>
-    tree.isKnown(service) && !services.find(({ name }) => name === service)?.instances.some((each) => each.id === id);
-  return steps.map((step) => {
-    if (!isChange(step) || step.subject !== 'instance' || step.action !== 'create' || step.move) return step;
-    const { id, bundle, target: ref } = step;
-    if (!hasPrimary(bundle) || sizedLike(Infinity, bundle) === bundle.primary) return step;
-    orphans ??= snapshot
-      .managedWorkloads()
-      .filter((old) => old.isDeletableBy(target) && !old.isTerminating && hasLeft(old));
-    const image = mainImageOf(bundle.primary);
-    const olds = orphans.filter(
-      (old) =>
-        parseImage(old.image ?? '').name === parseImage(image ?? '').name &&
-        isLikelySuccessor({ id, image, live: undefined, state: '' }, old.live, context),
-    );
-    const sized = sizedLike(Math.max(0, ...olds.map(({ replicas }) => replicas)), bundle);
-    if (sized === bundle.primary || !ref) return step;
-    const resize = (body: unknown): object => ({
-      ...recordAt(body),
-      spec: { ...recordAt(body, 'spec'), replicas: specOf(sized).replicas },
-    });
-    const parts = step.parts.map((each) =>
-      each.role === 'template'
-        ? {
-            ...each,
-            writes: each.writes.map((write) =>
-              write.verb === 'create' ? { ...write, body: resize(write.body) } : write,
-            ),
-            edits: each.edits.map((edit) => ({ ...edit, after: resize(edit.after) })),
-          }
-        : each,
-    );
-    return { ...step, ...inParts(...parts) };
-  });
-};
-
 /** A custom resource doesn't tell whether it serves, so its delete waits only until its successor can be created. */
 function missingResources(old: Step, steps: readonly Step[], context: AdmitContext): Pick<Candidate, 'id' | 'state'>[] {
   if (old.subject !== 'resource' || !isChange(old) || !old.orphan) return [];
@@ -207,8 +165,8 @@ function ifUnready(
   return [{ id, image, live: live?.live, state }];
 }
 
-function isLikelySuccessor(
-  { id, image, live }: Candidate,
+export function isLikelySuccessor(
+  { id, image, live }: Omit<Candidate, 'state'>,
   old: LiveObject,
   { services = [], snapshot, target }: AdmitContext,
 ): boolean {

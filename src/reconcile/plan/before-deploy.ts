@@ -113,7 +113,7 @@ function hasNotStarted({ job, state, finding }: JobRun): boolean {
 }
 
 /** The Jobs that nothing needs any more: those that failed, and those whose success the workload remembers. */
-export function spentJobs({ runs, recorded }: BeforeDeploy): LiveObject[] {
+function spentJobs({ runs, recorded }: BeforeDeploy): LiveObject[] {
   return runs
     .filter(({ state, version }) => state === 'failed' || (state === 'passed' && recorded.includes(version)))
     .map(({ job }) => job.live);
@@ -135,12 +135,18 @@ export function hasUnpassedVersion(
  * The Jobs that must go now. One of a version that the config has left would run by surprise if it has not started, and
  * the sidecar of one that has passed would run for ever.
  */
-export function abandonedJobs({ beforeDeploy }: Bundle, { runs, recorded }: BeforeDeploy): LiveObject[] {
+function abandonedJobs({ beforeDeploy }: Bundle, { runs, recorded }: BeforeDeploy): LiveObject[] {
   const lingers = ({ job, state, version }: JobRun): boolean =>
     beforeDeploy !== undefined && state === 'passed' && job.state !== 'Complete' && recorded.includes(version);
   return runs
     .filter((run) => lingers(run) || (run.version !== versionOf(beforeDeploy?.metadata.labels) && hasNotStarted(run)))
     .map(({ job }) => job.live);
+}
+
+export function unwantedJobs(bundle: Bundle, found: BeforeDeploy): LiveObject[] {
+  // They are the tree's next version's. Without them, its migration would be started again and again.
+  if (bundle.restores?.isOver) return [];
+  return [...abandonedJobs(bundle, found), ...(bundle.beforeDeploy ? [] : spentJobs(found))];
 }
 
 /** Withholds a change that brings new code until the Job for that code has succeeded. */

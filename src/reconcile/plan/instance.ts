@@ -10,7 +10,7 @@ import { instanceTypeAnnotation } from '../../wrappers/pod-template.js';
 import type { Update } from '../../wrappers/update.js';
 import { combine, isEmpty, NO_UPDATE } from '../../wrappers/update.js';
 import { withAfterDeploy } from './after-deploy.js';
-import { abandonedJobs, afterJob, findJobs, hasUnpassedVersion, spentJobs } from './before-deploy.js';
+import { afterJob, findJobs, hasUnpassedVersion, unwantedJobs } from './before-deploy.js';
 import { withCanary } from './canary/canary.js';
 import { planConfigFiles, withFileEdits } from './config-files.js';
 import type { InstanceContext } from './context.js';
@@ -93,11 +93,7 @@ function planWorkload(bundle: PrimaryBundle, context: InstanceContext): Step {
   const account = updateServiceAccount(bundle, context);
   const suspension = handSuspension(current?.live, bundle.primary, context);
   const removals = combine(
-    deletions([
-      ...planned.unwanted.filter((live) => !leadsTraffic(live)),
-      ...abandonedJobs(bundle, jobs),
-      ...(bundle.beforeDeploy ? [] : spentJobs(jobs)),
-    ]),
+    deletions([...planned.unwanted.filter((live) => !leadsTraffic(live)), ...unwantedJobs(bundle, jobs)]),
     current instanceof CronJobWrapper ? removeStuckRuns(current.live, bundle.primary, context) : NO_UPDATE,
   );
   const updates = combine({ writes: [], edits: account.edits }, members, files.relabelling, suspension.repair);

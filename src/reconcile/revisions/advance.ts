@@ -289,13 +289,15 @@ export function aimsOf(
       ? { ...contentOf(bundle), rollout: bundle.rollout }
       : { ...(lastDeployed(name, history, record) ?? earlier), rollout: NO_ROLLOUT };
     const isNewer = (): boolean => !history.commit || situation.isOlderThan(history.commit) === false;
+    const hasEnded = isOver(name, history.pins, situation) && isNewer();
     aims.set(name, {
       pin,
       bundle: {
         ...restored(`${history.service}.${name}`, pin, earlier, today, situation),
+        restores: { revision: pin.revision, isByHand: pin.isByHand, isOver: hasEnded },
         trial: history.rollouts[name]?.keepsCanary ? { stage: 'rollout', keepsCanary: true } : undefined,
       },
-      isOver: isOver(name, history.pins, situation) && isNewer(),
+      isOver: hasEnded,
     });
   }
   return aims;

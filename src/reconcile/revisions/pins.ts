@@ -142,7 +142,6 @@ export function restored(
   const content = rotated.length > 0 ? restartedFor(scaled, rotated) : scaled;
   return {
     ...bundleFrom(id, content, { ...today.rollout, onFailure: 'stay' }),
-    restores: { revision: pin.revision, isByHand: pin.isByHand },
   };
 }
 
