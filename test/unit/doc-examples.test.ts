@@ -23,7 +23,7 @@ const EDITION_1 = { 'aldente.yaml': 'cluster: prod\n' };
 
 /** The YAML that is no part of a tree is run by test/cli/ci-recipes, test/e2e/manifests and test/e2e/namespaced. */
 const isTestedElsewhere = (page: string, block: string): boolean =>
-  page === 'docs/ci.md' || (block.startsWith('# deploy/') && /install|operations|access|secrets/.test(page));
+  page === 'docs/ci.md' || (block.startsWith('# deploy/') && /install|access|secrets/.test(page));
 
 const examples = PAGES.flatMap((page) => docExamples(page).map((example) => ({ page, ...example })));
 
