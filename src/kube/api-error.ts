@@ -91,7 +91,10 @@ function explain({ server, status }: FailedRequest, message: string | undefined)
     const verb = /^(cluster)?rolebindings/.test(message)
       ? '"bind" on the role that it refers to'
       : '"escalate" on roles';
-    return { cause: "it gives rights that aldente's own account lacks", fix: `Grant that account ${verb}.` };
+    return {
+      cause: "it gives rights that aldente's own account lacks",
+      fix: `Grant that account ${verb}, or apply the output of "aldente install" again.`,
+    };
   }
   return { cause: shorten(message) };
 }

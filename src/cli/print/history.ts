@@ -59,7 +59,8 @@ function notesOf(
   verbose: boolean,
 ): string[] {
   const isOpen = outcome === 'rolling-out';
-  const shown = outcome === 'healthy' && !verbose ? [] : Object.entries(trials);
+  const tried = Object.entries(trials).filter(([, { stage }]) => isOpen || stage !== 'rollout');
+  const shown = outcome === 'healthy' && !verbose ? [] : tried;
   return [
     ...[...new Set([ignoredFreeze ? `The freeze was ignored${reason ? `: ${reason}` : '.'}` : reason, cause])].flatMap(
       (text) => text || [],
