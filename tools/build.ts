@@ -1,5 +1,4 @@
-// This file bundles the programs and the library into dist/. The package then has no dependencies to install or to
-// load.
+// Bundles the programs and the library into dist/. The package then has no dependencies to install or to load.
 
 import { execFileSync } from 'node:child_process';
 import { hash } from 'node:crypto';

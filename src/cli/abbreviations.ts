@@ -1,7 +1,7 @@
 // PaaSTA's programs take any unambiguous start of a long flag, such as `--rate=5`, and cron lines rely on that.
 import type { Command } from 'commander';
 
-/** These win over our own flags, so that what is unambiguous to PaaSTA stays so. */
+/** They win over our own flags, so that what is unambiguous to PaaSTA stays so. */
 const PAASTA_FLAGS = [
   '--cluster',
   '--eks',
@@ -17,7 +17,7 @@ const PAASTA_FLAGS = [
   '--verbose',
 ];
 
-/** This writes abbreviated flags out. Values, and whatever follows `--`, stay as they are. */
+/** Writes abbreviated flags out. Values, and whatever follows `--`, stay as they are. */
 export function expandAbbreviations(program: Command, args: readonly string[]): string[] {
   const words: string[] = [];
   for (const [index, word] of args.entries()) {

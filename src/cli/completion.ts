@@ -45,7 +45,7 @@ export function addCompletion(program: Command): void {
     });
 }
 
-/** This gives what the last of these words may become. With no choice, the shell offers files. */
+/** What the last of these words may become. With no choice, the shell offers files. */
 function choicesFor(program: Command, words: readonly string[]): Choice[] {
   // Bash makes three words of `--output=json`.
   const typed = (words.at(-1) ?? '').replace(/^=$/, '');

@@ -8,7 +8,7 @@ export type { Handler, Invocation } from './handler.js';
 export interface CommandSpec {
   readonly summary: string;
   readonly details?: string;
-  /** This maps each name, as commander writes it, to its description. */
+  /** Maps each name, as commander writes it, to its description. */
   readonly args?: Readonly<Record<string, string>>;
   readonly flags: readonly Option[];
   readonly examples: readonly string[];

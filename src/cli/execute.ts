@@ -4,7 +4,7 @@ import { log, startLog } from './log.js';
 import { outputFailure } from './print/terminal.js';
 import { COULD_NOT_RUN } from './start.js';
 
-/** This gives the one place where an error reaches the user. */
+/** The one place where an error reaches the user. */
 export async function execute(handler: Handler, invocation: Invocation): Promise<void> {
   await startLog(invocation);
   const fail = (error: unknown): number => {

@@ -4,7 +4,7 @@ import { clearLine, colorsFor, printableLines } from './print/terminal.js';
 type Level = 'trace' | 'debug' | 'info' | 'warn' | 'error';
 type Log = Record<Level, (fields: object, message: string) => void>;
 
-/** This says whether a person is watching. They get the results and a progress bar, and need no log of the same. */
+/** Whether a person is watching. They get the results and a progress bar, and need no log of the same. */
 export const interactive = process.stderr.isTTY === true;
 
 /** The log goes to stderr. By default it is plain lines on a terminal, and pino's JSON elsewhere. */

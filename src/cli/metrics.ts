@@ -6,7 +6,7 @@ import { parseFlags, text, toggle } from './options.js';
 
 export type OnRequest = (event: RequestEvent) => void;
 
-/** This runs a pass, and reports it to `--metrics-file` and `--pushgateway` however it ends. */
+/** Runs a pass, and reports it to `--metrics-file` and `--pushgateway` however it ends. */
 export async function measured(
   invocation: Invocation,
   command: string,

@@ -1,14 +1,12 @@
 import { existsSync } from 'node:fs';
 import { isAbsolute, join } from 'node:path';
-import { describeSpan } from '../values.js';
-// This file turns the flags that were typed into typed options.
-
 import * as z from 'zod';
 import { UserError } from '../errors.js';
 import type { SessionOptions } from '../kube/session.js';
 import type { ReconcileOptions, TreeOptions } from '../options.js';
 import { clusterScopeOf } from '../reconcile/read/scope.js';
 import type { EncryptOptions } from '../secrets/set.js';
+import { describeSpan } from '../values.js';
 import type { Invocation } from './define.js';
 import { log } from './log.js';
 

@@ -27,7 +27,7 @@ export function stopSignal(): AbortSignal {
   return stop.signal;
 }
 
-/** This signal is aborted when whoever reads the output has gone, as `head` does. */
+/** Aborted when whoever reads the output has gone, as `head` does. */
 export function endOfOutput(end = new AbortController()): AbortSignal {
   // Every open log listens.
   setMaxListeners(0, end.signal);

@@ -4,7 +4,6 @@ import * as t from '../config/schema/types.js';
 import type { Invocation } from './define.js';
 import { parseFlags, text } from './options.js';
 
-/** This gives the file that `--signatures` names. */
 export function readSignaturesFile(invocation: Invocation): Record<string, string> | undefined {
   const { signatures: path } = parseFlags(invocation, { signatures: text });
   if (path === undefined) return undefined;

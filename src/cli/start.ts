@@ -7,7 +7,7 @@ import { dropUnsetVariables } from './specs/flags.js';
 
 export const COULD_NOT_RUN = 2;
 
-/** This runs one of the package's programs. `rewrite` may change the arguments before they are parsed. */
+/** Runs one of the package's programs. `rewrite` may change the arguments before they are parsed. */
 export async function start(name: string, build: (program: Command) => void, rewrite = commandFirst): Promise<void> {
   const program = new Command(name)
     .version(packageJson.version)

@@ -8,7 +8,7 @@ import type { Invocation } from './define.js';
 import { parseFlags, passOptions, toggle } from './options.js';
 import { stopSignal } from './signals.js';
 
-/** This runs a pass over the secrets alone, or over the custom resources alone. */
+/** Runs a pass over the secrets alone, or over the custom resources alone. */
 export async function syncPart(invocation: Invocation, scope: SourceOptions): Promise<Report> {
   const { dryRun } = parseFlags(invocation, { dryRun: toggle });
   const options = { ...passOptions(invocation), ...scope, signal: stopSignal() };

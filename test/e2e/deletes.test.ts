@@ -74,7 +74,7 @@ describe('two trees with one cluster name', () => {
     await world.deploy({ force: true });
     expect(await running()).toEqual([...ALL, 'news-web'].sort());
 
-    // This is the manual's way to change a name.
+    // The manual's way to change a name.
     const kinds = 'deployments,statefulsets,hpa,pdb,services,secrets,configmaps';
     await cluster.kubectl('label', kinds, '-A', '-l', 'aldente.dev/tree=a', 'aldente.dev/tree-');
     world.tree = shop.settings({ tree: 'c' });

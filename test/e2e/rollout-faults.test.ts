@@ -202,7 +202,7 @@ describe('status', () => {
     );
     expect(await rows()).toMatchObject([{ attention: 'held', state: 'Scaled to 0', scaled_to_zero: true }]);
 
-    // This is how our own stop leaves it, and the next pass starts it.
+    // How our own stop leaves it, and the next pass starts it.
     await cluster.kubectl('delete', 'hpa', 'app-web', '-n', 'paastasvc-app');
     expect(await rows()).toMatchObject([{ state: 'Starting', notes: [] }]);
   });

@@ -5,7 +5,7 @@ import { contentQueries } from '../../src/reconcile/read/content-queries.js';
 
 const SERVICE = 'aldente.dev/service';
 
-/** This gives one object for each of `count` services, each in a namespace of its own unless one is given. */
+/** One object for each of `count` services, each in a namespace of its own unless one is given. */
 function objects(count, namespace = undefined, type = RESOURCES.Deployment) {
   return Array.from({ length: count }, (_, index) =>
     parseLive(type, {

@@ -37,7 +37,7 @@ describe('a YAML example', () => {
   });
 });
 
-/** These are the anchors that GitHub gives a page's headings. */
+/** The anchors that GitHub gives a page's headings. */
 function anchorsOf(file: string): string[] {
   return Array.from(readFileSync(file, 'utf8').matchAll(/^#+ (.+)$/gm), ([, title]) =>
     title

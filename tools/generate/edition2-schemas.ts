@@ -18,9 +18,7 @@ export function edition2Settings(): JsonSchema {
   return convert(edition2SettingKeys('strict').schema);
 }
 
-/**
- * This gives `change` of the schema, after doing the same to every schema within it. `key` is the key that holds each.
- */
+/** `change` of the schema, after doing the same to every schema within it. `key` is the key that holds each. */
 function rewrite(
   schema: JsonSchema,
   change: (schema: JsonSchema, key?: string) => JsonSchema,

@@ -1,4 +1,4 @@
-// This file has the table of Kubernetes' fields, from the models of @kubernetes/client-node.
+// The table of Kubernetes' fields, from the models of @kubernetes/client-node.
 import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import * as models from '@kubernetes/client-node/dist/gen/models/all.js';

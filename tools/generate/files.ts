@@ -5,7 +5,7 @@ import { instanceFileSchema, settingsSchema } from './json-schema.js';
 import { manifestFiles } from './manifests.js';
 import { edition1Reference, paastaReference } from './reference.js';
 
-/** This is indented JSON in which the innermost lists and mappings have one line each. */
+/** Indented JSON in which the innermost lists and mappings have one line each. */
 function withShortLines(schema: object): string {
   const joined = (text: string): string => text.replace(/\n */g, ' ');
   return `${JSON.stringify(schema, null, 2)
@@ -13,10 +13,7 @@ function withShortLines(schema: object): string {
     .replace(/\{\n[^{}]*\}/g, joined)}\n`;
 }
 
-/**
- * This gives the committed files that are made from the config schema, the table of kinds or Kubernetes' models, by
- * path.
- */
+/** The committed files that are made from the config schema, the table of kinds or Kubernetes' models, by path. */
 export function generatedFiles(): Record<string, string> {
   return {
     'schema/instances.schema.json': `${JSON.stringify(instanceFileSchema(), null, 2)}\n`,

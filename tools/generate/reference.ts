@@ -7,7 +7,7 @@ export function asSchema(value: unknown): JsonSchema[] {
   return [value].flat().filter((item): item is JsonSchema => typeof item === 'object' && item !== null);
 }
 
-/** This gives the schema itself, and those that it offers a choice of. */
+/** The schema itself, and those that it offers a choice of. */
 export function choices(schema: JsonSchema): JsonSchema[] {
   return schema.anyOf ? schema.anyOf.flatMap(choices) : [schema];
 }
@@ -48,7 +48,7 @@ function rows(schema: JsonSchema, prefix = ''): string[] {
   ]);
 }
 
-/** These keys and settings are about Yelp's own infrastructure, so they have a page of their own. */
+/** About Yelp's own infrastructure, so they have a page of their own. */
 const YELP_KEYS =
   /^\| `(auto_config|boto_keys|bounce_health_params\.check|cost_owner|cr_owners|crypto_keys|dashboard_links|datastore_cred|enable_(cost|envoy|nerve)|envoy_|hacheck_|kubernetes_(add|use)|mesh_|monitoring|nerve_|pool|prometheus_shard|readiness_check|regist|routable_ip|service_auth|sidecar_|ssm_secrets|synapse_|uses_bulkdata|weight)/;
 

@@ -121,7 +121,7 @@ export const override = control(async (writer, invocation, id) => {
   return [`${id} has its override until ${until}. ${NEXT_PASS}`, { id, min, max, until }];
 });
 
-/** This gives the end of PaaSTA's own pause, if that is in force. We never write to ZooKeeper, so we can't end it. */
+/** The end of PaaSTA's own pause, if that is in force. We never write to ZooKeeper, so we can't end it. */
 async function pausedInZooKeeper({ settings }: ControlWriter): Promise<string | undefined> {
   const { until = 0, warning } = settings ? await readZooKeeperPause(settings) : {};
   if (warning) logProblems([warning]);

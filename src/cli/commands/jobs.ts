@@ -67,10 +67,7 @@ export const run: Handler = (invocation) => {
   });
 };
 
-/**
- * This gives the exit status. That is 2, and not 1, after `--timeout`, and if the wait gave up and the Job may still
- * run.
- */
+/** The exit status. That is 2, and not 1, after `--timeout`, and if the wait gave up and the Job may still run. */
 async function waitFor(invocation: Invocation, client: KubeClient, job: JobObject, deadline: number): Promise<number> {
   const [id] = invocation.args;
   const { name, namespace } = job.metadata;

@@ -43,7 +43,7 @@ function shuffled(names: readonly string[]): string[] {
   return result;
 }
 
-/** This deals the items out in turn, onto at most `lines` lines. */
+/** Deals the items out in turn, onto at most `lines` lines. */
 function roundRobin(names: readonly string[], lines: number): string[] {
   const groups = groupBy(names.entries(), ([index]) => index % lines);
   return Array.from(groups.values(), (group) => group.map(([, name]) => name).join(' '));

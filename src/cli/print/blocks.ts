@@ -1,4 +1,4 @@
-// This file arranges a report for reading: whatever several instances have in common is said once.
+// Arranges a report for reading: whatever several instances have in common is said once.
 
 import { MANIFESTS } from '../../config/instance.js';
 import { instanceOf } from '../../config/selector.js';
@@ -22,7 +22,7 @@ export interface Block {
   readonly action: Action;
   readonly title: string;
   readonly ids: readonly string[];
-  /** This is what the ids stand for, if they are not instances. */
+  /** What the ids stand for, if they are not instances. */
   readonly noun?: string;
   readonly effect: string | undefined;
   readonly reason: string | undefined;
@@ -228,7 +228,7 @@ export function namespaceNote({ namespaceWrites: writes }: Report): string | und
   return `Also creates what namespaces lack: ${kinds.join(', ')}.`;
 }
 
-/** This gives the blocks of the secrets, the instances and the custom resources, for formats that have one list. */
+/** The blocks of the secrets, the instances and the custom resources, for formats that have one list. */
 export function allBlocksOf(report: Report, withFields: boolean): Block[] {
   const ofPart = (part: Report | undefined, noun: string): Block[] =>
     part ? blocksOf(part, withFields).map((block) => ({ ...block, title: `${block.title} ${noun}`, noun })) : [];
@@ -239,7 +239,6 @@ export function allBlocksOf(report: Report, withFields: boolean): Block[] {
   ];
 }
 
-/** This gives a line of totals for each part of the report. */
 export function tallies(report: Report): string[] {
   const { secrets, resources } = report;
   return [
@@ -249,7 +248,7 @@ export function tallies(report: Report): string[] {
   ];
 }
 
-// This file has what every format says of a cluster, in a diff of all of them.
+// What every format says of a cluster, in a diff of all of them.
 
 export function clusterTitle({ cluster, eks, presence }: ClusterReport): string {
   return `${cluster}${eks ? ' (eks)' : ''}${presence === 'kept' ? '' : ` (${presence})`}`;

@@ -4,7 +4,7 @@ import { count } from '../../values.js';
 
 const MOST_LINES = 60;
 
-/** This gives the changed lines of a text that has several, or `undefined` for a value of one line. */
+/** The changed lines of a text that has several, or `undefined` for a value of one line. */
 export function changedLines({ field, before, after }: FieldChange): string[] | undefined {
   if (!before?.includes('\n') && !after?.includes('\n')) return undefined;
   // A file that was rewritten from end to end takes too long to compare line by line.

@@ -20,7 +20,7 @@ const IDS_SHOWN = 20;
 const LINES_SHOWN = 40;
 const LONGEST_LINE = 1000;
 
-/** This shows text as it is: no markup, no HTML and no @mention in it takes effect. */
+/** Shows text as it is: no markup, no HTML and no @mention in it takes effect. */
 function code(text: string): string {
   const plain = printable(text.length > LONGEST_LINE ? `${text.slice(0, LONGEST_LINE)}…` : text);
   if (!/[`<]/.test(plain)) return `\`${plain}\``;
@@ -58,8 +58,8 @@ function isUrgent({ action }: Block): boolean {
 }
 
 /**
- * This gives the text of each block that fits into `room` bytes. If not everything does, what a reviewer must not miss
- * comes first.
+ * The text of each block that fits into `room` bytes. If not everything does, what a reviewer must not miss comes
+ * first.
  */
 function fitting(blocks: readonly Block[], room: number): Map<Block, string> {
   const shown = new Map<Block, string>();

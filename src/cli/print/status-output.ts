@@ -1,4 +1,4 @@
-// This file says how a reading, or the failure of one, reaches the terminal.
+// How a reading, or the failure of one, reaches the terminal.
 import { UserError } from '../../errors.js';
 import { OperationFailed } from '../../status/failure.js';
 import type { Handler } from '../define.js';
@@ -20,18 +20,14 @@ export function exitOneIfFailed(handler: Handler): Handler {
     });
 }
 
-/** This gives the exit status. */
+/** The exit status. */
 export function printFrame(frame: Frame): number {
   print('json' in frame ? json(frame.json) : frame.lines);
   return frame.failed ? 1 : 0;
 }
 
-/**
- * This is a watch's output: redrawn on a terminal, and elsewhere added to whenever it changes. JSON is one line each
- * time.
- */
+/** A watch's output: redrawn on a terminal, and elsewhere added to whenever it changes. JSON is one line each time. */
 export class Screen {
-  /** This says whether the last reading did. */
   failed = false;
   private last: string | undefined;
 

@@ -1,6 +1,6 @@
 import { type Colors, printable, printableLines } from './terminal.js';
 
-/** This writes each row as one printable line, with the columns lined up. */
+/** Writes each row as one printable line, with the columns lined up. */
 export function aligned(rows: readonly (readonly string[])[]): string[] {
   const cells = rows.map((row) => row.map(printable));
   const widths: number[] = [];

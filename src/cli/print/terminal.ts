@@ -12,14 +12,14 @@ export function colorsFor(stream: NodeJS.WriteStream): Colors {
   return picocolors.createColors(!NO_COLOR && (forced || (stream.isTTY === true && TERM !== 'dumb')));
 }
 
-/** These are control characters, and those that reorder or break a line. */
+/** Control characters, and those that reorder or break a line. */
 const UNPRINTABLE = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
 
 function escaped(character: string): string {
   return `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
 }
 
-/** This makes text from a file or a cluster safe to show on one line of a terminal. */
+/** Makes text from a file or a cluster safe to show on one line of a terminal. */
 export function printable(text: string): string {
   return text.replace(UNPRINTABLE, (character) => ({ '\n': '\\n', '\t': '\\t' })[character] ?? escaped(character));
 }
@@ -47,9 +47,7 @@ export function isOutputDiscarded(): boolean {
 
 let failedWrite: UserError | undefined;
 
-/**
- * This keeps a failed write from ending a pass half way. A reader that has gone, such as `head`, is no failure at all.
- */
+/** Keeps a failed write from ending a pass half way. A reader that has gone, such as `head`, is no failure at all. */
 export function guardOutput(): void {
   for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
   const stdout: Writable = process.stdout;
@@ -68,14 +66,14 @@ export function guardOutput(): void {
   };
 }
 
-/** This says why some of stdout didn't reach its file, if that happened. */
+/** Why some of stdout didn't reach its file, if that happened. */
 export function outputFailure(): UserError | undefined {
   return failedWrite;
 }
 
 let statusShown = false;
 
-/** This shows a line on the terminal that the next one, or any other output, replaces. */
+/** Shows a line on the terminal that the next one, or any other output, replaces. */
 export function showStatus(text: string): void {
   if (!process.stderr.isTTY || process.env.TERM === 'dumb') return;
   process.stderr.write(`${clearLine()}${printable(text).slice(0, (process.stderr.columns || 80) - 1)}`);

@@ -34,9 +34,9 @@ const LOOKS: Record<Action, readonly [mark: string, color: Color]> = {
 
 export interface TextOptions {
   readonly fields: boolean;
-  /** This lists every instance of a group. */
+  /** Lists every instance of a group. */
   readonly verbose: boolean;
-  /** This is what the ids stand for. Default: instance. */
+  /** What the ids stand for. Default: instance. */
   readonly noun?: string;
 }
 
@@ -77,7 +77,7 @@ export function reportAsText(report: Report, options: TextOptions): string[] {
   ];
 }
 
-/** This gives the sections on secrets and custom resources, each followed by an empty line. */
+/** The sections on secrets and custom resources, each followed by an empty line. */
 export function partsAsText({ secrets, resources }: Pick<Report, 'secrets' | 'resources'>, verbose: boolean): string[] {
   const ofResources = (report: Report): string[] => [
     ...blocksAsText(report, { fields: true, verbose, noun: 'resource' }),

@@ -57,7 +57,7 @@ function editsOf(step: Step): readonly Edit[] {
   return changeIn(step)?.edits ?? [];
 }
 
-/** This gives the parts of each object that are ours, as a patch. What a patch can't say goes in comments. */
+/** The parts of each object that are ours, as a patch. What a patch can't say goes in comments. */
 export function diffAsUnified({ steps, report }: Diff, folder?: string): string[] {
   const notes = allBlocksOf(report, false).flatMap(({ title, ids, effect, reason, lines }) => [
     `${title}: ${someIds(ids, Infinity, printable)}${effect ? ` (${effect})` : ''}`,

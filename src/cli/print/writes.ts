@@ -7,7 +7,7 @@ import { json, print, printable } from './terminal.js';
 import { blocksAsText } from './text.js';
 
 /**
- * This prints a report on objects that aren't workloads, where we can't say which pods restart. It gives the exit status.
+ * Prints a report on objects that aren't workloads, where we can't say which pods restart. It gives the exit status.
  */
 export function printWrites(
   invocation: Invocation,

@@ -1,4 +1,4 @@
-// This file is loaded for `--help`, so it imports next to nothing.
+// Loaded for `--help`, so it imports next to nothing.
 
 import type { Option } from 'commander';
 import type { CommandSpec, Subcommands } from '../define.js';
