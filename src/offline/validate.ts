@@ -20,6 +20,7 @@ import type { ClusterFiles } from './clusters.js';
 import { assertMatchedSomewhere, clustersIn, noClusters } from './clusters.js';
 import { factsFrom, instancesIn } from './render.js';
 import { adviseOnSecrets } from './secrets/advice.js';
+import { recipientProblems } from './secrets/recipient-problems.js';
 import { checkWholeTree } from './validate-edition2.js';
 import { checkSecrets, readAllResources, resourceProblems } from './validate-parts.js';
 
@@ -142,6 +143,7 @@ async function checkCluster(options: ValidateOptions, selection: Selection): Pro
       selection,
     ),
   );
+  found.push(...(await recipientProblems(tree.run.settings)));
   const resources = readAllResources(tree);
   found.push(...resourceProblems(resources, selection));
   if (tree.run.edition === 2)

@@ -17,7 +17,7 @@ export function ineffectiveNulls(layer: MappingNode, earlier: readonly (Node | u
 function nullsIn(node: Node, earlier: readonly (Node | undefined)[], part: string, parent: Path): Problem[] {
   if (node.kind === 'list') return node.items.flatMap((item, index) => nullsIn(item, [], part, [...parent, index]));
   // `{service}` without quotes looks like a key with no value, and gets an error of its own.
-  if (node.kind !== 'mapping' || isUnquotedPlaceholder(node)) return [];
+  if (node.kind !== 'mapping' || isUnquotedPlaceholder(node, parent)) return [];
   return [...node.entries].flatMap(([key, { value }]) => {
     const path = [...parent, key];
     const under = earlier.flatMap((layer) => child(layer, key) ?? []);

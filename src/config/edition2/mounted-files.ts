@@ -71,7 +71,7 @@ export function readMountedFiles(
     const path = pathFromService(use.name.source, use.isShared);
     collectProblems(problems, () => {
       const folder = use.isShared ? sharedFolder(root, use.name) : service;
-      const found = readMounted(folder, use);
+      const found = readMounted(folder, use, () => inOtherFolder(root, service, use));
       files.set(path, { ...files.get(path), ...found });
       problems.push(...emptyFile(use, found));
       if (use.isEnv) files.set(path, { ...found, variables: variablesIn(found, folder, use.name) });
@@ -85,6 +85,15 @@ function sharedFolder(root: Folder, name: ScalarNode): Folder {
   if (folder) return folder;
   const message = `${name.source} is missing, since there is no folder ${root.pathOf(SHARED_FOLDER)}`;
   throw ConfigError.at(name, message, 'Make that folder, and put the file in it.');
+}
+
+/** The fix for a file that is missing since `file` and `shared_file` were mixed up. */
+function inOtherFolder(root: Folder, service: Folder, { name, isShared }: FileUse): string | undefined {
+  const path = posix.normalize(name.source).replace(`${SHARED_FOLDER}/`, '');
+  const [first = ''] = path.split('/');
+  const isMisnamed = !isShared || name.source.includes(`${SHARED_FOLDER}/`);
+  if (isMisnamed && root.folder(SHARED_FOLDER)?.has(first)) return `Did you mean shared_file: ${path}?`;
+  return isShared && service.has(first) ? `Did you mean file: ${path}?` : undefined;
 }
 
 /** A generator that fails leaves a file with no bytes, and pods would be restarted onto it. */
@@ -102,7 +111,11 @@ function variablesIn({ isFolder, contents }: MountedFiles, folder: Folder, name:
   return parseDotenv({ path, text: decode(bytes, path), dialect: 'as-typed' });
 }
 
-function readMounted(service: Folder, { name: written, isShared, isEnv }: FileUse): MountedFiles {
+function readMounted(
+  service: Folder,
+  { name: written, isShared, isEnv }: FileUse,
+  otherFix: () => string | undefined,
+): MountedFiles {
   const refuse = (cause: string, fix: string): ConfigError =>
     ConfigError.at(written, `${written.source} ${cause}`, fix);
   const outside = refuse(
@@ -124,7 +137,8 @@ function readMounted(service: Folder, { name: written, isShared, isEnv }: FileUs
       const suggestion = didYouMean(name, folder.names);
       throw refuse(
         `is missing from ${folder.path}`,
-        suggestion ? `Did you mean ${suggestion}?` : `Add it, or remove the ${isEnv ? 'entry' : 'mount'}.`,
+        (folder === service ? otherFix() : undefined) ??
+          (suggestion ? `Did you mean ${suggestion}?` : `Add it, or remove the ${isEnv ? 'entry' : 'mount'}.`),
       );
     }
     ReadLog.noteWhetherWithin(service.path, folder.pathOf(name));

@@ -28,9 +28,9 @@ export function sharingProblems(keys: Keys, source: MappingNode): Problem[] {
     return body.kind === 'mapping' ? { name, body } : [];
   });
   const mistakes = [
-    ...mistakesInVars([], keys),
+    ...mistakesInVars([], keys, keys),
     ...[...keys.clusters].flatMap(([name, own]) => [
-      ...mistakesInVars(['clusters', name], own),
+      ...mistakesInVars(['clusters', name], own, keys),
       ...mistakesInGroup(['clusters', name, 'group'], own, keys),
     ]),
     ...presets.flatMap(({ name, body }) => mistakesInPreset(name, body)),
@@ -47,10 +47,16 @@ export function sharingProblems(keys: Keys, source: MappingNode): Problem[] {
   ];
 }
 
-function mistakesInVars(path: Path, { vars }: Level): Mistake[] {
-  return [...(vars?.keys() ?? [])].flatMap((name): Mistake[] => {
+const BUILT_IN = ['service', 'instance', 'cluster'];
+
+function mistakesInVars(path: Path, { vars }: Level, keys: Keys): Mistake[] {
+  const known = [...BUILT_IN, ...[keys, ...keys.clusters.values()].flatMap((level) => [...(level.vars?.keys() ?? [])])];
+  return [...(vars ?? [])].flatMap(([name, value]): Mistake[] => {
     const place = [...path, 'vars', name];
-    if (/^(service|instance|cluster)$/.test(name)) return [[place, `{${name}} is built in`, 'Use another name.']];
+    if (BUILT_IN.includes(name)) return [[place, `{${name}} is built in`, 'Use another name.']];
+    const inner = known.find((other) => value.includes(`{${other}}`));
+    if (inner !== undefined)
+      return [[place, `{${inner}} is not filled in within a variable`, 'Write it in the host or the format itself.']];
     return /^[A-Za-z_][\w-]*$/.test(name)
       ? []
       : [[place, 'this cannot name a variable', 'Use letters, digits, - and _, beginning with a letter.']];

@@ -60,6 +60,8 @@ const LIKELY_CAUSES: readonly (readonly [RegExp, string])[] = [
   [/[\x85\u2028\u2029]/, 'Remove the invisible line separator (U+0085, U+2028 or U+2029) here.'],
   [/^```/m, 'Remove the Markdown fence.'],
   [/^(<{7}|={7}|>{7})/m, 'Resolve the merge conflict.'],
+  // At the start of a value, or within one that is itself in braces.
+  [/: \{[\w-]+\}[^\s,}\]]|\{[^"'\n]{1,200}: [\w./:-]{1,200}\{[\w-]+\}/, 'Put text that has a {NAME} in quotes.'],
 ];
 
 function explain({ reason }: YAMLException, file: SourceFile, offset: number): ConfigError {

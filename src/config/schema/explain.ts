@@ -57,6 +57,12 @@ const SYNONYMS = new Map([
   ['revisionHistoryLimit', 'revision_history'],
   ['concurrencyPolicy', 'overlap'],
   ['entrypoint', 'cmd'],
+  ['env_file', 'env_from'],
+  ['imagePullSecrets', 'pull_secret'],
+  ['image_pull_secrets', 'pull_secret'],
+  ['preset', 'use'],
+  ['presets', 'use'],
+  ['extends', 'use'],
 ]);
 
 export function suggestKey(key: string, known: readonly string[]): string | undefined {
@@ -129,7 +135,7 @@ function deeperIssue({ errors }: z.core.$ZodIssueInvalidUnion): z.core.$ZodIssue
 
 function remedy(node: Node, path: Path, wanted: string, choices: readonly string[] | undefined): string {
   if (isNull(node)) return 'Give it a value, or remove the key.';
-  if (wanted === 'text' && isUnquotedPlaceholder(node)) return 'Put it in quotes.';
+  if (wanted.startsWith('text') && isUnquotedPlaceholder(node, path)) return 'Put it in quotes.';
   if (node.kind !== 'scalar') return 'Check its form and indentation.';
   if (choices) {
     const suggestion = didYouMean(node.source, choices);
@@ -162,7 +168,9 @@ export function keysAt(schema: z.core.$ZodType, path: Path): string[] {
   return [];
 }
 
-/** YAML reads `{service}` as a mapping, unless it is in quotes. */
-export function isUnquotedPlaceholder({ kind, file, offset }: Node): boolean {
-  return kind === 'mapping' && /^\{(service|cluster|instance)\}/.test(file.text.slice(offset, offset + 10));
+/** YAML reads `{service}` as a mapping, unless it is in quotes. A `host` and a `format` may name any variable. */
+export function isUnquotedPlaceholder({ kind, file, offset }: Node, path: Path): boolean {
+  const takesVariables = path.at(-1) === 'host' || path.at(-1) === 'format';
+  const placeholder = takesVariables ? /^\{[\w-]+\}/ : /^\{(service|cluster|instance)\}/;
+  return kind === 'mapping' && placeholder.test(file.text.slice(offset, offset + 100));
 }

@@ -71,6 +71,8 @@ export function withBetterFix(problem: Problem, source: MappingNode, ownKeys: z.
   // The keys of an init container or a sidecar are those of an instance.
   const name = key.replace(/^(init|sidecars)\.[^.]+\./, '');
   if (isUnknownKey(problem)) return explainOldKey(problem, name, ownKeys) ?? explainKubernetesField(problem, name);
+  if (/^env_from\[\d+\]$/.test(name) && problem.message.endsWith('wanted a mapping'))
+    return { ...problem, fix: 'Write {file: NAME}, {shared_file: NAME}, {secret: NAME} or {config_map: NAME}.' };
   const written = child(source, key);
   if (written?.kind !== 'scalar') return problem;
   if (written.value === false) return { ...problem, fix: 'To turn it off, write null or remove the key.' };

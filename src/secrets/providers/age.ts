@@ -7,6 +7,15 @@ function headerFor({ service }: Owner): Buffer {
   return Buffer.from(`aldente ${JSON.stringify(service)}\n`);
 }
 
+export function isRecipient(key: string): boolean {
+  try {
+    new Encrypter().addRecipient(key);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
 // The library's errors may quote a key, so none is passed on.
 export class AgeProvider implements Provider {
   private decrypter: Decrypter | undefined;
@@ -20,11 +29,9 @@ export class AgeProvider implements Provider {
       throw new UserError('there is no age recipient', 'Give --recipient, or set age_recipients for this environment.');
     }
     for (const [index, recipient] of ageRecipients.entries()) {
-      try {
-        encrypter.addRecipient(recipient);
-      } catch {
+      if (!isRecipient(recipient))
         throw new UserError(`recipient ${index + 1} is not an age public key`, 'Give the one that starts with age1.');
-      }
+      encrypter.addRecipient(recipient);
     }
     const sealed = await encrypter.encrypt(Buffer.concat([headerFor(owner), plaintext]));
     return AGE_PREFIX + Buffer.from(sealed).toString('base64');
