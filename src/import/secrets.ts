@@ -14,7 +14,7 @@ import { EMPTY_CLUSTER } from '../format/facts.js';
 import { bundlesIn, renderService } from '../format/render.js';
 import { secretsNamedIn } from '../format/secret-names.js';
 import type { Problem } from '../results.js';
-import { environmentOf, environmentsOf } from '../secrets/environments.js';
+import { environmentOf, environmentsOf, recipientsOf } from '../secrets/environments.js';
 import {
   entryIn,
   ownerOf,
@@ -112,7 +112,18 @@ export async function planImportWithSecrets(
     encrypted,
     secrets: planned.secrets.filter((each) => !inTree.has(each)),
     leftOut: [...planned.leftOut, ...leftOut, ...notes],
+    warnings: [...planned.warnings, ...(run && encrypted.length > 0 ? unlistedRecipients(run, options) : [])],
   };
+}
+
+/** The settings of a tree that is there are never edited, and `secrets set` and `rekey` go by them. */
+function unlistedRecipients(run: Run, { ageRecipients = [], provider }: EncryptOptions): Note[] {
+  const environment = environmentOf(run);
+  const listed = recipientsOf(run.settings, environment) ?? [];
+  const missing = ageRecipients.filter((key) => !listed.includes(key));
+  if (missing.length === 0 || provider === 'vault') return [];
+  const text = `"secrets set" and "secrets rekey" will not encrypt to ${missing.join(', ')}. Add that to age_recipients.${environment}.`;
+  return [{ object: SETTINGS_FILE, text }];
 }
 
 /** A tree that is there may gain Secrets alone. */

@@ -41,6 +41,8 @@ export function chooseEnvironment(root: Folder, options: TreeOptions & Pick<Secr
   const settings = readSettings(root, options);
   const groups = groupNames({ settings });
   if (groups.includes(group)) return { settings, own: group, all: [group] };
+  if (settings.edition2?.clusters.has(group))
+    throw new UserError(`${group} is a cluster, and no group`, `Give --cluster ${group}.`);
   const meant = didYouMean(group, groups);
   const fix = meant ? `Did you mean ${meant}?` : 'Give its clusters that group in aldente.yaml.';
   throw new UserError(`No cluster has the group ${JSON.stringify(group)}`, fix);
@@ -48,7 +50,8 @@ export function chooseEnvironment(root: Folder, options: TreeOptions & Pick<Secr
 
 function assertService(root: Folder, service: string): void {
   if (service === SHARED_SERVICE || (!service.startsWith('.') && root.folder(service))) return;
-  const fix = `Name one of its folders, or ${SHARED_SERVICE}.`;
+  const meant = didYouMean(service, [...serviceNames(root), SHARED_SERVICE]);
+  const fix = meant ? `Did you mean ${meant}?` : `Name one of its folders, or ${SHARED_SERVICE}.`;
   throw new UserError(`There is no service ${JSON.stringify(service)} in ${root.path}`, fix);
 }
 

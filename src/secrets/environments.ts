@@ -32,6 +32,12 @@ export function environmentsOf(run: InCluster): string[] {
   return group === undefined ? [environmentOf(run)] : [environmentOf(run), group];
 }
 
+/** The clusters of a group that don't take its value, since they have one of their own among `present`. */
+export function clustersWithOwnValue(settings: Settings, group: string, present: readonly string[]): string[] {
+  const hasOwn = (each: InCluster): boolean => present.some((name) => name !== group && name === ownEnvironment(each));
+  return clustersOf(settings).flatMap((each) => (groupOf(each) === group && hasOwn(each) ? each.cluster : []));
+}
+
 /** A cluster with no recipients of its own has its group's. Each cluster of a group must open the group's values. */
 export function recipientsOf(settings: Settings, environment: string): readonly string[] | undefined {
   const listedFor = (name: string | undefined): readonly string[] | undefined =>

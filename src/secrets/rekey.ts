@@ -31,6 +31,8 @@ export interface Rekeyed {
   readonly environment?: string;
   /** A value that is not age's has no recipients, and is `skipped`. */
   readonly outcome: 'rekeyed' | 'unchanged' | 'skipped' | 'failed';
+  /** A key has left its recipients. That key still opens the copies in git's history. */
+  readonly lostRecipient?: true;
   readonly error?: string;
 }
 
@@ -81,7 +83,8 @@ async function rekeyFile(address: SecretAddress, context: Context): Promise<Reke
       if (!entry) continue;
       const next = await rekeyEntry(entry, address, context);
       if (typeof next === 'object') renewed.push(next);
-      outcomes.push({ ...about, outcome: typeof next === 'object' ? 'rekeyed' : next });
+      if (typeof next !== 'object') outcomes.push({ ...about, outcome: next });
+      else outcomes.push({ ...about, outcome: 'rekeyed', ...(losesRecipient(entry, next) && { lostRecipient: true }) });
     } catch (error) {
       outcomes.push(failure(about, error));
     }
@@ -117,6 +120,12 @@ async function rekeyEntry(
     return [key, await keyring.seal(value, { provider: 'age', recipients }, owner, what)] as const;
   });
   return { ...entry, values: { ...entry.values, ...Object.fromEntries(await Promise.all(renewed)) } };
+}
+
+function losesRecipient(before: Entry, after: Entry): boolean {
+  const keysOf = ({ values }: Entry): string[] => Object.values(values).flatMap(({ recipients }) => recipients ?? []);
+  const kept = keysOf(after);
+  return keysOf(before).some((key) => !kept.includes(key));
 }
 
 function failure(about: Pick<Rekeyed, 'file' | 'environment'>, error: unknown): Rekeyed {

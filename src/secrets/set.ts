@@ -1,14 +1,15 @@
 import type { Folder } from '../config/folder.js';
+import { isTypoOf } from '../config/schema/explain.js';
 import { openRoot } from '../config/tree.js';
 import { UserError } from '../errors.js';
 import { replaceFiles } from '../files.js';
 import { at } from '../values.js';
 import type { ChosenEnvironment, SecretChoice } from './choose.js';
 import { chooseAddress, chooseEnvironment } from './choose.js';
-import { recipientsOf } from './environments.js';
+import { clustersWithOwnValue, recipientsOf } from './environments.js';
 import type { Entry, Sealed, SecretAddress, SecretFile, SecretForm } from './file.js';
-import { entryIn, ownerOf, readSecretFile, secretPath, textWith } from './file.js';
-import { dataOf } from './forms.js';
+import { entryIn, ownerOf, plainSecretsOf, readSecretFile, secretPath, textWith } from './file.js';
+import { dataOf, TYPED_FORMS } from './forms.js';
 import type { Encryption } from './keyring.js';
 import { Keyring } from './keyring.js';
 import { type ProviderName, type ProviderOptions, providerOf } from './providers/provider.js';
@@ -34,6 +35,8 @@ export interface SetResult {
   readonly provider: ProviderName;
   readonly bytes: number;
   readonly dryRun: boolean;
+  /** Why an old value may still be in use. Absent if there is no such reason. */
+  readonly warnings?: readonly string[];
 }
 
 /** Encrypts `input` into the tree, for one environment. The rest of the file stays. */
@@ -57,14 +60,38 @@ export async function setSecret(input: AsyncIterable<Uint8Array>, options: SetOp
 
   const value = await readValue(input);
   for (const form of forms) dataOf(form, { value }, path);
+  if (key === TYPED_FORMS.registry.keys[0]) dataOf('registry', { value }, path);
   const sealed = await new Keyring(options).seal(value, encryption, ownerOf(root, address.owner), path);
   // The file is read again, since the input may have taken minutes to come.
   const file = readFile();
   const content =
     key === undefined ? { values: { [address.name]: sealed } } : withKey(file, chosen, root, address, key, sealed);
   const text = textWith(file, [{ ...content, environment, signature: newSignature() }], path);
+  const siblings =
+    key === undefined
+      ? plainSecretsOf(root, address.owner).map(({ name }) => name)
+      : Object.keys(content.values).filter((name) => name !== key || replaced !== undefined);
+  const warnings = [...likelyTypo(key ?? address.name, siblings), ...unreachedClusters(chosen, file)];
   if (!dryRun) replaceFiles(new Map([[path, text]]));
-  return { file: path, environment, provider: encryption.provider, bytes: value.length, dryRun };
+  return {
+    file: path,
+    environment,
+    provider: encryption.provider,
+    bytes: value.length,
+    dryRun,
+    ...(warnings.length > 0 && { warnings }),
+  };
+}
+
+function likelyTypo(name: string, existing: readonly string[]): string[] {
+  const meant = existing.includes(name) ? undefined : existing.find((other) => isTypoOf(name, other));
+  return meant === undefined ? [] : [`${name} is new, and ${meant} keeps its value. Did you mean that one?`];
+}
+
+function unreachedClusters({ settings, own }: ChosenEnvironment, file: SecretFile | undefined): string[] {
+  return clustersWithOwnValue(settings, own, Object.keys(file?.environments ?? {})).map(
+    (cluster) => `${cluster} keeps a value of its own. Set that with --cluster ${cluster}, or remove it from the file.`,
+  );
 }
 
 export function chooseEncryption(

@@ -71,6 +71,46 @@ describe('secrets get', () => {
   });
 });
 
+describe('secrets set', () => {
+  const grouped = () => shop(USES_DB, { test: { group: 'prod' }, us: { group: 'prod' } });
+
+  it("says which clusters a group's new value does not reach", async () => {
+    const tree = grouped();
+    expect(await set(tree, 'db', 'its own', { cluster: 'us' })).not.toHaveProperty('warnings');
+    const { status, stderr } = await run(tree, 'secrets set shop db --group prod', { input: 'new' });
+    expect([status, stderr]).toEqual([0, expect.stringMatching(/^warning: us keeps a value of its own.*\n$/)]);
+  });
+
+  it.each([[(name) => [name, {}]], [(key) => ['shop/db', { key }]]])(
+    'says when a new name looks like a slip for an old one %#',
+    async (place) => {
+      const tree = shop();
+      const warningsOf = async (word) => (await set(tree, place(word)[0], 'value', place(word)[1])).warnings;
+      expect([await warningsOf('password'), await warningsOf('user')]).toEqual([undefined, undefined]);
+      expect(await warningsOf('pasword')).toEqual([expect.stringContaining('password keeps its value')]);
+      expect(await warningsOf('password')).toBeUndefined();
+    },
+  );
+
+  it.each([
+    ['db', { group: 'us' }, 'Give --cluster us.'],
+    ['db', { service: 'shpo' }, 'Did you mean shop?'],
+    ['shop/regcred', { key: '.dockerconfigjson' }, 'has no login for a registry'],
+  ])('refuses %s with %j', async (name, options, message) => {
+    await expect(set(grouped(), name, 'value', options)).rejects.toThrow(message);
+  });
+});
+
+it.each([
+  [{ test: [RECIPIENT, IDENTITY] }, /^error aldente.yaml.*this is a private key/],
+  [{ test: [RECIPIENT.slice(0, -1)] }, /^error aldente.yaml.*not an age public key/],
+  [{ tset: [RECIPIENT] }, /^warning aldente.yaml.*Did you mean test\?/],
+])('validate finds a mistake in the recipients %#', async (recipients, finding) => {
+  const found = await findings(shop('').settings(settings(recipients)));
+  expect(found).toEqual([expect.stringMatching(finding)]);
+  expect(found.join()).not.toContain(IDENTITY);
+});
+
 describe('secrets list', () => {
   it('shows what each cluster has, lacks and does not use', async () => {
     const tree = shop('env: {DB: SECRET(db), KEY: SHARED_SECRET(key)}', { test: {}, prod: {} });
@@ -122,11 +162,17 @@ describe('secrets rekey', () => {
     expect((await run(tree, 'secrets rekey --dry-run', WITH_KEY)).stdout).toContain('Would rekey 2 values');
     expect(await findings(tree)).toHaveLength(2);
 
-    expect((await run(tree, 'secrets rekey', WITH_KEY)).stdout).toContain('Rekeyed 2 values. Nothing restarts.');
+    expect((await run(tree, 'secrets rekey', WITH_KEY)).stdout).toMatch(/Rekeyed 2 values. Nothing restarts.\n$/);
     expect([await get(tree, 'db', AS_COLLEAGUE), await get(tree, 'new', AS_COLLEAGUE)]).toEqual(['first', 'second']);
     expect([(await rendered(tree)).sha, await findings(tree)]).toEqual([sha, []]);
     expect(readJson(tree.path('shop/secrets/db.json')).note).toBe('kept');
     expect((await run(tree, 'secrets rekey')).stdout).toBe('Rekeyed 0 values, 2 up to date. Nothing restarts.\n');
+  });
+
+  it("says that a removed colleague can still read git's history", async () => {
+    const tree = shop();
+    await set(tree, 'db', 'value', { ageRecipients: [RECIPIENT, COLLEAGUES] });
+    expect((await run(tree, 'secrets rekey', WITH_KEY)).stdout).toContain('A removed key still opens');
   });
 
   it('leaves what it cannot open, and does the rest', async () => {
@@ -256,6 +302,14 @@ describe('import --secrets', () => {
     expect((await add('three', 'prod')).json.leftOut[0].text).toContain('is not overwritten');
     const values = ['test', 'prod'].map((cluster) => get(tree, 'shop.db', { key: 'password', cluster }));
     expect([await Promise.all(values), await findings(tree)]).toEqual([['one', 'two'], []]);
+  });
+
+  it('says that the settings lack a recipient, and that a second import wrote nothing', async () => {
+    const tree = shop('env_from: [{secret: shop.db}]');
+    const flags = `--recipient ${RECIPIENT} --recipient ${COLLEAGUES}`;
+    const { json } = await importing(tree, [secret('shop.db', { stringData: { password: 'one' } })], flags);
+    expect(json.warnings).toEqual([{ object: 'aldente.yaml', text: expect.stringContaining(`to ${COLLEAGUES}. Add`) }]);
+    expect((await run(tree, 'import in.yaml -n shop --secrets')).stdout).toMatch(/Nothing was written.\n$/);
   });
 
   it.each([

@@ -112,7 +112,11 @@ function summary(imported: Omit<Imported, 'files'>, written: readonly string[], 
     ...section('Moved, so that each cluster gets what was imported for it:', imported.removed),
     ...section('Left out:', notes(leftOut)),
     ...section('Warnings:', notes(warnings)),
-    `Wrote ${count(written.length, 'file')} in ${dir}. They render the objects that were given.`,
-    `Next: aldente diff --adopt ${flags}, then aldente reconcile --adopt ${flags}`,
+    ...(written.length === 0
+      ? ['Nothing was written.']
+      : [
+          `Wrote ${count(written.length, 'file')} in ${dir}. They render the objects that were given.`,
+          `Next: aldente diff --adopt ${flags}, then aldente reconcile --adopt ${flags}`,
+        ]),
   ];
 }

@@ -31,7 +31,8 @@ export const set: Handler = async (invocation) => {
   const flags = parseFlags(invocation, { dryRun: toggle });
   const forms = formsOf(choice);
   const result = await setSecret(process.stdin, { ...choice, ...encryptOptions(invocation), ...flags, forms });
-  const { file, environment, provider, bytes, dryRun } = result;
+  const { file, environment, provider, bytes, dryRun, warnings = [] } = result;
+  for (const warning of warnings) log.warn({ file }, warning);
   const line = `${dryRun ? 'Would write' : 'Wrote'} ${file}: ${count(bytes, 'byte')} for ${environment}, with ${provider}`;
   print(outputOf(invocation).output === 'json' ? json(result) : [printable(line)]);
   return 0;

@@ -37,5 +37,8 @@ export function rekeyAsText({ secrets, dryRun }: RekeyReport): string[] {
   return [
     ...having('rekeyed').map(({ file, environment }) => printable(`${verb} ${file} for ${environment}`)),
     `${summary.join(', ')}. Nothing restarts.`,
+    ...(secrets.some(({ lostRecipient }) => lostRecipient)
+      ? ["A removed key still opens the files in git's history. Set anew what its owner must not know."]
+      : []),
   ];
 }

@@ -5,7 +5,7 @@ import { encryptionFlags, flag, group } from './flags.js';
 export const importObjects = (): CommandSpec => ({
   summary: 'Write a config tree from Kubernetes manifests, or from a live namespace',
   details:
-    'It adds to a tree that is there. For a second cluster it writes only what differs. Secrets stay where they are.\nAfterwards, "aldente reconcile --adopt" takes the objects over without restarting their pods.',
+    'It adds to a tree that is there. For a second cluster it writes only what differs. Without --secrets, Secrets stay where they are.\nAfterwards, "aldente reconcile --adopt" takes the objects over without restarting their pods.',
   args: { '[file...]': 'YAML or JSON files, folders, or - for standard input' },
   flags: [
     ...group(

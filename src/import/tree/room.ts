@@ -41,7 +41,7 @@ export function checkRoom(sources: readonly Source[], { services, run }: Destina
     if (owner)
       return error(
         `${describeObject(object)} is in the tree already, as a part of ${owner}`,
-        'Remove it there, or leave it out of the input.',
+        'Remove it there, or leave it out of the input. To add only Secrets, import them alone with --secrets.',
       );
     const { namespace } = object.metadata;
     if (namespace === undefined || (run.namespaces?.includes(namespace) ?? true)) return [];
