@@ -1,6 +1,7 @@
 import type { KubeClient } from '../../kube/client.js';
 import { overlap } from '../../reconcile/memo.js';
 import type { Answer, Question } from '../../reconcile/plan/evidence.js';
+import type { Step } from '../../reconcile/plan/step.js';
 import { replicaOf } from '../../status/replicas.js';
 import { questionsOfViews } from '../../status/view.js';
 import type { InstanceRow } from '../api.js';
@@ -74,12 +75,18 @@ export function areCurrent(
   return (
     rendered === now.rendered &&
     steps.length === now.steps.length &&
-    steps.every((step, index) => step === now.steps[index]) &&
+    steps.every((step, index) => isSameStep(step, now.steps[index])) &&
     controls.now < rows.expiresAt &&
     !overlap(rows.reads, changed) &&
     [...rows.answers].every(([question, answer]) => evidence.lookUp(question) === answer) &&
     rows.controls === controlsOn(now, standing)
   );
+}
+
+/** A guard puts a change off anew in each plan, and after an edit to a shared default that is most of the fleet. */
+function isSameStep(before: Step, now: Step | undefined): boolean {
+  if (before.type !== 'withheld' || now?.type !== 'withheld' || !before.change) return before === now;
+  return before.change === now.change && before.cause === now.cause && before.reason === now.reason;
 }
 
 function controlsOn({ rendered }: PlannedService, { pass: { input } }: Standing): string {

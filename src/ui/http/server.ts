@@ -71,6 +71,8 @@ export async function serveUi({ listen, flag, boards, onBug, access: given }: Ui
   });
   server.maxConnections = MOST_CONNECTIONS;
   server.timeout = IDLE_MS;
+  // After a long plan, Node's five seconds would end a connection on which a request already waits.
+  server.keepAliveTimeout = IDLE_MS;
   const listening = await listenOn(server, listen, flag);
   server.on('error', (error) => onBug(`The page could not take a connection: ${error.message}`));
   return listening;

@@ -6,7 +6,8 @@ import { useIsVisible } from './visible.js';
 
 const POLL_MS = 500;
 const RETRY_MS = 1500;
-const PATIENCE_MS = 10_000;
+/** The first plan of a large fleet keeps the server from answering, which is no lost connection. */
+const PATIENCE_MS = { usual: 10_000, loading: 120_000 };
 
 export interface Connection {
   /** Changes whenever a view may have. */
@@ -42,9 +43,11 @@ export function usePolledConnection(): Connection {
     if (!isVisible) return undefined;
     const stop = new AbortController();
     let timer: number | undefined;
+    let patienceMs = lastHeard ? PATIENCE_MS.usual : PATIENCE_MS.loading;
     const poll = async (): Promise<void> => {
       try {
-        const { version, now, clusters } = await read<Overview>('/overview', stop.signal, PATIENCE_MS);
+        const { version, now, clusters } = await read<Overview>('/overview', stop.signal, patienceMs);
+        patienceMs = clusters.some(({ state }) => state === 'loading') ? PATIENCE_MS.loading : PATIENCE_MS.usual;
         [lastHeard, skewMs] = [now, Date.parse(now) - Date.now()];
         const next = { version, clusters };
         setConnection((last) => (JSON.stringify(last) === JSON.stringify(next) ? last : next));

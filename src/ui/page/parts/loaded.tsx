@@ -29,7 +29,8 @@ export function Reading(): VNode {
 
 export function Failed({ failure: { status, message } }: { readonly failure: Failure }): VNode {
   const { clusters, failure } = useConnection();
-  if (status === 503 && clusters.some(({ state }) => state === 'loading')) return <Reading />;
+  const isLoading = !failure && clusters.some(({ state }) => state === 'loading');
+  if (isLoading && (status === 503 || status === undefined)) return <Reading />;
   const [icon, title] = headingOf(status);
   const isAbove = message === failure?.message || clusters.some(({ error }) => error === message);
   return (
