@@ -131,8 +131,14 @@ export function readSecretFile(root: Folder, { owner, name, wholeIn }: SecretAdd
   const [folder, file] =
     wholeIn === undefined ? [secrets, `${name}.json`] : [secrets?.folder(wholeIn), `${name}${WHOLE_ENDING}`];
   if (!folder?.has(file)) return undefined;
-  const parsed = SecretFile.safeParse(jsonOf(folder.text(file)));
+  const text = folder.text(file);
+  const parsed = SecretFile.safeParse(jsonOf(text));
   if (parsed.success) return parsed.data;
+  // A rekey changes every file, so it conflicts with any branch that sets a secret.
+  if (/^<{7}/m.test(text)) {
+    const fix = 'Keep the side with the newer value, signature and all, and then run "aldente secrets rekey".';
+    throw ConfigError.at(folder.pathOf(file), 'this has a merge conflict', fix);
+  }
   const message = 'wanted JSON with a mapping "environments", and optionally a list "extra_namespaces"';
   throw ConfigError.at(folder.pathOf(file), message, 'Repair it, or remove it and set the secret again.');
 }

@@ -20,11 +20,13 @@ export function dataOf(form: SecretForm | undefined, values: SecretData, path: s
 }
 
 function registryData(value: Buffer, path: string): SecretData {
+  // The API server refuses a byte-order mark, and TextDecoder drops it.
+  const text = new TextDecoder().decode(value);
   // With a credential helper, `docker login` lists the registry and keeps its password elsewhere.
-  const hasLogin = Object.values(recordAt(jsonOf(value.toString()), 'auths')).some((login) =>
+  const hasLogin = Object.values(recordAt(jsonOf(text), 'auths')).some((login) =>
     ['auth', 'password', 'identitytoken'].some((field) => textAt(login, field)),
   );
-  if (hasLogin) return { '.dockerconfigjson': value };
+  if (hasLogin) return { '.dockerconfigjson': Buffer.from(text) };
   throw new UserError(
     `The value for ${path} has no login for a registry, which pull_secret needs`,
     'Set it to JSON of the form {"auths": {"REGISTRY": {"username": "NAME", "password": "TOKEN"}}}.',

@@ -58,9 +58,11 @@ export async function setSecret(input: AsyncIterable<Uint8Array>, options: SetOp
   );
   const encryption = chooseEncryption(chosen, options, path, providerOf(String(replaced)));
 
-  const value = await readValue(input);
-  for (const form of forms) dataOf(form, { value }, path);
-  if (key === TYPED_FORMS.registry.keys[0]) dataOf('registry', { value }, path);
+  const given = await readValue(input);
+  for (const form of forms) dataOf(form, { given }, path);
+  // A whole Secret's keys reach the cluster as they are stored, so a login is given its form here.
+  const isLogin = key === TYPED_FORMS.registry.keys[0];
+  const value = (isLogin && dataOf('registry', { given }, path)[key]) || given;
   const sealed = await new Keyring(options).seal(value, encryption, ownerOf(root, address.owner), path);
   // The file is read again, since the input may have taken minutes to come.
   const file = readFile();

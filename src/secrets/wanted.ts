@@ -5,7 +5,7 @@ import type { Problem } from '../results.js';
 import { groupBy } from '../values.js';
 import { environmentsOf } from './environments.js';
 import type { Entry, SecretUse } from './file.js';
-import { addressOf, entryIn, readSecretFile, secretId, secretPath } from './file.js';
+import { addressOf, entryIn, plainSecretsOf, readSecretFile, SHARED_SERVICE, secretId, secretPath } from './file.js';
 import { providerOf } from './providers/provider.js';
 
 /** This is one secret in one namespace, still encrypted. */
@@ -73,7 +73,9 @@ function readSecret(root: Folder, run: Run, use: SecretUse): Omit<WantedSecret, 
   const cause = file
     ? `${path} has no value for the environment ${environments.join(' or ')}`
     : `there is no such file: ${path}`;
-  const fix = `Set it with "aldente secrets set -c ${run.cluster} ${owner} ${name}".`;
+  const isShared = !file && plainSecretsOf(root, SHARED_SERVICE).some((shared) => shared.name === name);
+  const hint = isShared ? `Did you mean SHARED_SECRET(${name})? ` : '';
+  const fix = `${hint}Set it with "aldente secrets set -c ${run.cluster} ${owner} ${name}".`;
   // Problems with one place and one message count as one, so the message names the cluster.
   throw ConfigError.at(neededBy.at, `${neededBy.id} uses this secret, but ${cause} (cluster ${run.cluster})`, fix);
 }

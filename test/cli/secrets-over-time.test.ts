@@ -4,6 +4,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { Readable } from 'node:stream';
 import { generateIdentity, identityToRecipient } from 'age-encryption';
 import { describe, expect, it } from 'vitest';
+import { dataOf } from '../../src/secrets/forms.js';
 import { getSecret } from '../../src/secrets/get.js';
 import { setSecret } from '../../src/secrets/set.js';
 import { createAuthority } from '../../tools/cluster/certificates.js';
@@ -147,6 +148,13 @@ it('validate names every cluster that lacks a value', async () => {
   expect(await clusters()).toEqual(['eu', 'us']);
 });
 
+it('validate tells a secret that is shared, and a merge conflict', async () => {
+  const tree = shop().write('_shared/secrets/db.json', { environments: {} });
+  expect(await findings(tree)).toEqual([expect.stringContaining('Did you mean SHARED_SECRET(db)?')]);
+  tree.write('shop/secrets/db.json', '{\n<<<<<<< HEAD\n=======\n>>>>>>> rekey\n}\n');
+  expect(await findings(tree)).toEqual([expect.stringContaining('has a merge conflict')]);
+});
+
 describe('secrets rekey', () => {
   it("lets a colleague in, also to an earlier release's file, and changes no sha", async () => {
     const tree = shop();
@@ -231,6 +239,14 @@ describe('pull_secret and tls', () => {
     expect(Ingress.spec.tls[0].secretName).toBe('shop-secret-shop-cert.tls');
     for (const name of ['login', 'cert']) await set(tree, name, 'two');
     expect((await rendered(tree)).sha).toBe(sha);
+  });
+
+  it('take a login that was saved with a byte-order mark', async () => {
+    const [tree, login] = [shop(), '{"auths": {"ghcr.io": {"auth": "eDp5"}}}'];
+    const saved = Buffer.from(`\ufeff${login}`);
+    expect(dataOf('registry', { saved }, 'a.json')).toEqual({ '.dockerconfigjson': Buffer.from(login) });
+    await set(tree, 'shop/login', saved, { key: '.dockerconfigjson' });
+    expect(await get(tree, 'shop/login', { key: '.dockerconfigjson' })).toBe(login);
   });
 
   it('refuse a value that cannot serve, without quoting it', async () => {
