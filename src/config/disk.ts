@@ -1,4 +1,4 @@
-// This file reads single files and folders, with errors that name the cause.
+// Reads single files and folders, with errors that name the cause.
 
 import { closeSync, constants, fstatSync, openSync, readdirSync, readFileSync, realpathSync } from 'node:fs';
 import { sep } from 'node:path';

@@ -13,7 +13,7 @@ import { ReadLog } from './read-log.js';
 /** In a volume made from a ConfigMap, this link names the current version of every file. */
 const CONFIGMAP_DATA = '..data';
 
-/** This says where a path leads now. git-sync and the kubelet publish a new version by changing that. */
+/** Where a path leads now. git-sync and the kubelet publish a new version by changing that. */
 export function currentVersion(path: string): string {
   try {
     return realpathSync.native(join(path, CONFIGMAP_DATA));
@@ -23,15 +23,15 @@ export function currentVersion(path: string): string {
 }
 
 /**
- * This is a folder that is listed once. A file is absent only if the listing lacks it: one that is listed but can't be
- * read is an error, never an empty config.
+ * A folder that is listed once. A file is absent only if the listing lacks it: one that is listed but can't be read is
+ * an error, never an empty config.
  */
 export class Folder {
   private constructor(
     /** Messages show this path. */
     readonly path: string,
     readonly realPath: string,
-    /** This path leads to the folder's current version, also after a swap. */
+    /** Leads to the folder's current version, also after a swap. */
     private readonly livePath: string,
     readonly names: readonly string[],
     readonly dialect: Dialect,
@@ -57,7 +57,6 @@ export class Folder {
     return join(this.path, name);
   }
 
-  /** This gives `undefined` if there is no such entry, or it is a file. */
   folder(name: string): Folder | undefined {
     let found: Folder | undefined;
     try {
@@ -90,7 +89,7 @@ export class Folder {
     }
   }
 
-  /** This gives the top-level mapping of a YAML or JSON file, or `undefined` if there is no such file. */
+  /** The top-level mapping of a YAML or JSON file, or `undefined` if there is no such file. */
   mapping(name: string, warnings: Problem[]): MappingNode | undefined {
     if (!this.has(name)) return undefined;
     return parseMapping({ path: this.pathOf(name), text: this.text(name), dialect: this.dialect }, warnings);
@@ -100,7 +99,6 @@ export class Folder {
     return decode(this.bytes(name), this.pathOf(name));
   }
 
-  /** This gives the file's content, byte for byte. */
   bytes(name: string): Buffer {
     let bytes: Buffer | undefined;
     try {
@@ -115,7 +113,7 @@ export class Folder {
     return statSync(join(this.realPath, name), { throwIfNoEntry: false })?.size ?? 0;
   }
 
-  /** This says whether an entry of `inner` is really within this folder, once links are followed. */
+  /** Whether an entry of `inner` is really within this folder, once links are followed. */
   contains(inner: Folder, name: string): boolean {
     try {
       return realpathSync.native(join(inner.realPath, name)).startsWith(`${realpathSync.native(this.realPath)}${sep}`);
@@ -124,17 +122,17 @@ export class Folder {
     }
   }
 
-  /** This makes the entries of this folder a part of what has been read. */
+  /** Makes the entries of this folder a part of what has been read. */
   noteListing(): void {
     noteListing(this.livePath, this.names);
   }
 
-  /** This makes it a part of what has been read that there is no such entry. */
+  /** Makes it a part of what has been read that there is no such entry. */
   noteAbsence(name: string): void {
     ReadLog.note(join(this.livePath, name), undefined);
   }
 
-  /** This says whether the folder's current version has the entry. */
+  /** Whether the folder's current version has the entry. */
   hasNow(name: string): boolean {
     return existsSync(join(this.livePath, name));
   }

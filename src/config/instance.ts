@@ -9,7 +9,6 @@ export type AnyConfig = InstanceConfig | Edition2Config | ManifestsConfig;
 
 export type LoadedInstance<Config extends AnyConfig = AnyConfig> = Loaded<Config>;
 
-/** This says whether the config is of the `paasta` profile or of edition 1. */
 export function isFrozenConfig(config: AnyConfig): config is InstanceConfig {
   return 'keys' in config;
 }

@@ -2,7 +2,7 @@ import type { Problem } from '../results.js';
 import { describePath, type MappingNode, nearest, type Path } from './node.js';
 import { ConfigError, problemAt } from './problem.js';
 
-/** This gives a problem with the instance's key at `path`, located where that key was written. */
+/** A problem with the instance's key at `path`, located where that key was written. */
 export function keyProblem(
   severity: Problem['severity'],
   { source }: { readonly source: MappingNode },

@@ -1,13 +1,13 @@
 import { Float, pythonRepr, pythonText, type Scalar, Timestamp } from './paasta/python.js';
 import type { Origin } from './problem.js';
 
-/** This is a parsed YAML or JSON value that remembers where it was written, also through aliases and merges. */
+/** A parsed YAML or JSON value that remembers where it was written, also through aliases and merges. */
 export type Node = ScalarNode | ListNode | MappingNode;
 
 export interface ScalarNode extends Origin {
   readonly kind: 'scalar';
   readonly value: Scalar;
-  /** This is the scalar as typed, without its quotes. */
+  /** The scalar as typed, without its quotes. */
   readonly source: string;
 }
 
@@ -51,7 +51,7 @@ export function entryNamed(node: MappingNode, name: string): Entry | undefined {
   return [...node.entries.values()].find(({ key }) => textOf(key) === name);
 }
 
-/** This gives the node at `path`, or the deepest one on the way there. */
+/** The node at `path`, or the deepest one on the way there. */
 export function nearest(root: Node, path: Path): Node {
   return path.reduce<Node>((node, key) => child(node, key) ?? node, root);
 }
@@ -73,7 +73,7 @@ export function isSet(node: Node): boolean {
   return node.value instanceof Float ? node.value.value !== 0 : Boolean(node.value);
 }
 
-/** This gives what a value becomes where a string is needed, such as in `env`. */
+/** What a value becomes where a string is needed, such as in `env`. */
 export function textOf(node: Node): string {
   if (node.kind !== 'scalar') return reprOf(node);
   return node.file.dialect !== 'python' ? node.source : pythonText(node.value);
@@ -85,7 +85,7 @@ function reprOf(node: Node): string {
   return `{${Array.from(node.entries.values(), ({ key, value }) => `${reprOf(key)}: ${reprOf(value)}`).join(', ')}}`;
 }
 
-/** This converts a value that is copied into an object untouched. */
+/** Converts a value that is copied into an object untouched. */
 export function dataOf(node: Node): Data {
   if (node.kind === 'list') return node.items.map(dataOf);
   if (node.kind === 'mapping') {
@@ -95,7 +95,7 @@ export function dataOf(node: Node): Data {
   return node.value instanceof Timestamp ? textOf(node) : node.value;
 }
 
-/** This gives the value as plain JSON, with none of Python's types in it. */
+/** The value as plain JSON, with none of Python's types in it. */
 export function plainDataOf(node: Node): unknown {
   if (node.kind === 'list') return node.items.map(plainDataOf);
   if (node.kind === 'mapping')
@@ -108,7 +108,7 @@ export function emptyMapping({ file, offset }: Origin): MappingNode {
   return { kind: 'mapping', entries: new Map(), file, offset };
 }
 
-/** This describes a value for the "found …" part of a message. */
+/** Describes a value for the "found …" part of a message. */
 export function describeNode(node: Node): string {
   if (node.kind !== 'scalar') return `a ${node.kind}`;
   if (node.value === null) return 'no value';
@@ -116,7 +116,7 @@ export function describeNode(node: Node): string {
   return typeof node.value === 'string' ? JSON.stringify(shown) : shown;
 }
 
-/** This empty mapping stands for a file that isn't there. */
+/** Stands for a file that isn't there. */
 export function nothingAt(path: string): MappingNode {
   return emptyMapping({ file: { path, text: '', dialect: 'python' }, offset: 0 });
 }

@@ -9,7 +9,7 @@ export interface SourceFile {
   readonly path: string;
   readonly text: string;
   readonly dialect: Dialect;
-  /** These are spaces that the reader put in front of a line, by line number. */
+  /** Spaces that the reader put in front of a line, by line number. */
   readonly padding?: ReadonlyMap<number, number>;
 }
 
@@ -18,7 +18,7 @@ export interface Origin {
   readonly offset: number;
 }
 
-/** This is a spot in a file, or the path of a whole file. */
+/** A spot in a file, or the path of a whole file. */
 export type Place = Origin | string;
 
 const lineStartsByFile = new WeakMap<SourceFile, number[]>();
@@ -58,7 +58,7 @@ export class ConfigError extends UserError {
   }
 }
 
-/** This runs `read`; what it finds wrong with the config goes into `problems`, and there is then no result. */
+/** Runs `read`; what it finds wrong with the config goes into `problems`, and there is then no result. */
 export function collectProblems<T>(problems: Problem[], read: () => T): T | undefined {
   try {
     return read();

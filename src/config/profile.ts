@@ -1,7 +1,7 @@
 import type { ProfileName } from '../options.js';
 import type { Dialect } from './problem.js';
 
-/** This is everything in which the two profiles differ. There is one renderer, and it asks this. */
+/** Everything in which the two profiles differ. There is one renderer, and it asks this. */
 export interface Profile {
   readonly name: ProfileName;
   readonly dialect: Dialect;

@@ -1,6 +1,6 @@
 import { contentAt, whetherWithin } from './disk.js';
 
-// This notes what was read from the disk, so that it can be asked later whether those files have changed.
+// Notes what was read from the disk, so that it can be asked later whether those files have changed.
 
 let current: ReadLog | undefined;
 
@@ -11,7 +11,7 @@ export class ReadLog {
    */
   readonly contents = new Map<string, string | undefined>();
 
-  /** This runs `read`, which must be synchronous, and logs every file and folder that it opens. */
+  /** Runs `read`, which must be synchronous, and logs every file and folder that it opens. */
   static of<T>(read: () => T): { value: T; log: ReadLog } {
     const outer = current;
     const log = new ReadLog();
@@ -33,13 +33,13 @@ export class ReadLog {
     current?.contents.set(question, contentAt(question));
   }
 
-  /** This says whether everything still has the content that was read. */
+  /** Whether everything still has the content that was read. */
   isCurrent(): boolean {
     for (const [path, content] of this.contents) if (contentAt(path) !== content) return false;
     return true;
   }
 
-  /** This says whether something that had content is now missing or empty. */
+  /** Whether something that had content is now missing or empty. */
   hasLostFile(): boolean {
     for (const [path, content] of this.contents) if (content?.trim() && !contentAt(path)?.trim()) return true;
     return false;

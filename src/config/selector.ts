@@ -11,7 +11,7 @@ interface Selectable {
 
 const GLOB = /[*?[{]/;
 
-/** This says which instances a run is about: `service`, `service.instance` or a glob. With none, all of them. */
+/** Which instances a run is about: `service`, `service.instance` or a glob. With none, all of them. */
 export class Selection {
   private readonly exact = new Set<string>();
   private readonly globs = new Map<string, (text: string) => boolean>();
@@ -30,7 +30,7 @@ export class Selection {
     return this.exact.size === 0 && this.globs.size === 0;
   }
 
-  /** These are the only services that can match, or `undefined` if any can. */
+  /** The only services that can match, or `undefined` if any can. */
   get services(): string[] | undefined {
     if (this.isEverything || this.globs.size > 0) return undefined;
     return [...new Set(Array.from(this.exact, serviceOf))];
@@ -42,22 +42,20 @@ export class Selection {
     return [...this.globs.values()].some((matches) => matches(id) || matches(service));
   }
 
-  /** This says whether it could match in a service whose instances are unknown. */
+  /** Whether it could match in a service whose instances are unknown. */
   mayInclude(service: string): boolean {
     if (!this.inShard(service)) return false;
     return this.isEverything || [...this.exact, ...this.globs.keys()].some((selector) => couldMatch(selector, service));
   }
 
-  /** This function must never change: if shards of two versions disagreed, a service would have two writers or none. */
+  /** Must never change: if shards of two versions disagreed, a service would have two writers or none. */
   private inShard(service: string): boolean {
     return (
       !this.shard || Number.parseInt(hash('sha256', service).slice(0, 8), 16) % this.shard.count === this.shard.index
     );
   }
 
-  /**
-   * This gives the selectors that match nothing. One that names an unreadable service gets the benefit of the doubt.
-   */
+  /** The selectors that match nothing. One that names an unreadable service gets the benefit of the doubt. */
   unmatched(instances: readonly Selectable[], unreadable: readonly string[]): string[] {
     const names = new Set(instances.flatMap(({ id, service }) => [id, service]));
     return [

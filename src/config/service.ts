@@ -16,7 +16,7 @@ import type { Run } from './target.js';
 
 export type Service = LoadedService<AnyConfig>;
 
-/** This gives `undefined` if there is no such entry, or it has no instance file for this run. */
+/** `undefined` if there is no such entry, or it has no instance file for this run. */
 export function readService(
   root: Folder,
   name: string,
@@ -59,7 +59,7 @@ export function readService(
   return { name, instances, problems, strayKeys: new Set([...bodies.values()].flatMap(strayKeysOf)) };
 }
 
-/** This says whether all of its files were read, and none of its instances failed. */
+/** Whether all of its files were read, and none of its instances failed. */
 export function hasNoErrors(service: {
   readonly problems: readonly Problem[];
   readonly instances: readonly { readonly status: string }[];
@@ -72,7 +72,7 @@ export function isMisplacedInstances({ message }: Problem): boolean {
   return message === notRead('instances', '')[0];
 }
 
-/** This gives the service's `kubernetes` and `eks` instances that load. Errors go into `problems`. */
+/** The service's `kubernetes` and `eks` instances that load. Errors go into `problems`. */
 export function configsOfBothTypes(
   root: Folder,
   name: string,

@@ -9,24 +9,21 @@ import type { Settings } from './settings.js';
 
 export type InstanceType = 'kubernetes' | 'eks';
 
-/**
- * This says where a run operates, and whose objects it may touch. It is resolved once, from the flags and the settings.
- */
+/** Where a run operates, and whose objects it may touch. It is resolved once, from the flags and the settings. */
 export interface Target {
   readonly cluster: string;
   readonly type: InstanceType;
-  /** This is the name of the tree, if its settings give one. */
   readonly tree: string | undefined;
-  /** This says whether the tree has any settings. One that has lost its settings file has lost its name too. */
+  /** Whether the tree has any settings. One that has lost its settings file has lost its name too. */
   readonly hasSettings: boolean;
   readonly profile: Profile;
-  /** This is the config format. The `paasta` profile counts as edition 1. */
+  /** The config format. The `paasta` profile counts as edition 1. */
   readonly edition: 1 | 2;
-  /** This is the kubeconfig context that the settings give for the cluster. */
+  /** The kubeconfig context that the settings give for the cluster. */
   readonly context: string | undefined;
-  /** These are the only namespaces that the run may read and write, if the settings limit it. */
+  /** The only namespaces that the run may read and write, if the settings limit it. */
   readonly namespaces: readonly string[] | undefined;
-  /** This is the namespace of holds, autoscaling overrides and the inventory. */
+  /** The namespace of holds, autoscaling overrides and the inventory. */
   readonly stateNamespace: string;
   /** How many revisions of a service are kept. */
   readonly history: number;
@@ -39,19 +36,16 @@ export interface PrometheusSetting {
   readonly token_env?: string | undefined;
 }
 
-/** This is what all instances of a run share. */
+/** What all instances of a run share. */
 export interface Run extends Target {
   readonly settings: Settings;
-  /** This is the commit of the tree, from `.metadata.json`. */
+  /** The commit of the tree, from `.metadata.json`. */
   readonly soaConfigsSha: string;
-  /** These are the services that `authenticating.yaml` lists. */
+  /** The services that `authenticating.yaml` lists. */
   readonly authenticating: ReadonlySet<string>;
 }
 
-/**
- * This gives the target of a tree that has no settings. PaaSTA keeps its autoscaling overrides in the namespace
- * `paasta`.
- */
+/** The target of a tree that has no settings. PaaSTA keeps its autoscaling overrides in the namespace `paasta`. */
 export function defaultTarget(cluster: string, profile: Profile): Target {
   return {
     cluster,
@@ -67,7 +61,7 @@ export function defaultTarget(cluster: string, profile: Profile): Target {
   };
 }
 
-/** This gives the run alone, of something that extends one. */
+/** The run alone, of something that extends one. */
 export function runOf({
   cluster,
   type,
@@ -104,7 +98,7 @@ export function runOf({
   };
 }
 
-/** This resolves the target from the flags and the settings. It gives `undefined` if neither names a cluster. */
+/** Resolves the target from the flags and the settings. It gives `undefined` if neither names a cluster. */
 export function targetOf({ keys, edition2, profile, source }: Settings, options: TreeOptions): Target | undefined {
   // PaaSTA's system config has a `clusters` of its own, which is a list of names.
   const clusters = edition2?.clusters ?? (profile.plainCluster ? keys.clusters : undefined);

@@ -29,9 +29,9 @@ export interface Tree {
   readonly root: Folder;
   readonly run: Run;
   readonly services: readonly Service[];
-  /** This says whether every service was read, so that an absent one is known to be gone. */
+  /** Whether every service was read, so that an absent one is known to be gone. */
   readonly whole: boolean;
-  /** These problems belong to no service. */
+  /** Those that belong to no service. */
   readonly problems: readonly Problem[];
 }
 
@@ -50,7 +50,6 @@ export function openRoot(options: TreeOptions): Folder {
   return Folder.open(path, chooseProfile(options).profile.dialect);
 }
 
-/** This reads the named services, or all. */
 export function readTree(options: TreeOptions, only?: readonly string[], load?: InstanceLoader): Promise<Tree> {
   return readConsistently(options, (root) => readVersion(root, options, only, load));
 }
@@ -120,9 +119,7 @@ export function assertHasCluster(root: Folder, run: Run, services: readonly Serv
   throw new EmptyTree(problem, editionHint(root) ?? `Check --cluster and --dir. ${describeClusters(root, type)}`);
 }
 
-/**
- * This gives a hint for a tree of edition 1 in which nothing was found, because its files are written for edition 2.
- */
+/** A hint for a tree of edition 1 in which nothing was found, because its files are written for edition 2. */
 export function editionHint(root: Folder): string | undefined {
   const missing = missingSettings(root);
   if (missing) return `${missing.problem}. ${missing.fix}`;
@@ -160,7 +157,7 @@ async function readVersion(
   for (const name of only ?? serviceNames(root)) {
     const service = readService(root, name, run, load);
     if (service) services.push(service);
-    // This lets the cluster's lists arrive while files are parsed.
+    // Lets the cluster's lists arrive while files are parsed.
     await setImmediate();
   }
   assertHasCluster(root, run, services);
@@ -171,7 +168,7 @@ export function serviceNames(root: Folder): string[] {
   return root.names.filter((name) => !name.startsWith('.') && name !== 'lost+found');
 }
 
-/** This gives the clusters that have a file of this type. */
+/** The clusters that have a file of this type. */
 export function clustersOf(root: Folder, type: InstanceType): string[] {
   const files = serviceNames(root).flatMap((name) => collectProblems([], () => root.folder(name))?.names ?? []);
   const pattern = new RegExp(`^${type}-(.+)\\.ya?ml$`);

@@ -2,8 +2,8 @@ import type { Model } from '../config/fields/field-type.js';
 import { isModel } from '../config/fields/field-type.js';
 import { didYouMean } from '../config/schema/explain.js';
 
-// This file lists the kinds that Kubernetes itself serves and that people write, so that a manifest can be checked with
-// no cluster.
+// Lists the kinds that Kubernetes itself serves and that people write, so that a manifest can be checked with no
+// cluster.
 
 /** The kinds are listed by `apiVersion`. A kind that ends in `*` belongs to no namespace. */
 const KINDS_BY_VERSION: Readonly<Record<string, string>> = {
@@ -52,7 +52,7 @@ interface UnknownKind {
   readonly isCertain: boolean;
 }
 
-/** This says why the cluster won't serve this kind, if that can be known without asking it. */
+/** Why the cluster won't serve this kind, if that can be known without asking it. */
 export function whyUnknown(object: Named): UnknownKind | undefined {
   const { apiVersion, kind } = object;
   if (builtInKind(object)) return undefined;
@@ -70,7 +70,7 @@ export function whyUnknown(object: Named): UnknownKind | undefined {
   return { field: 'kind', message: `there is no kind ${kind} in ${apiVersion}`, fix, isCertain };
 }
 
-/** This gives `undefined` for a kind that is not Kubernetes' own, or whose fields we don't know. */
+/** `undefined` for a kind that is not Kubernetes' own, or whose fields we don't know. */
 export function modelOf(object: Named): Model | undefined {
   const model = `${object.apiVersion.replace(/^.*\//, '').toUpperCase()}${object.kind}`;
   return builtInKind(object) && isModel(model) ? model : undefined;

@@ -1,8 +1,7 @@
 import { at, listAt, recordAt } from '../values.js';
 import { MAIN_CONTAINER } from './label-keys.js';
 
-// This file says what rendering gives the planner. It is plain JSON, and says nothing of the config format that it came
-// from.
+// What rendering gives the planner. It is plain JSON, and says nothing of the config format that it came from.
 
 export type Labels = Record<string, string>;
 
@@ -13,27 +12,27 @@ export interface Metadata {
   readonly annotations?: Labels;
 }
 
-/** This is a Kubernetes object as it is sent. Its other fields are read with `at`. */
+/** A Kubernetes object as it is sent. Its other fields are read with `at`. */
 export interface KubeObject<Kind extends string = string> {
   readonly apiVersion: string;
   readonly kind: Kind;
   readonly metadata: Metadata;
 }
 
-/** This is everything that an instance should have in the cluster. */
+/** Everything that an instance should have in the cluster. */
 export interface Bundle {
   /** The id is `service.instance`. */
   readonly id: string;
   readonly service: string;
   readonly instance: string;
   readonly namespace: string;
-  /** This is the workload or the custom resource, which an `Application` wraps once it is live. Manifests have none. */
+  /** The workload or the custom resource, which an `Application` wraps once it is live. Manifests have none. */
   readonly primary: KubeObject | undefined;
-  /** These are the objects that are created and deleted with the primary. */
+  /** The objects that are created and deleted with the primary. */
   readonly members: readonly KubeObject[];
-  /** This says where each member is written, if it is written out in a file. */
+  /** Where each member is written, if it is written out in a file. */
   readonly origins?: readonly { readonly file: string; readonly line: number; readonly column: number }[];
-  /** This is a Job that must succeed before new code goes out. */
+  /** A Job that must succeed before new code goes out. */
   readonly beforeDeploy?: KubeObject | undefined;
   /** A Job that must succeed once the new pods are ready. */
   readonly afterDeploy?: KubeObject | undefined;
@@ -43,9 +42,7 @@ export interface Bundle {
   /** Mounted ConfigMaps of the service's manifests whose changes restart the pods. */
   readonly restartWith?: readonly string[] | undefined;
   readonly configSha: string;
-  /**
-   * This is a digest of the instance's own config and image, without its scaling, the secrets and the tree's defaults.
-   */
+  /** A digest of the instance's own config and image, without its scaling, the secrets and the tree's defaults. */
   ownConfig(): string;
   readonly rollout: RolloutPolicy;
   /** It comes from a revision and not from the tree. No guard that paces changes delays a way back. */
@@ -62,7 +59,6 @@ export function hasPrimary(bundle: Bundle | undefined): bundle is PrimaryBundle 
   return bundle?.primary !== undefined;
 }
 
-/** This says where a workload of this kind keeps its pod template. */
 export function templatePath(kind: unknown): string[] {
   return kind === 'CronJob' ? ['spec', 'jobTemplate', 'spec', 'template'] : ['spec', 'template'];
 }
@@ -87,17 +83,17 @@ export function withMainFirst(workload: unknown): unknown {
   return { ...recordAt(template), spec: { ...recordAt(template, 'spec'), containers: reordered } };
 }
 
-/** This is what pods need around them. Instances share these, so they are never deleted. The namespace is one more. */
+/** What pods need around them. Instances share these, so they are never deleted. The namespace is one more. */
 export interface Needs {
   readonly serviceAccount?: KubeObject | undefined;
-  /** These are the ids of the tree's secrets that its pods use. */
+  /** The ids of the tree's secrets that its pods use. */
   readonly secrets: readonly string[];
 }
 
 export interface RolloutPolicy {
   /** The old pods must be gone before new ones start, also when the instance moves. */
   readonly stopsFirst: boolean;
-  /** This is the range that the replicas are kept in. `undefined` leaves them to whoever scales the workload. */
+  /** The range that the replicas are kept in. `undefined` leaves them to whoever scales the workload. */
   readonly replicas: { readonly min: number; readonly max: number } | undefined;
   /** Any number of replicas above zero is left as it is. */
   readonly keepsReplicas: boolean;
@@ -133,10 +129,9 @@ export type Trial =
   /** `run` tells the Job from those of other rollouts. */
   | { readonly stage: 'after-deploy'; readonly criteria: Criteria; readonly run: string };
 
-/** This is the policy of a primary that has no replicas of its own. */
 export const NO_ROLLOUT: RolloutPolicy = { stopsFirst: false, replicas: undefined, keepsReplicas: false };
 
-/** This gives all that `render` prints for an instance. */
+/** All that `render` prints for an instance. */
 export function objectsOf({ primary, members, needs, beforeDeploy, afterDeploy }: Bundle): KubeObject[] {
   const isService = ({ kind }: KubeObject): boolean => kind === 'Service';
   const account = needs.serviceAccount ? [needs.serviceAccount] : [];

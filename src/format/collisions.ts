@@ -19,9 +19,7 @@ interface Contender {
   readonly place: Problem;
 }
 
-/**
- * This finds the instances that want one name for two things, by id. Neither may have it, as a guess could be wrong.
- */
+/** Finds the instances that want one name for two things, by id. Neither may have it, as a guess could be wrong. */
 export function collisions(instances: readonly Rendered[]): Map<string, Problem> {
   const frozen = instances.filter(({ config }) => isFrozenConfig(config));
   return new Map(frozen.length > 0 ? [...sameNames(frozen), ...sameServiceAccounts(frozen)] : sameObjects(instances));

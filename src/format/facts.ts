@@ -1,10 +1,10 @@
-/** These are bounds that an operator has set for a while, in place of the instance's own. */
+/** Bounds that an operator has set for a while, in place of the instance's own. */
 export interface Override {
   readonly min?: number | undefined;
   readonly max?: number | undefined;
 }
 
-/** This is what rendering takes from the cluster. */
+/** What rendering takes from the cluster. */
 export interface ClusterFacts {
   signature(namespace: string, configMapName: string): string | undefined;
   override(id: string): Override | undefined;

@@ -2,7 +2,6 @@ import type { Target } from '../config/target.js';
 import type { Labels, Metadata } from './bundle.js';
 import { ALDENTE_LABEL, PAASTA_LABEL } from './label-keys.js';
 
-/** This says whose an object is, by its labels. */
 export interface Identity {
   readonly id: string;
   readonly service: string;
@@ -10,7 +9,7 @@ export interface Identity {
   readonly cluster: string | undefined;
   readonly tree: string | undefined;
   readonly configSha: string | undefined;
-  /** These are the label keys that say so: our own, or PaaSTA's. */
+  /** The label keys that say so: our own, or PaaSTA's. */
   readonly keys: typeof ALDENTE_LABEL | typeof PAASTA_LABEL;
 }
 
@@ -39,7 +38,7 @@ export function identityLabels(target: Target, { service, instance }: Pick<Ident
   return labels;
 }
 
-/** This labels the object itself with the name of the tree, if that has one. A pod template never gets this label. */
+/** Labels the object itself with the name of the tree, if that has one. A pod template never gets this label. */
 export function withTree<T extends { readonly metadata: Metadata }>(object: T, { tree }: Pick<Target, 'tree'>): T {
   if (tree === undefined) return object;
   return {

@@ -1,5 +1,5 @@
 export interface ImageParts {
-  /** This is the last part of the repository's path. */
+  /** The last part of the repository's path. */
   readonly name: string;
   readonly tag: string | undefined;
   readonly digest: string | undefined;

@@ -1,7 +1,6 @@
 import { didYouMean } from '../config/schema/explain.js';
 
-// These are all the labels and annotations that rendering can set. Any other on a live object is someone else's, and
-// stays.
+// All the labels and annotations that rendering can set. Any other on a live object is someone else's, and stays.
 
 export const PAASTA_LABEL = {
   service: 'paasta.yelp.com/service',
@@ -72,10 +71,10 @@ export function isOurKey(key: string, siblings: Readonly<Record<string, unknown>
   return OUR_KEYS.has(key) || key.startsWith(REGISTRATION_PREFIX) || key.startsWith(SIGNALFX_QUERY_PREFIX);
 }
 
-/** This label is on a one-off Job and its pods. */
+/** On a one-off Job and its pods. */
 export const JOB_TYPE_LABEL = 'paasta.yelp.com/job_type';
 
-/** This variable differs after every commit to the tree, so it is never hashed or compared. */
+/** Differs after every commit to the tree, so it is never hashed or compared. */
 export const SOA_CONFIGS_SHA = 'PAASTA_SOA_CONFIGS_SHA';
 
 export const INSTANCE_TYPE = 'PAASTA_INSTANCE_TYPE';
@@ -84,7 +83,6 @@ export const DOCKER_IMAGE = 'PAASTA_DOCKER_IMAGE';
 
 export const YELP_OWNER = 'compute_infra_platform_experience';
 
-/** These labels select an instance's pods. */
 export function paastaSelectorLabels({
   service,
   instance,
@@ -95,7 +93,7 @@ export function paastaSelectorLabels({
   return { [PAASTA_LABEL.service]: service, [PAASTA_LABEL.instance]: instance };
 }
 
-/** These are our own labels. Members that are written by server-side apply have them in every profile. */
+/** Our own labels. Members that are written by server-side apply have them in every profile. */
 export const ALDENTE_LABEL = {
   tree: 'aldente.dev/tree',
   cluster: 'aldente.dev/cluster',
@@ -112,10 +110,10 @@ export const CANARY = 'aldente.dev/canary';
 /** On the Job of `after_deploy`. Its value stands for one rollout. */
 export const AFTER_DEPLOY = 'aldente.dev/after-deploy';
 
-/** This annotation gives a member's own kind, namespace and name. A copy of the object therefore names the original. */
+/** A member's own kind, namespace and name. A copy of the object therefore names the original. */
 export const APPLIED_TO = 'aldente.dev/applied-to';
 
-/** This annotation is a hash of what server-side apply last sent for a member. */
+/** A hash of what server-side apply last sent for a member. */
 export const APPLIED_HASH = 'aldente.dev/applied-hash';
 
 /** On a ConfigMap of the manifests whose data has changed: a digest of each key as it was before the first change. */
@@ -142,7 +140,7 @@ export function suggestUserKey(key: string): string | undefined {
   return meant && `Did you mean aldente.dev/${meant}?`;
 }
 
-/** This label is on a custom resource whose file prefix ends in `eks`. */
+/** On a custom resource whose file prefix ends in `eks`. */
 export const EKS_LABEL = 'paasta.yelp.com/eks';
 
 /** Operators read these, and `start`, `stop` and `restart` write them. */
@@ -152,7 +150,7 @@ export function stateAnnotations(state: string): Record<string, string> {
   return Object.fromEntries(DESIRED_STATE_ANNOTATIONS.map((key) => [key, state]));
 }
 
-/** This annotation says that the config has stopped the workload, and that nobody else has scaled it to 0. */
+/** Says that the config has stopped the workload, and that nobody else has scaled it to 0. */
 export const STOPPED = 'aldente.dev/stopped';
 
 /** Marks the record of a service's revisions. Its value stands for the cluster, the tree and the instance type. */

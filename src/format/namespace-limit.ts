@@ -7,7 +7,7 @@ import type { Problem } from '../results.js';
 import type { Bundle } from './bundle.js';
 import { objectsOf } from './bundle.js';
 
-// This file says what rendering does for a cluster whose settings limit the run to some namespaces.
+// What rendering does for a cluster whose settings limit the run to some namespaces.
 
 /** One tree may serve a cluster where it makes its namespaces, and another where it is given them. */
 export function withoutNamespaces(config: ManifestsConfig, problems: Problem[]): ManifestsConfig {
@@ -22,7 +22,6 @@ export function withoutNamespaces(config: ManifestsConfig, problems: Problem[]):
   return { ...config, manifests: config.manifests.filter((manifest) => !skipped.includes(manifest)) };
 }
 
-/** This warns of an instance that a pass would block. */
 export function adviseOnNamespaces(config: AnyConfig, bundle: Bundle): Problem[] {
   const { namespaces, cluster, source } = config;
   const objects = objectsOf(bundle);

@@ -11,7 +11,7 @@ export const LIMIT_RANGE_NAME = 'limit-mem-cpu-disk-per-container';
 const RBAC_GROUP = 'rbac.authorization.k8s.io';
 const CONTAINER_LIMITS = { cpu: '1', memory: '1024Mi', 'ephemeral-storage': '1Gi' };
 
-/** This gives the namespace, then what goes in it. Each is created if it is missing, and never updated. */
+/** The namespace, then what goes in it. Each is created if it is missing, and never updated. */
 export function namespaceObjects(
   name: string,
   target: Pick<Target, 'profile' | 'tree'> & Partial<Target>,

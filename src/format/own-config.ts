@@ -9,8 +9,7 @@ import type { KubeObject } from './bundle.js';
 const SCALING_KEYS = /^((min_|max_)?instances|(horizontal_)?autoscaling|desired_state)$/;
 
 /**
- * This gives a digest of what a service's own files say about an instance's pods. It tells when rejected code may be
- * tried again.
+ * A digest of what a service's own files say about an instance's pods. It tells when rejected code may be tried again.
  */
 export function ownConfigOf(
   { source, release }: Pick<InstanceConfig, 'source' | 'release'>,

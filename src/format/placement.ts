@@ -1,5 +1,4 @@
-// This file has node and pod affinity from the placement keys. Both renderers use this, so what it makes must never
-// change.
+// Node and pod affinity from the placement keys. Both renderers use this, so what it makes must never change.
 
 import type {
   V1Affinity,
@@ -17,12 +16,11 @@ import type { Pairs } from '../config/schema/types.js';
 export type PlacementKeys = Omit<z.output<z.ZodObject<ReturnType<typeof placementKeys>>>, 'pool'>;
 export type NodeSelectors = NonNullable<PlacementKeys['node_selectors']>;
 
-/** This is what the renderers do differently. */
 export interface PlacementStyle {
-  /** This gives the node label that a name stands for. */
+  /** The node label that a name stands for. */
   nodeLabel(name: string): string;
   inOrder<T>(pairs: Pairs<T>): [string, T][];
-  /** This selects the pods of a service, or of an instance. At least one of the two is given. */
+  /** Selects the pods of a service, or of an instance. At least one of the two is given. */
   podsOf(neighbour: { readonly service?: string | undefined; readonly instance?: string | undefined }): V1LabelSelector;
 }
 

@@ -1,24 +1,24 @@
-// This file has rules that the API server holds a pod spec to, and that no schema of a single key can state. Every
-// renderer calls this.
+// Rules that the API server holds a pod spec to, and that no schema of a single key can state. Every renderer calls
+// this.
 import { at, listAt, recordAt, textAt } from '../values.js';
 import { parseQuantity } from './quantity.js';
 
 export type FieldPath = readonly (string | number)[];
 
-/** This is something in a pod spec that the API server refuses. */
+/** Something in a pod spec that the API server refuses. */
 export interface PodFinding {
   readonly rule: 'repeated-spread' | 'no-values' | 'short-token' | 'request-above-limit';
   /** The path starts at the pod spec, as in `['containers', 0, 'resources', 'limits', 'cpu']`. */
   readonly path: FieldPath;
   readonly cause: string;
   readonly fix: string;
-  /** This is what it is about: the topology key, the label, the volume's name or the resource. */
+  /** What it is about: the topology key, the label, the volume's name or the resource. */
   readonly subject: string;
 }
 
 const SHORTEST_TOKEN_SECONDS = 600;
 
-/** This takes any value, since parts of a pod spec are copied from the config unchecked. */
+/** Takes any value, since parts of a pod spec are copied from the config unchecked. */
 export function checkPodSpec(spec: unknown): PodFinding[] {
   return [
     ...repeatedSpreads(spec),

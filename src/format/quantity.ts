@@ -4,8 +4,8 @@ const QUANTITY = /^([+-]?)(?=\.?\d)(\d*)(?:\.(\d*))?(?:([KMGTPE])i|([numkMGTPE])
 const DECIMAL_SUFFIXES = 'num kMGTPE';
 
 /**
- * This gives a Kubernetes quantity in units of 10^-`scale`, rounded up as the API server does: to thousandths for a
- * container's resources, and to billionths elsewhere. It gives `undefined` for anything else.
+ * A Kubernetes quantity in units of 10^-`scale`, rounded up as the API server does: to thousandths for a container's
+ * resources, and to billionths elsewhere. It gives `undefined` for anything else.
  */
 export function parseQuantity(value: unknown, scale: 3 | 9): bigint | undefined {
   return PARSERS[scale](String(value));
@@ -29,10 +29,7 @@ export function isQuantity(value: unknown): boolean {
   return QUANTITY.test(String(value).trim());
 }
 
-/**
- * This gives one spelling for all the ways to write an amount, such as `4Gi` for `4096Mi`. Other values stay as they
- * are.
- */
+/** One spelling for all the ways to write an amount, such as `4Gi` for `4096Mi`. Other values stay as they are. */
 export function canonicalQuantity(value: unknown): unknown {
   const nanos = parseQuantity(value, 9);
   if (nanos === undefined) return value;

@@ -15,13 +15,13 @@ import { withPitfalls } from './frozen/checks/pitfalls.js';
 import { renderObjects } from './frozen/render.js';
 import { adviseOnNamespaces, withoutNamespaces } from './namespace-limit.js';
 
-/** This is an instance after rendering. The planner reads only its bundle. */
+/** An instance after rendering. The planner reads only its bundle. */
 export type RenderedInstance =
   Exclude<LoadedInstance, { status: 'ok' }> | (Extract<LoadedInstance, { status: 'ok' }> & { readonly bundle: Bundle });
 
 export interface RenderedService extends Omit<Service, 'instances'> {
   readonly instances: readonly RenderedInstance[];
-  /** These are the signature ConfigMaps that rendering asked for. */
+  /** The signature ConfigMaps that rendering asked for. */
   readonly signatures: readonly { readonly namespace: string; readonly name: string }[];
 }
 
@@ -70,7 +70,7 @@ function renderFrozen(config: InstanceConfig, facts: ClusterFacts, problems: Pro
   return bundleOf(objects);
 }
 
-/** This leaves out ids of four parts, which only repeat another instance. */
+/** Leaves out ids of four parts, which only repeat another instance. */
 export function renderedIn(
   services: readonly Pick<RenderedService, 'instances'>[],
 ): Extract<RenderedInstance, { status: 'ok' }>[] {

@@ -12,7 +12,7 @@ import { customResource, isEks, resourceNamespace } from './frozen/resource.js';
 import { identityOf, withTree } from './identity.js';
 import { appName } from './names.js';
 
-// This file renders custom resources, from their services' files to bundles.
+// Renders custom resources, from their services' files to bundles.
 
 export type RenderedResource =
   | Exclude<LoadedResource, { status: 'ok' }>
@@ -22,7 +22,7 @@ export interface RenderedResourceService extends Omit<ResourceService, 'instance
   readonly instances: readonly RenderedResource[];
 }
 
-/** This is a kind of custom resource that the settings name. Several file prefixes may name one kind. */
+/** A kind of custom resource that the settings name. Several file prefixes may name one kind. */
 export interface ResourceKind {
   readonly type: { readonly apiVersion: string; readonly kind: string; readonly plural: string };
   /** In edition 2 there is none, as each resource is in its service's namespace. */
@@ -34,7 +34,7 @@ export interface ResourceKind {
   readonly eks: readonly boolean[];
 }
 
-/** This is what the tree has of one kind. */
+/** What the tree has of one kind. */
 export interface KindResources {
   readonly kind: ResourceKind;
   readonly services: readonly RenderedResourceService[];
@@ -60,7 +60,7 @@ export function resourceKinds({ settings, edition, namespaces }: Run): ResourceK
   );
 }
 
-/** This renders every service's instances of one kind. Two that want one name both fail. */
+/** Renders every service's instances of one kind. Two that want one name both fail. */
 export function renderResources(kind: ResourceKind, services: readonly ResourceService[]): KindResources {
   const configs = services.flatMap(({ instances }) =>
     instances.flatMap((loaded) => (loaded.status === 'ok' ? loaded.config : [])),

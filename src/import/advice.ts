@@ -8,7 +8,7 @@ import { HOOKS } from './tree/layout.js';
 import type { ImportedService } from './tree/service.js';
 import { absentFrom } from './tree/service.js';
 
-// This file says what someone should know before adopting the objects of an import.
+// What someone should know before adopting the objects of an import.
 
 /** `given` has the objects as they came, with their tools' marks. */
 export function adviceOn(given: readonly KubeObject[], plans: readonly ImportedService[]): Note[] {

@@ -18,24 +18,24 @@ import { findShared } from './tree/sharing.js';
 import { verify } from './tree/verify.js';
 import { fileInTheWay, newFiles } from './tree/write.js';
 
-// This file turns Kubernetes objects into a tree of edition 2, or into more services of one.
+// Turns Kubernetes objects into a tree of edition 2, or into more services of one.
 
 export interface ImportOptions extends DestinationOptions {
-  /** This namespace is for the objects that name none. */
+  /** For the objects that name none. */
   readonly namespace: string | undefined;
-  /** This is the one service for all of the objects. By default they are sorted by release, or else by namespace. */
+  /** The one service for all of the objects. By default they are sorted by release, or else by namespace. */
   readonly service: string | undefined;
 }
 
 export interface Imported {
   readonly cluster: string;
-  /** This has the text of each file, by its path in the tree. */
+  /** The text of each file, by its path in the tree. */
   readonly files: ReadonlyMap<string, string>;
   /** The files whose content has moved, since another cluster now shares it or must not. */
   readonly removed: readonly string[];
   readonly instances: readonly { readonly id: string; readonly objects: readonly string[] }[];
   readonly manifests: readonly string[];
-  /** This has the `namespace/name` of each Secret that stays where it is. */
+  /** Has the `namespace/name` of each Secret that stays where it is. */
   readonly secrets: readonly string[];
   /** The same of each that `--secrets` has encrypted into the tree. */
   readonly encrypted?: readonly string[];
@@ -44,8 +44,8 @@ export interface Imported {
 }
 
 /**
- * This works out the files, and proves that they make the given objects. It writes nothing into the tree. `problems`
- * has what was found while reading. Any error among them or in the objects is thrown as a `ConfigError`.
+ * Works out the files, and proves that they make the given objects. It writes nothing into the tree. `problems` has
+ * what was found while reading. Any error among them or in the objects is thrown as a `ConfigError`.
  */
 export function planImport(given: readonly Source[], options: ImportOptions, problems: Problem[] = []): Imported {
   const sources = withNamespaces(given, options.namespace ?? 'default');

@@ -4,22 +4,17 @@ import { groupKind } from '../kube/resources.js';
 import type { Fields } from '../values.js';
 import { at, isRecord, recordAt, textAt, unlessEmpty, without } from '../values.js';
 
-// This file describes what the steps of an import pass to each other.
-
-/** This is an object as it was given: in a file, or by the API server. */
 export interface Source {
   readonly object: KubeObject;
   /** Only an object from a file has one. */
   readonly node?: MappingNode;
 }
 
-/** This is something that the summary says about one object. */
 export interface Note {
   readonly object: string;
   readonly text: string;
 }
 
-/** This gives the object's kind, namespace and name, as messages give them. */
 export function describeObject({ kind, metadata: { namespace, name } }: KubeObject): string {
   return `${kind} ${namespace === undefined ? name : `${namespace}/${name}`}`;
 }
@@ -32,7 +27,7 @@ export function isKind(object: KubeObject, ...groupKinds: string[]): boolean {
   return groupKinds.includes(groupKind(object));
 }
 
-/** These kinds become instances. */
+/** The kinds that become instances. */
 export function isWorkload(object: KubeObject): boolean {
   return isKind(object, 'Deployment.apps', 'StatefulSet.apps', 'CronJob.batch');
 }
@@ -42,7 +37,7 @@ export function isFromServer(object: KubeObject): boolean {
   return at(object, 'metadata', 'uid') !== undefined;
 }
 
-/** This types the fields that every object has. `undefined` if one of them is missing. */
+/** Types the fields that every object has. `undefined` if one of them is missing. */
 export function asObject(value: unknown): KubeObject | undefined {
   const [apiVersion, kind] = [textAt(value, 'apiVersion'), textAt(value, 'kind')];
   const name = textAt(value, 'metadata', 'name');
@@ -50,19 +45,18 @@ export function asObject(value: unknown): KubeObject | undefined {
   return { apiVersion, kind, ...recordAt(value), metadata: { name, ...recordAt(value, 'metadata') } };
 }
 
-/** This gives the fields that have a value. */
 export function defined(fields: Fields): Fields {
   return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined));
 }
 
-/** This says how many values someone has to read. An empty record or list counts as one. */
+/** How many values someone has to read. An empty record or list counts as one. */
 export function countValues(value: unknown): number {
   if (value === undefined) return 0;
   if (typeof value !== 'object' || value === null) return 1;
   return Object.values(value).reduce((sum: number, inner) => sum + countValues(inner), 0) || 1;
 }
 
-/** This merges records deeply, and joins lists. */
+/** Merges records deeply, and joins lists. */
 export function joined(first: Fields, second: Fields): Fields {
   const both = Object.entries(defined(second)).map(([field, value]) => {
     const earlier = at(first, field);
@@ -72,15 +66,12 @@ export function joined(first: Fields, second: Fields): Fields {
   return { ...first, ...Object.fromEntries(both) };
 }
 
-/** This gives a record that has only `value`, at `path`. */
+/** A record that has only `value`, at `path`. */
 export function nested(path: readonly string[], value: Fields): Fields {
   return path.reduceRight((inner, field) => ({ [field]: inner }), value);
 }
 
-/**
- * This gives a copy with `value` at `path`. With `undefined` the field goes, and so does each record that this leaves
- * empty.
- */
+/** A copy with `value` at `path`. With `undefined` the field goes, and so does each record that this leaves empty. */
 export function replaced(fields: Fields, [field = '', ...rest]: readonly string[], value: unknown): Fields {
   const inner = rest.length > 0 ? unlessEmpty(replaced(recordAt(fields, field), rest, value)) : value;
   return inner === undefined ? without(fields, field) : { ...fields, [field]: inner };

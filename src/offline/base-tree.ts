@@ -1,4 +1,4 @@
-// This file has the earlier version of a tree, which a diff with no cluster compares with.
+// The earlier version of a tree, which a diff with no cluster compares with.
 
 import { readdirSync } from 'node:fs';
 import { ConfigError, collectProblems } from '../config/problem.js';
@@ -12,7 +12,7 @@ import { readSources } from '../reconcile/read/sources.js';
 import { clustersIn } from './clusters.js';
 import { withCheckout } from './git-checkout.js';
 
-/** This gives `use` the options that read the earlier tree. A commit's files last only until it returns. */
+/** `use` the options that read the earlier tree. A commit's files last only until it returns. */
 export async function withBase<T>(options: CompareOptions, use: (base: TreeOptions) => Promise<T>): Promise<T> {
   const { profile, systemConfig } = chooseProfile(options);
   const at = (soaDir: string | undefined, itsSystemConfig?: string): Promise<T> =>
@@ -39,7 +39,7 @@ export async function withBase<T>(options: CompareOptions, use: (base: TreeOptio
   );
 }
 
-/** This gives `undefined` if that version of the tree has nothing for the cluster that the options name. */
+/** `undefined` if that version of the tree has nothing for the cluster that the options name. */
 export async function readIfPresent(options: SourceOptions, selection: Selection): Promise<Sources | undefined> {
   const root = openRoot(options);
   const isListed = clustersIn(root, { ...options, eks: false }).some(

@@ -8,9 +8,8 @@ import { UserError } from '../errors.js';
 import type { TreeOptions } from '../options.js';
 import { LABEL_NAME } from '../values.js';
 
-// This file says which clusters a tree has, for the commands that go over all of them.
+// Which clusters a tree has, for the commands that go over all of them.
 
-/** These are one cluster's files of one type. */
 export interface ClusterFiles {
   readonly cluster: string;
   readonly eks: boolean;
@@ -44,7 +43,7 @@ export function describeCluster({ cluster, eks }: ClusterFiles): string {
   return eks ? `${cluster} (eks)` : cluster;
 }
 
-/** This throws for a selector that matches nothing in any cluster. Each map has one cluster's unmatched selectors. */
+/** Throws for a selector that matches nothing in any cluster. Each map has one cluster's unmatched selectors. */
 export function assertMatchedSomewhere(strays: readonly ReadonlyMap<string, UserError>[]): void {
   for (const [selector, error] of strays[0] ?? []) if (strays.every((some) => some.has(selector))) throw error;
 }

@@ -12,7 +12,7 @@ import type { ClusterFiles } from './clusters.js';
 import { assertMatchedSomewhere, clustersIn, describeCluster, noClusters } from './clusters.js';
 import { compareSources, ofBase, withSignatures } from './compare-trees.js';
 
-// This file compares two versions of a tree, for every cluster that either of them has.
+// Compares two versions of a tree, for every cluster that either of them has.
 
 export interface ClusterDiff extends ClusterReport {
   readonly steps: readonly Step[];
@@ -22,7 +22,7 @@ interface Versions {
   readonly files: ClusterFiles;
   readonly base: Sources | undefined;
   readonly current: Sources | undefined;
-  /** These are the selectors that match nothing in this cluster. */
+  /** The selectors that match nothing in this cluster. */
   readonly strays: ReadonlyMap<string, UserError>;
 }
 

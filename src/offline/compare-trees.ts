@@ -22,8 +22,8 @@ import { readIfPresent, withBase } from './base-tree.js';
 import { assumeDeployed, assumeKinds } from './deployed.js';
 import { factsOf } from './render.js';
 
-// This file compares two versions of a tree, with no cluster. The earlier tree's objects stand in for the live ones,
-// and the usual planner does the rest.
+// Compares two versions of a tree, with no cluster. The earlier tree's objects stand in for the live ones, and the
+// usual planner does the rest.
 
 export async function compareTrees(options: CompareOptions): Promise<Diff> {
   const selection = new Selection(options.selectors ?? []);

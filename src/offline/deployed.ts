@@ -16,9 +16,9 @@ import { refOf, rowOf } from '../wrappers/kinds.js';
 import { asCreated, withFieldList } from '../wrappers/owned-fields.js';
 import { signatureOf } from '../wrappers/secret.js';
 
-// This file says what a cluster would hold if a tree were deployed in full.
+// What a cluster would hold if a tree were deployed in full.
 
-/** This puts the objects of a tree into the snapshot. `bundles` are its rendered instances. */
+/** Puts the objects of a tree into the snapshot. `bundles` are its rendered instances. */
 export function assumeDeployed(tree: Sources, bundles: readonly Bundle[], snapshot: Snapshot): void {
   const put = (object: KubeObject, type: ResourceType = refOf(object).type): void =>
     snapshot.put(entryOf(type, JSON.parse(JSON.stringify(object))));
@@ -27,7 +27,7 @@ export function assumeDeployed(tree: Sources, bundles: readonly Bundle[], snapsh
 
   const customResources = resourceBundles(resources);
   const namespaces = [...bundles, ...customResources.map(({ bundle }) => bundle)].map(({ namespace }) => namespace);
-  // These go first, since a manifest may say more of the same namespace.
+  // First, since a manifest may say more of the same namespace.
   for (const name of new Set(namespaces)) for (const object of namespaceObjects(name, run)) put(object);
 
   for (const bundle of bundles) {

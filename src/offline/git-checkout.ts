@@ -33,8 +33,8 @@ interface IndexEntry {
 }
 
 /**
- * This gives `use` a copy of some folders as a commit has them, and a way to find each in the copy: `undefined` for one
- * outside the repository of the first. The work tree and its index are not touched.
+ * `use` a copy of some folders as a commit has them, and a way to find each in the copy: `undefined` for one outside
+ * the repository of the first. The work tree and its index are not touched.
  */
 export async function withCheckout<T>(
   ref: string,

@@ -1,5 +1,3 @@
-// This file says what can be told from the tree alone.
-
 import type { LoadedInstance } from '../config/instance.js';
 import { isFrozenConfig } from '../config/instance.js';
 import { describeProblem, isError } from '../config/problem.js';
@@ -43,7 +41,7 @@ export async function listInstances(options: SourceOptions): Promise<Listing<Loa
   };
 }
 
-/** This gives the instances, and the custom resources that a pass over them would include. */
+/** The instances, and the custom resources that a pass over them would include. */
 export async function listWithResources(
   options: SelectOptions,
 ): Promise<Listing<LoadedInstance | RenderedResource> & { tree: Sources }> {
@@ -93,8 +91,8 @@ export async function renderInstances(options: RenderOptions): Promise<Listing<R
 }
 
 /**
- * This finds what keeps a pass from deploying a bundle as it is rendered: a name that two want, a dependency
- * that can't be met, or a secret with no value.
+ * Finds what keeps a pass from deploying a bundle as it is rendered: a name that two want, a dependency that can't be
+ * met, or a secret with no value.
  */
 async function obstaclesIn(tree: Sources, facts: ClusterFacts): Promise<(bundle: Bundle) => Problem[]> {
   const services = await renderServices(tree, facts);

@@ -1,5 +1,4 @@
-// This file says what `init` writes. Both editions have the same paths and the same instance, since scripts may name
-// them.
+// What `init` writes. Both editions have the same paths and the same instance, since scripts may name them.
 
 import { dump } from 'js-yaml';
 import instanceSchema2 from '../../schema/edition2/instances.json' with { type: 'json' };
@@ -9,12 +8,11 @@ import instanceSchema from '../../schema/instances.schema.json' with { type: 'js
 import settingsSchema from '../../schema/settings.schema.json' with { type: 'json' };
 import { SETTINGS_FILE } from '../config/settings.js';
 
-/** This gives the name as YAML, in quotes if it would otherwise be read as a number or a boolean. */
+/** The name as YAML, in quotes if it would otherwise be read as a number or a boolean. */
 function asText(name: string): string {
   return dump(name).trimEnd();
 }
 
-/** This gives the editor schemas of an edition 2 tree, by their paths in it. */
 function edition2SchemaFiles(): Record<string, string> {
   return {
     '.schema/instances.json': JSON.stringify(instanceSchema2),

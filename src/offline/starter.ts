@@ -12,13 +12,12 @@ import { edition1Starter, edition2Starter } from './starter-files.js';
 
 export interface StarterOptions extends TreeOptions {
   readonly edition?: 1 | 2 | undefined;
-  /** This is the name of an edition 2 tree. */
   readonly tree?: string | undefined;
 }
 
 export interface Starter {
   readonly edition: 1 | 2;
-  /** This says why it is not edition 2, although no edition was asked for. */
+  /** Why it is not edition 2, although no edition was asked for. */
   readonly reason: string | undefined;
   readonly written: readonly string[];
   readonly inTheWay: readonly string[];
@@ -39,7 +38,7 @@ function nameAfterFolder(dir: string): string {
   return DNS_LABEL.test(name) ? name : 'services';
 }
 
-/** This writes all of the files, or none if any is there already. */
+/** Writes all of the files, or none if any is there already. */
 export function writeStarter(dir: string, options: StarterOptions): Starter {
   const { cluster = 'prod', tree = nameAfterFolder(dir) } = options;
   assertClusterName(cluster);

@@ -24,8 +24,7 @@ import { refsOf } from '../wrappers/secret.js';
 import { resourceBundles } from './deployed.js';
 import { hasSecretOfGroup } from './secrets/advice.js';
 
-// This file says what `validate` finds in a tree of edition 2 as a whole. Its secrets and custom resources are part of
-// every pass.
+// What `validate` finds in a tree of edition 2 as a whole. Its secrets and custom resources are part of every pass.
 
 export function checkWholeTree(
   tree: Tree,

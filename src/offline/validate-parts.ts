@@ -10,7 +10,7 @@ import type { Problem } from '../results.js';
 import { hasEnvironment } from '../secrets/environments.js';
 import { plainSecretsOf } from '../secrets/file.js';
 
-// This file says what `validate` finds in a tree's secrets and custom resources.
+// What `validate` finds in a tree's secrets and custom resources.
 
 /** A tree of edition 1 with no secret file may have its Secrets synced by another program, so nothing is missing from it. */
 export function checkSecrets({ root, run }: Tree, selection: Selection): Problem[] {

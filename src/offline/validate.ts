@@ -34,7 +34,7 @@ interface Finding {
   readonly rendered: RenderedInstance;
 }
 
-/** This finds every problem of a tree at once, for one cluster or for all. */
+/** Finds every problem of a tree at once, for one cluster or for all. */
 export async function validateTree(options: ValidateOptions): Promise<Validation> {
   const selection = new Selection(options.selectors ?? []);
   const root = openRoot(options);

@@ -8,19 +8,14 @@ import type { Entry, SecretUse } from './file.js';
 import { addressOf, entryIn, plainSecretsOf, readSecretFile, SHARED_SERVICE, secretId, secretPath } from './file.js';
 import { providerOf } from './providers/provider.js';
 
-/** This is one secret in one namespace, still encrypted. */
 export interface WantedSecret extends SecretUse, Entry, Pick<Target, 'tree' | 'cluster' | 'edition'> {
   readonly id: string;
-  /** This is the path of its file, for messages. */
   readonly path: string;
   /** Another tool has made the live Secret. Only the planner knows. */
   readonly isAdoption?: boolean;
 }
 
-/**
- * This is a secret whose file is missing or broken, or a service whose secrets are unknown because its config is
- * broken.
- */
+/** A secret whose file is missing or broken, or a service whose secrets are unknown because its config is broken. */
 export interface SecretFailure {
   readonly id: string;
   readonly use?: SecretUse;
@@ -32,7 +27,7 @@ export interface TreeSecrets {
   readonly failures: readonly SecretFailure[];
 }
 
-/** This reads the file of each use. A secret that no instance names is left out if it has no value. */
+/** Reads the file of each use. A secret that no instance names is left out if it has no value. */
 export function readSecrets(root: Folder, run: Run, uses: readonly SecretUse[]): TreeSecrets {
   const secrets: WantedSecret[] = [];
   const failures: SecretFailure[] = [];

@@ -13,7 +13,7 @@ export const YAML_FILE = /^[^.#].*\.ya?ml(\.txt)?$/i;
 export const JSON_FILE = /^[^.#].*\.json$/i;
 export const INSTANCE_FILE = /^kubernetes(-.+)?\.ya?ml$/i;
 
-/** These tools' own files look like Kubernetes objects, but no API server takes them. */
+/** Files of other tools that look like Kubernetes objects, but that no API server takes. */
 const TOOL_CONFIG =
   /^["']?apiVersion["']?: *["']?(skaffold|backstage\.io|kind\.x-k8s\.io|k3d\.io|eksctl\.io|kpt\.dev|ctlptl\.dev|score\.dev|[\w.]+\.config\.k8s\.io)\//m;
 

@@ -52,7 +52,7 @@ function merge(weaker: MappingNode, stronger: MappingNode, part: string): Mappin
   return { ...stronger, entries: isOrdered ? inOrderOfBoth(entries, weaker, stronger) : entries };
 }
 
-/** This is the key that a short form stands for, as `/healthz` does for `http: /healthz`. */
+/** The key that a short form stands for, as `/healthz` does for `http: /healthz`. */
 const SHORT_FORM_OF: Readonly<Record<string, string>> = {
   probe: 'http',
   expose: 'port',
@@ -117,7 +117,6 @@ function withoutInnerNulls(node: Node, part: string): Node {
   return { ...node, items: node.items.map((item) => withoutInnerNulls(item, part)) };
 }
 
-/** This gives the `defaults` of the tree, and then those of the cluster. */
 export function treeDefaults({ settings, cluster }: Pick<Run, 'settings' | 'cluster'>): MappingNode[] {
   const nodes = [
     child(settings.source, 'defaults'),
@@ -126,7 +125,6 @@ export function treeDefaults({ settings, cluster }: Pick<Run, 'settings' | 'clus
   return nodes.filter((node) => node?.kind === 'mapping');
 }
 
-/** This gives the `defaults` of the tree, and those of every cluster. */
 export function everyTreeDefault(run: Run): MappingNode[] {
   return [...new Set(clusterNames(run).flatMap((cluster) => treeDefaults({ settings: run.settings, cluster })))];
 }

@@ -25,7 +25,7 @@ export interface ManifestsConfig extends Run {
   readonly id: string;
   readonly service: string;
   readonly instance: string;
-  /** These are the defaults of the service's instances. The namespace comes from these. */
+  /** The defaults of the service's instances. The namespace comes from these. */
   readonly source: MappingNode;
   readonly manifests: readonly Manifest[];
 }
@@ -35,13 +35,13 @@ interface Owner {
   readonly service: string;
   readonly run: Run;
   readonly defaults: readonly MappingNode[];
-  /** These are the errors in the service's shared files. With any, its namespace is unknown. */
+  /** The errors in the service's shared files. With any, its namespace is unknown. */
   readonly errors: readonly Problem[];
 }
 
 const MANIFEST_FILE = /^[^.#].*\.(ya?ml|json)$/i;
 
-/** This gives `undefined` if the service has no manifest for this cluster. Stray entries are added to `warnings`. */
+/** `undefined` if the service has no manifest for this cluster. Stray entries are added to `warnings`. */
 export function readManifests(
   { folder, service, run, defaults, errors }: Owner,
   warnings: Problem[],

@@ -15,7 +15,7 @@ import { ConfigError, collectProblems, problemAt } from '../problem.js';
 import { ReadLog } from '../read-log.js';
 import { didYouMean } from '../schema/explain.js';
 
-/** This is Kubernetes' limit for the data of a ConfigMap. */
+/** Kubernetes' limit for the data of a ConfigMap. */
 const MAX_CONFIG_MAP_BYTES = 2 ** 20;
 const MAX_FOLDER_DEPTH = 10;
 

@@ -1,8 +1,7 @@
 import type { Problem } from '../../results.js';
 import { instanceKeys } from '../paasta/keys/instance.js';
 
-// This file says what only edition 2 has. Edition 1 knows these names only to point to it. A test holds them to the
-// lists of keys.
+// What only edition 2 has. Edition 1 knows these names only to point to it. A test holds them to the lists of keys.
 
 const within = (parent: string, keys: string): string[] => keys.split(' ').map((key) => `${parent}.${key}`);
 

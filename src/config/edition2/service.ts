@@ -1,4 +1,4 @@
-// This file reads one service's folder in edition 2. The keys are parsed when the instance is rendered.
+// Reads one service's folder in edition 2. The keys are parsed when the instance is rendered.
 
 import { basename } from 'node:path';
 import type { Problem } from '../../results.js';
@@ -42,12 +42,11 @@ import {
 } from './service-files.js';
 import { notMounted, standIns, strayFiles } from './stray-files.js';
 
-/** This is all that rendering an instance needs from files. */
+/** All that rendering an instance needs from files. */
 export interface Edition2Config extends Run {
   readonly id: string;
   readonly service: string;
   readonly instance: string;
-  /** These are the keys of all layers, as they were written. */
   readonly source: MappingNode;
   /** What `source` was merged from, weakest first. */
   readonly layers?: readonly MappingNode[];
@@ -58,9 +57,9 @@ export interface Edition2Config extends Run {
   readonly commonSource: MappingNode | undefined;
   /** The keys without this cluster's own files, if it has a group and those change the instance. */
   readonly groupSource?: MappingNode | undefined;
-  /** These are the service's instances, including this one and those that can't be deployed. */
+  /** The service's instances, including this one and those that can't be deployed. */
   readonly siblings: readonly Sibling[];
-  /** These are the objects in the service's `manifests/`, or `undefined` if some of them can't be read. */
+  /** The objects in the service's `manifests/`, or `undefined` if some of them can't be read. */
   readonly serviceManifests: readonly Manifest[] | undefined;
   /** The keys that give those objects their namespace, if there are any objects. */
   readonly manifestDefaults: MappingNode | undefined;
@@ -83,7 +82,7 @@ interface Shared {
 
 const NO_INSTANCES: Bodies = new Map();
 
-/** This gives `undefined` if the folder has nothing for this cluster. */
+/** `undefined` if the folder has nothing for this cluster. */
 export function readEdition2Service(
   root: Folder,
   folder: Folder,

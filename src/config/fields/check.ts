@@ -1,4 +1,4 @@
-// This file checks values that are written in Kubernetes' own spelling, and copied into an object as they are.
+// Checks values that are written in Kubernetes' own spelling, and copied into an object as they are.
 import type { Problem } from '../../results.js';
 import { isInstanceKey } from '../edition2/new-keys.js';
 import { type Data, dataOf, describePath, type Entry, isNull, type Node, type Path, textOf } from '../node.js';
@@ -73,7 +73,7 @@ function* problemsIn(node: Node, type: FieldType, path: Path): Generator<Problem
 function problemsInField({ key, value }: Entry, model: Model, parent: Path): Iterable<Problem> {
   const field = textOf(key);
   const path = [...parent, field];
-  // This is a directive of a strategic merge.
+  // A directive of a strategic merge.
   if (field === '$patch')
     return /^(delete|replace)$/.test(textOf(value)) ? [] : [wrongType(value, path, 'delete or replace')];
   const type = typeOfField(model, field);

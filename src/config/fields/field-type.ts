@@ -2,7 +2,7 @@ import { MODELS } from './models.js';
 
 const PRIMITIVES = ['string', 'boolean', 'int32', 'int64', 'IntOrString', 'quantity', 'any'] as const;
 
-/** This is a type of Kubernetes' API, by its name in the generated clients. */
+/** A type of Kubernetes' API, by its name in the generated clients. */
 export type Model = keyof typeof MODELS;
 export type Primitive = (typeof PRIMITIVES)[number];
 type Single = Model | Primitive;
@@ -24,21 +24,17 @@ export function isFieldOfAnyModel(name: string): boolean {
   return Object.values(FIELDS).some((fields) => Object.hasOwn(fields, name));
 }
 
-/** This gives `undefined` if the model has no such field. */
 export function typeOfField(model: Model, field: string): FieldType | undefined {
   return Object.hasOwn(FIELDS[model], field) ? FIELDS[model][field] : undefined;
 }
 
-/** This gives the field that `name` spells in another case, as `host_ipc` does `hostIPC`. */
+/** The field that `name` spells in another case, as `host_ipc` does `hostIPC`. */
 export function fieldSpeltAs(model: Model, name: string): string | undefined {
   const letters = name.replace(/[-_]/g, '').toLowerCase();
   return fieldsOf(model).find((field) => field.toLowerCase() === letters);
 }
 
-/**
- * This says whether the way down from a value of `type` passes a field that its model lacks. List items are not on the
- * way.
- */
+/** Whether the way down from a value of `type` passes a field that its model lacks. List items are not on the way. */
 export function isUnknownField(type: FieldType, fields: readonly string[]): boolean {
   const [field, ...rest] = fields;
   if (field === undefined) return false;
@@ -49,7 +45,7 @@ export function isUnknownField(type: FieldType, fields: readonly string[]): bool
   return inner === undefined || isUnknownField(inner, rest);
 }
 
-/** This takes `T[]` and `T{}` apart. */
+/** Takes `T[]` and `T{}` apart. */
 export function splitType(type: FieldType): TypeParts {
   const parts = PARTS.get(type) ?? partsOf(type);
   PARTS.set(type, parts);

@@ -14,19 +14,19 @@ import { findMesh, type Mesh } from './mesh.js';
 import { findRelease, type Release, standInRelease } from './release.js';
 import type { ServiceFiles } from './service-files.js';
 
-/** This is all that rendering needs from files. */
+/** All that rendering needs from files. */
 export interface InstanceConfig extends Run {
   readonly id: string;
   readonly service: string;
   readonly instance: string;
   readonly keys: InstanceKeys;
-  /** These are the merged keys as they were written, for locating problems. */
+  /** The merged keys as they were written, for locating problems. */
   readonly source: MappingNode;
   readonly release: Release;
   readonly mesh: Mesh;
 }
 
-/** This is an instance as its service's files have it. */
+/** An instance as its service's files have it. */
 export interface WrittenInstance {
   readonly service: string;
   readonly instance: string;
@@ -36,7 +36,7 @@ export interface WrittenInstance {
 
 /** `validate` loads leniently: it looks past errors, and at instances that have never been deployed. */
 export interface LenientLoad {
-  /** These are keys to leave out. */
+  /** Keys to leave out. */
   readonly without: ReadonlySet<string>;
 }
 

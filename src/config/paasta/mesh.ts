@@ -6,11 +6,11 @@ import { type MeshKeys, meshKeys } from './keys/service.js';
 
 export interface Mesh {
   readonly registrations: readonly string[];
-  /** This says whether the first registration's namespace has a `proxy_port`. Its other keys apply either way. */
+  /** Whether the first registration's namespace has a `proxy_port`. Its other keys apply either way. */
   readonly joined: boolean;
   readonly mode: NonNullable<MeshKeys['mode']> | undefined;
   readonly keys: MeshKeys;
-  /** This is the namespace as it was written, for the keys that rendering has no use for. */
+  /** The namespace as it was written, for the keys that rendering has no use for. */
   readonly source: Node;
 }
 

@@ -1,5 +1,4 @@
-// This file has the instances of types that aldente doesn't deploy, such as `flink`. PaaSTA's other cron jobs ask for
-// their names.
+// The instances of types that aldente doesn't deploy, such as `flink`. PaaSTA's other cron jobs ask for their names.
 import type { TreeOptions } from '../../options.js';
 import type { Listing, Problem } from '../../results.js';
 import { byCodePoint } from '../../values.js';
@@ -15,9 +14,7 @@ interface Named {
   readonly instance: string;
 }
 
-/**
- * This reads only the names in each `<type>-<cluster>.yaml`. A type that no service uses has none, which is no error.
- */
+/** Reads only the names in each `<type>-<cluster>.yaml`. A type that no service uses has none, which is no error. */
 export function listInstancesOfType(type: string, options: TreeOptions): Promise<Listing<Named>> {
   return readConsistently(options, async (root) => {
     const { cluster } = readRun(root, options).run;

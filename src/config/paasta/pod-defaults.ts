@@ -4,7 +4,7 @@ import { fieldSpeltAs, typeOfField } from '../fields/field-type.js';
 import { child } from '../node.js';
 import type { Settings } from '../settings.js';
 
-/** These are the fields of `pod_defaults` that the renderer always overwrites, each with what to do instead. */
+/** The fields of `pod_defaults` that the renderer always overwrites, each with what to do instead. */
 export const IGNORED_POD_DEFAULTS: ReadonlyMap<string, string> = new Map([
   ['containers', 'Remove it. Only init_containers can be added to every pod.'],
   ['volumes', "Use the setting volumes for folders of the node, or an instance's own keys for other volumes."],
@@ -15,8 +15,8 @@ export const IGNORED_POD_DEFAULTS: ReadonlyMap<string, string> = new Map([
 ]);
 
 /**
- * This checks the values of `pod_defaults`, once for the whole tree. The renderer checks their names. A wrong type is
- * only a warning, since the instances may all override that field.
+ * Checks the values of `pod_defaults`, once for the whole tree. The renderer checks their names. A wrong type is only a
+ * warning, since the instances may all override that field.
  */
 export function checkPodDefaults({ source, profile }: Settings): Problem[] {
   const defaults = child(source, 'pod_defaults');

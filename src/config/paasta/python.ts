@@ -1,6 +1,6 @@
 // PaaSTA is written in Python, and what Python makes of a value ends up in pods and in the config sha.
 
-/** This is a number written with a fraction or an exponent. `1.0` and `1` print, and so hash, differently. */
+/** A number written with a fraction or an exponent. `1.0` and `1` print, and so hash, differently. */
 export class Float {
   constructor(readonly value: number) {}
 
@@ -12,7 +12,7 @@ export class Float {
     return this.value;
   }
 
-  /** This gives the shortest digits that read back as the same double, laid out as Python does. */
+  /** The shortest digits that read back as the same double, laid out as Python does. */
   toString(): string {
     const { value } = this;
     if (Number.isNaN(value)) return 'nan';
@@ -24,7 +24,7 @@ export class Float {
   }
 }
 
-/** This is a date or a time, kept as the text that Python prints for it. */
+/** A date or a time, kept as the text that Python prints for it. */
 export class Timestamp {
   constructor(readonly text: string) {}
 
@@ -47,7 +47,7 @@ export function add(left: Numeric, right: Numeric): Numeric {
   return left instanceof Float || right instanceof Float ? new Float(sum) : sum;
 }
 
-/** This works like Python's `str()`. */
+/** Works like Python's `str()`. */
 export function pythonText(value: Scalar): string {
   if (value === null) return 'None';
   if (typeof value === 'boolean') return value ? 'True' : 'False';
@@ -56,7 +56,7 @@ export function pythonText(value: Scalar): string {
 
 const ESCAPES: Record<string, string> = { '\\': '\\\\', '\n': '\\n', '\r': '\\r', '\t': '\\t', "'": "\\'" };
 
-/** This works like Python's `repr()`, which is how a value reads inside a list or a mapping. */
+/** Works like Python's `repr()`, which is how a value reads inside a list or a mapping. */
 export function pythonRepr(value: Scalar): string {
   if (typeof value !== 'string') return pythonText(value);
   const quote = value.includes("'") && !value.includes('"') ? '"' : "'";
@@ -70,8 +70,7 @@ export function pythonRepr(value: Scalar): string {
 }
 
 /**
- * This works like Python's `str.format` with named fields. It gives `undefined` for any other placeholder or a stray
- * brace.
+ * Works like Python's `str.format` with named fields. It gives `undefined` for any other placeholder or a stray brace.
  */
 export function fillTemplate(template: string, values: Record<string, string>): string | undefined {
   let valid = true;

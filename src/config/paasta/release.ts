@@ -9,7 +9,7 @@ import { controlKeys, deploymentKeys } from './keys/service.js';
 import { fillTemplate } from './python.js';
 import type { ServiceFiles } from './service-files.js';
 
-/** This says which code an instance runs, and whether it runs. */
+/** Which code an instance runs, and whether it runs. */
 export interface Release {
   readonly deployGroup: string;
   /** The image's name includes its registry. */
@@ -19,7 +19,7 @@ export interface Release {
   /** As `deployments.json` has it. Rendering goes by the image instead. */
   readonly gitSha?: string;
   readonly imageVersion: string | undefined;
-  /** This is `start`, `stop`, or whatever else `deployments.json` says, which also means no replicas. */
+  /** `start`, `stop`, or whatever else `deployments.json` says, which also means no replicas. */
   readonly desiredState: string;
   readonly forceBounce: string | undefined;
 }
@@ -34,7 +34,7 @@ interface Subject {
   readonly settings: Settings;
 }
 
-/** This gives the reason instead, for an instance that has never been deployed. */
+/** The reason instead, for an instance that has never been deployed. */
 export function findRelease(
   subject: Subject,
   files: Pick<ServiceFiles, 'deployments' | 'defaults'>,

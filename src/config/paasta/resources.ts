@@ -1,5 +1,4 @@
-// This file has instances that an operator runs. Their YAML is the resource's spec, so there is no schema to hold it
-// to.
+// Instances that an operator runs. Their YAML is the resource's spec, so there is no schema to hold it to.
 
 import type { Problem } from '../../results.js';
 import { standIns, strayFiles } from '../edition2/stray-files.js';
@@ -44,7 +43,7 @@ export interface ResourceService {
   readonly isFile: boolean;
 }
 
-/** This gives a service's instances of one kind, which may come from files of several prefixes. */
+/** A service's instances of one kind, which may come from files of several prefixes. */
 export function readResourceService(
   root: Folder,
   name: string,

@@ -1,4 +1,4 @@
-// This file has plain scalars of YAML 1.1, in the dialect of PyYAML 6.
+// Plain scalars of YAML 1.1, in the dialect of PyYAML 6.
 import type { Dialect } from '../problem.js';
 import { Float, type Scalar, Timestamp } from './python.js';
 
@@ -34,7 +34,7 @@ export function resolvePlain(source: string, dialect: Dialect): Scalar {
   return DATE.test(source) ? new Timestamp(source) : (readTime(source) ?? source);
 }
 
-/** This gives the value of `!!tag source`, or `undefined` if the tag is unknown or the text doesn't fit it. */
+/** The value of `!!tag source`, or `undefined` if the tag is unknown or the text doesn't fit it. */
 export function resolveTagged(tag: string, source: string, dialect: Dialect): Scalar | undefined {
   const plain = resolvePlain(source, 'python');
   switch (tag) {

@@ -7,9 +7,9 @@ import { emptyMapping, type MappingNode, type Node, textOf } from '../node.js';
 import { ConfigError, collectProblems, isError, type Place, problemAt } from '../problem.js';
 import type { Settings } from '../settings.js';
 
-/** This is what a service's instances share. */
+/** What a service's instances share. */
 export interface ServiceFiles {
-  /** This is `service.yaml`, merged over `monitoring.yaml`. */
+  /** `service.yaml`, merged over `monitoring.yaml`. */
   readonly defaults: MappingNode | undefined;
   readonly tuned: MappingNode | undefined;
   readonly smartstack: MappingNode | undefined;
@@ -20,8 +20,8 @@ export interface ServiceFiles {
 const MUST_PARSE = ['deploy.yaml', 'data.yaml', 'dependencies.yaml'];
 
 /**
- * This gives the instances in `<type>-<cluster>.yaml`, by name. Whatever this lacks gets deleted, so anything that only looks
- * like "no instances" is an error.
+ * The instances in `<type>-<cluster>.yaml`, by name. Whatever this lacks gets deleted, so anything that only looks like
+ * "no instances" is an error.
  */
 export function readInstanceFile(folder: Folder, fileName: string, problems: Problem[]): Map<string, Node> | undefined {
   const lookalike = misnamed(folder, fileName);
@@ -51,7 +51,7 @@ export function emptyInstanceFile(place: Place): ConfigError {
   return ConfigError.at(place, 'the file is empty', fix);
 }
 
-/** This reads every file, to report every problem. It gives `undefined` if any is an error. */
+/** Reads every file, to report every problem. It gives `undefined` if any is an error. */
 export function readServiceFiles(
   folder: Folder,
   run: { readonly type: string; readonly cluster: string; readonly settings: Settings },
@@ -94,7 +94,7 @@ function withMonitoring(
   return service ? deepMerge(layer, service) : layer;
 }
 
-/** This finds `x.yml`, `X.YAML` or Notepad's `x.yaml.txt` standing in for `x.yaml`. */
+/** Finds `x.yml`, `X.YAML` or Notepad's `x.yaml.txt` standing in for `x.yaml`. */
 export function misnamed(folder: Folder, wanted: string): Problem | undefined {
   if (folder.has(wanted)) return undefined;
   const plain = (name: string): string =>

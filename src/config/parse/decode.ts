@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { ConfigError } from '../problem.js';
 
-/** This gives the text of a file as editors save it: UTF-8, or UTF-16 with its byte-order mark; any line ends. */
+/** The text of a file as editors save it: UTF-8, or UTF-16 with its byte-order mark; any line ends. */
 export function decode(bytes: Buffer, path: string): string {
   const utf16 = { fffe: 'utf-16le', feff: 'utf-16be' }[bytes.toString('hex', 0, 2)];
   const text = (utf16 ? new TextDecoder(utf16).decode(bytes) : bytes.toString('utf8')).replace(/^\uFEFF/, '');

@@ -5,7 +5,7 @@ import { ConfigError } from '../problem.js';
 import { wrongType } from '../schema/explain.js';
 import { parseYamlStream } from './yaml.js';
 
-// This file reads files of Kubernetes objects as kubectl reads them: YAML streams, JSON and Lists.
+// Reads files of Kubernetes objects as kubectl reads them: YAML streams, JSON and Lists.
 
 export interface Manifest {
   readonly node: MappingNode;
@@ -17,7 +17,7 @@ export interface Manifest {
 /** `{{` where a key or a value starts. No part matches past its line, or blank lines would take quadratic time. */
 const TEMPLATE_ACTION = /(?<![^\n])(?:[^#"'\n]*?[:-][ \t])?[ \t]*\{\{/;
 
-/** This gives the objects in a file. Anything else in it is a `ConfigError`. */
+/** The objects in a file. Anything else in it is a `ConfigError`. */
 export function parseManifests(path: string, text: string, warnings: Problem[]): Manifest[] {
   const file = { path, text, dialect: 'kubectl' } as const;
   try {

@@ -1,11 +1,10 @@
-// This file says what the parser reads in one way, and PyYAML in another way or not at all. This is for the `paasta`
-// profile.
+// What the parser reads in one way, and PyYAML in another way or not at all. This is for the `paasta` profile.
 import { COLLECTION_STYLE, EVENT_ID, type Event, SCALAR_STYLE } from 'js-yaml';
 import type { Problem } from '../../results.js';
 import { ConfigError, problemAt, type SourceFile } from '../problem.js';
 import { MAX_PROBLEMS } from './limits.js';
 
-/** This throws where PyYAML would give another value. Warns where it would refuse the file, which blocks going back. */
+/** Throws where PyYAML would give another value. Warns where it would refuse the file, which blocks going back. */
 export function checkAsPyYaml(file: SourceFile, events: readonly Event[], warnings: Problem[]): void {
   const refused = (offset: number, cause: string, fix: string): void => {
     if (warnings.length < MAX_PROBLEMS)

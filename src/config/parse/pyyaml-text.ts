@@ -1,5 +1,4 @@
-// This file has the text of a scalar as PyYAML reads it. The parser follows YAML 1.2, which treats some line breaks
-// differently.
+// The text of a scalar as PyYAML reads it. The parser follows YAML 1.2, which treats some line breaks differently.
 import { CHOMPING_MODE, getScalarValue, SCALAR_STYLE, type ScalarEvent } from 'js-yaml';
 
 /** YAML 1.1 also ends a line at U+0085, which it reads as a line feed, and at U+2028 and U+2029, which it keeps. */
@@ -22,7 +21,7 @@ export function pyYamlText(text: string, event: ScalarEvent): string {
   return getScalarValue(line, { ...event, valueStart: 0, valueEnd: line.length });
 }
 
-/** This gives what a run of white space becomes. A backslash removes only the break that follows it. */
+/** What a run of white space becomes. A backslash removes only the break that follows it. */
 function folded(run: string): string {
   if (!BREAK.test(run)) return run;
   const breaks = run.replace(/[ \t]/g, '');

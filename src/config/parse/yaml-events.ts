@@ -53,7 +53,7 @@ export function readEvents(original: SourceFile): { file: SourceFile; events: Ev
   }
 }
 
-/** This is what pasting and merging leave behind, some of it invisible. */
+/** What pasting and merging leave behind, some of it invisible. */
 const LIKELY_CAUSES: readonly (readonly [RegExp, string])[] = [
   [/^ *\t/m, 'Indent with spaces, not tabs.'],
   [/\u00a0/, 'Replace the no-break space (U+00A0) here with a plain one.'],

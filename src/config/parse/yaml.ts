@@ -15,21 +15,20 @@ interface Anchored {
   readonly height: number;
 }
 
-/** This gives `undefined` for a file with no document. */
 export function parseYaml(source: SourceFile, warnings: Problem[]): Node | undefined {
   const [first, second] = parseYamlStream(source, warnings);
   if (second) throw ConfigError.at(second, 'a second YAML document starts here', 'Remove the "---" line above it.');
   return first;
 }
 
-/** This gives the documents of a file that may have several. Empty ones are left out. */
+/** The documents of a file that may have several. Empty ones are left out. */
 export function parseYamlStream(source: SourceFile, warnings: Problem[]): Node[] {
   const { file, events } = readEvents(source);
   if (file.dialect === 'python') checkAsPyYaml(file, events, warnings);
   return new Composer(file, events, warnings).documents();
 }
 
-/** This turns parser events into nodes. An alias shares its node, but counts in full towards the limits. */
+/** Turns parser events into nodes. An alias shares its node, but counts in full towards the limits. */
 class Composer {
   private readonly anchors = new Map<string, Anchored>();
   private readonly mergeKeys = new Set<Node>();

@@ -17,7 +17,7 @@ export const clusterKeys = () => ({
   state_namespace: dnsLabel.optional().describe('Where holds, overrides and the inventory are kept in this cluster.'),
 });
 
-/** This maps each cluster's name to its keys. A cluster that needs none may be written with no value. */
+/** Maps each cluster's name to its keys. A cluster that needs none may be written with no value. */
 export function clusters<T>(cluster: t.Type<T>): t.Type<t.Pairs<T>> {
   return t.pairs(t.from((node) => (isNull(node) ? emptyMapping(node) : node), cluster));
 }

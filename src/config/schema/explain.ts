@@ -21,13 +21,13 @@ function isSwapOf(word: string, other: string): boolean {
   return distance(word, other) <= 2 && letters(other) === letters(word);
 }
 
-/** This says whether a word differs from another only by case and by one slip of the hand. */
+/** Whether a word differs from another only by case and by one slip of the hand. */
 export function isTypoOf(word: string, other: string): boolean {
   const [typed, meant] = [word.trim().toLowerCase(), other.toLowerCase()];
   return distance(typed, meant) <= 1 || isSwapOf(typed, meant);
 }
 
-/** This is what people who know Kubernetes or Compose write first. */
+/** What people who know Kubernetes or Compose write first. */
 const SYNONYMS = new Map([
   ['replicas', 'instances'],
   ['memory', 'mem'],
@@ -117,17 +117,14 @@ export function asWritten(root: Node, path: Path): Path {
   return written;
 }
 
-/**
- * This gives the error for `node`, which is at `path` and is not what is `wanted`. `choices` has the words that it may
- * be.
- */
+/** The error for `node`, which is at `path` and is not what is `wanted`. `choices` has the words that it may be. */
 export function wrongType(node: Node, path: Path, wanted: string, choices?: readonly string[]): Problem {
   const name = describePath(path);
   const message = `${name ? `${name}: ` : ''}found ${describeNode(node)}, wanted ${wanted}`;
   return { ...problemAt('error', node, message, remedy(node, path, wanted, choices)), key: name };
 }
 
-/** This gives the complaint of the alternative that got furthest, which is the one the user meant. */
+/** The complaint of the alternative that got furthest, which is the one the user meant. */
 function deeperIssue({ errors }: z.core.$ZodIssueInvalidUnion): z.core.$ZodIssue | undefined {
   const issues = errors.flat().filter(({ path, code }) => path.length > 0 && code !== 'unrecognized_keys');
   return issues.toSorted((left, right) => right.path.length - left.path.length)[0];
@@ -153,7 +150,6 @@ function remedy(node: Node, path: Path, wanted: string, choices: readonly string
   return unitFix(path, node.source) ?? ((path.at(-3) === 'checks' && ofPercent) || 'Write digits alone, with no unit.');
 }
 
-/** This gives the keys that `schema` knows at `path`. */
 export function keysAt(schema: z.core.$ZodType, path: Path): string[] {
   if (schema instanceof z.ZodPipe) return [...keysAt(schema.in, path), ...keysAt(schema.out, path)];
   if (schema instanceof z.ZodUnion) return schema.options.flatMap((option) => keysAt(option, path));

@@ -2,18 +2,18 @@ import type * as z from 'zod';
 import type { Strictness, Struct, Type } from './types.js';
 import * as t from './types.js';
 
-/** These are the types that depend on strictness. */
+/** The types that depend on strictness. */
 export interface Kit {
   readonly strictness: Strictness;
-  /** This gives what should be written, and what PaaSTA takes as well. */
+  /** What should be written, and what PaaSTA takes as well. */
   either<Lenient, Strict extends Lenient>(strict: Type<Strict>, lenient: Type<Lenient>): Type<Lenient>;
   struct<Shape extends z.ZodRawShape>(shape: Shape): Struct<Shape>;
   /** The value should be one of these words. PaaSTA takes any other too. */
   word(...words: [string, ...string[]]): Type<string>;
   readonly flag: Type<boolean | null>;
-  /** This is a number that is only ever printed, such as `mem`. */
+  /** A number that is only ever printed, such as `mem`. */
   readonly printed: Type<string>;
-  /** This is a count or a time that is copied into a field, which null leaves out. */
+  /** A count or a time that is copied into a field, which null leaves out. */
   readonly count: Type<number | null>;
 }
 
@@ -33,11 +33,11 @@ function kitFor(strictness: Strictness): Kit {
 export interface Keys<Shape extends z.ZodRawShape> {
   readonly shape: Shape;
   readonly schema: Struct<Shape>;
-  /** This is what an empty mapping gives, unless some key is required. */
+  /** What an empty mapping gives, unless some key is required. */
   readonly defaults: z.output<Struct<Shape>> | undefined;
 }
 
-/** This builds each variant of a set of keys when it is first needed. Most runs never need the lenient one. */
+/** Builds each variant of a set of keys when it is first needed. Most runs never need the lenient one. */
 export function defineKeys<Shape extends z.ZodRawShape>(
   define: (kit: Kit) => Shape,
 ): (strictness: Strictness) => Keys<Shape> {

@@ -11,7 +11,7 @@ export interface ParsedKeys<T> {
   /** Reading a key whose value is unusable throws its `ConfigError`. */
   readonly keys: T;
   readonly unknown: readonly Problem[];
-  /** These are values that are not as they should be written, whether usable or not. */
+  /** Values that are not as they should be written, whether usable or not. */
   readonly wrong: readonly Problem[];
 }
 
@@ -82,7 +82,7 @@ function parseUsable<T extends object>(schema: Type<T>, node: MappingNode): T {
   return rest.data;
 }
 
-/** This parses keys that belong mostly to other tools, so it doesn't report unknown ones. */
+/** Parses keys that belong mostly to other tools, so it doesn't report unknown ones. */
 export function parseKnownKeys<Shape extends z.ZodRawShape>(
   define: (strictness: Strictness) => Keys<Shape>,
   node: Node,

@@ -1,4 +1,4 @@
-// This file has the building blocks of the schemas. They take parsed nodes, so that a complaint can be traced to its line.
+// The building blocks of the schemas. They take parsed nodes, so that a complaint can be traced to its line.
 import * as z from 'zod';
 import { type Data, dataOf, isNode, isNull, isSet, type Node, textOf } from '../node.js';
 import { Float, type Numeric } from '../paasta/python.js';
@@ -90,7 +90,7 @@ export function fields(node: Node): unknown {
   return Object.fromEntries(Array.from(node.entries.values(), ({ key, value }) => [textOf(key), value]));
 }
 
-/** This gives a mapping whose keys the user chooses. It stays a Map: order matters, and `__proto__` is a fine name. */
+/** A mapping whose keys the user chooses. It stays a Map: order matters, and `__proto__` is a fine name. */
 export function pairs<T>(value: Type<T>): Type<Pairs<T>> {
   const toMap = (node: Node): unknown =>
     node.kind === 'mapping' ? new Map(Array.from(node.entries.values(), (e) => [textOf(e.key), e.value])) : node;

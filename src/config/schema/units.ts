@@ -2,11 +2,10 @@
 import type { Path } from '../node.js';
 
 interface Unit {
-  /** These are the names of the keys that count in it. */
+  /** The names of the keys that count in it. */
   readonly keys: RegExp;
-  /** This says how a message names it. */
+  /** How a message names it. */
   readonly phrase: string;
-  /** This gives `undefined` for a suffix that it doesn't know. */
   convert(amount: number, suffix: string): number | undefined;
   /** A result is rounded up to a multiple of this. */
   readonly step?: number;
@@ -57,8 +56,7 @@ const UNITS: readonly Unit[] = [
 ];
 
 /**
- * This gives what to write in place of `text`, such as `2Gi` or `1m30s`, if that is an amount and the key at `path` has
- * a unit.
+ * What to write in place of `text`, such as `2Gi` or `1m30s`, if that is an amount and the key at `path` has a unit.
  */
 export function unitFix(path: Path, text: string): string | undefined {
   const unit = UNITS.find(({ keys }) => keys.test(String(path.at(-1))));

@@ -16,12 +16,11 @@ import { identityLabels } from '../identity.js';
 import { ALDENTE_LABEL, APP_LABEL } from '../label-keys.js';
 import type { KeyScope } from './key-scope.js';
 
-/** These are the parsed values of a feature's keys. */
 export type KeysOf<Define extends (kit: Kit) => z.ZodRawShape> = z.output<z.ZodObject<ReturnType<Define>>>;
 
 export type WorkloadKindName = 'Deployment' | 'StatefulSet' | 'CronJob';
 
-/** This is an instance's objects while they are being rendered. */
+/** An instance's objects while they are being rendered. */
 export interface Draft {
   readonly config: Edition2Config;
   readonly facts: ClusterFacts;
@@ -30,38 +29,35 @@ export interface Draft {
   readonly name: string;
   readonly namespace: string;
   readonly selector: V1LabelSelector;
-  /** This is the selector of any instance of the same service. */
   readonly selectorOf: (instance: string) => V1LabelSelector;
   readonly podLabels: Labels;
   readonly podAnnotations: Labels;
   readonly pod: V1PodSpec;
-  /** These are the workload's annotations, and the fields of its `spec` besides the selector and the template. */
+  /** The workload's annotations, and the fields of its `spec` besides the selector and the template. */
   readonly annotations: Labels;
   readonly spec: Record<string, unknown>;
-  /** These go on the workload and on its members. */
+  /** For the workload and its members. */
   readonly objectLabels: Labels | undefined;
   readonly workloadLabels: Labels;
   readonly members: KubeObject[];
   /** The ConfigMaps among them that hold files of `_shared`. */
   readonly sharedFiles: Set<string>;
   readonly volumes: VolumeNames;
-  /** This says where the keys of each container are, by its name. */
   readonly containerScopes: Map<string, KeyScope>;
   readonly secrets: SecretUse[];
   serviceAccount?: KubeObject;
 }
 
-/** This is what decides the name of the next volume, besides the volumes that the pod has so far. */
+/** What decides the name of the next volume, besides the volumes that the pod has so far. */
 interface VolumeNames {
-  /** These are the names of the StatefulSet's claims. A claim takes the place of a volume with its name. */
+  /** The names of the StatefulSet's claims. A claim takes the place of a volume with its name. */
   readonly claims: readonly string[];
-  /** This is the path that each scratch folder is named after. */
   readonly scratchPaths: Map<string, string>;
-  /** These are the mounts that give only a volume's name, by that name. */
+  /** The mounts that give only a volume's name, by that name. */
   readonly referenced: Map<string, KeyScope>;
 }
 
-/** This is one container, and the keys that it is made from. */
+/** One container, and the keys that it is made from. */
 export interface ContainerDraft {
   readonly container: V1Container;
   readonly scope: KeyScope;
@@ -83,7 +79,7 @@ export function addMember(
   return object;
 }
 
-/** This gives the object our labels. A member's config sha is its own, so that a bounce doesn't have to write it. */
+/** Adds our labels. A member's config sha is its own, so that a bounce doesn't have to write it. */
 export function withIdentity<T extends KubeObject>(
   object: T,
   config: Target & Pick<Identity, 'service' | 'instance'>,

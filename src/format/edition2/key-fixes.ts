@@ -1,4 +1,4 @@
-// This file has fixes for the keys that people bring with them, from edition 1 or from a Kubernetes manifest.
+// Fixes for the keys that people bring with them, from edition 1 or from a Kubernetes manifest.
 
 import type * as z from 'zod';
 import { fieldSpeltAs } from '../../config/fields/field-type.js';
@@ -9,7 +9,7 @@ import { INERT_KEYS, instanceKeys } from '../../config/paasta/keys/instance.js';
 import { isUnknownKey, keysAt } from '../../config/schema/explain.js';
 import type { Problem } from '../../results.js';
 
-/** These are the keys of edition 1 that have another spelling now. */
+/** The keys of edition 1 that have another spelling now. */
 const REPLACED = new Map(
   Object.entries({
     docker_url: 'image: …',
@@ -57,7 +57,7 @@ const REPLACED = new Map(
   }),
 );
 
-/** This says where Kubernetes' own fields go. */
+/** Where Kubernetes' own fields go. */
 const KUBERNETES_FIELDS = [
   ['container', 'V1Container'],
   ['pod', 'V1PodSpec'],

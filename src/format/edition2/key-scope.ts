@@ -5,12 +5,12 @@ import { child } from '../../config/node.js';
 import { asWritten } from '../../config/schema/explain.js';
 import type { Problem } from '../../results.js';
 
-/** This says where a feature's keys are, and how it reports on them. */
+/** Where a feature's keys are, and how it reports on them. */
 export class KeyScope {
   constructor(
     readonly config: Pick<Edition2Config, 'source'>,
     readonly problems: Problem[],
-    /** These are the warnings of keys that have no effect. Only some of them are shown. */
+    /** The warnings of keys that have no effect. Only some of them are shown. */
     readonly ineffectiveKeys: Problem[] = [],
     private readonly prefix: Path = [],
   ) {}
@@ -19,7 +19,6 @@ export class KeyScope {
     return new KeyScope(this.config, this.problems, this.ineffectiveKeys, [...this.prefix, ...path]);
   }
 
-  /** This gives the whole path from the instance down, as the file has it. */
   pathTo(...path: Path): Path {
     return asWritten(this.config.source, [...this.prefix, ...path]);
   }
@@ -37,7 +36,7 @@ export class KeyScope {
     this.report('warning', path, message, fix);
   }
 
-  /** This notes that the key does nothing here, if it is written. */
+  /** Notes that the key does nothing here, if it is written. */
   noEffect(path: Path, why: string): void {
     if (!this.node(...path)) return;
     const message = `this has no effect, since ${why}`;

@@ -28,7 +28,6 @@ import { serviceAccountKeys } from './features/service-account.js';
 import { claimKeys } from './features/storage.js';
 import { withBetterFix } from './key-fixes.js';
 
-/** These are all the keys of an instance in edition 2. */
 export const edition2Keys = defineKeys((kit) => ({
   ...presetKeys(),
   ...identityKeys(kit),

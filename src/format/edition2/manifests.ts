@@ -38,7 +38,7 @@ export function renderManifests(config: ManifestsConfig, problems: Problem[]): B
   const members = config.manifests.map((manifest, index) => {
     const { apiVersion, kind, name } = manifest;
     problems.push(...checkManifest(manifest, objects[index]));
-    // These are left over in what `kubectl get` prints, and the server would take some for preconditions.
+    // Left over in what `kubectl get` prints, and the server would take some for preconditions.
     const { status: _, metadata: written, ...body } = recordAt(objects[index]);
     const metadata = Object.fromEntries(
       Object.entries(recordAt(written)).filter(([field]) => !SERVER_FIELDS.includes(field)),

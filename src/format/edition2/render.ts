@@ -40,18 +40,15 @@ import { rivalBudget } from './rival-budgets.js';
 import { checkSharedSelector, maySelectPods, selectorOfSibling, selectorsIn } from './selectors.js';
 import { templateSha } from './template-sha.js';
 
-// This file turns an instance's keys into its bundle. What this makes is hashed, so a change to it restarts users'
-// pods.
+// Turns an instance's keys into its bundle. What this makes is hashed, so a change to it restarts users' pods.
 
 export interface Edition2Rendering {
   readonly bundle: PrimaryBundle;
-  /** These are the tree's secrets that the pods use, and where the config names them. */
+  /** The tree's secrets that the pods use, and where the config names them. */
   readonly secrets: readonly SecretUse[];
 }
 
-/**
- * This gives `undefined` if the keys can't be parsed. With `advise`, it adds the warnings that only `validate` gives.
- */
+/** `undefined` if the keys can't be parsed. With `advise`, it adds the warnings that only `validate` gives. */
 export function renderEdition2(
   config: Edition2Config,
   facts: ClusterFacts,
@@ -99,7 +96,7 @@ function render(
   const patched = patchWorkload(workloadAround(patchPod(podTemplateOf(draft, containers), draft), draft), draft);
   const template = finishedTemplate(patched, draft);
 
-  // These read the finished template, since any of its fields may have been written in Kubernetes' own spelling.
+  // From the finished template, since any of its fields may have been written in Kubernetes' own spelling.
   const mainFirst = withMainFirst({ metadata: { annotations: draft.annotations }, spec: { template } });
   const scaling = renderScaling(keys, draft, mainFirst);
   renderExposures(keys, draft, mainFirst, (selector) => maySelectPods(selector, draft));

@@ -13,8 +13,8 @@ import { keysOf } from './keys.js';
 import { matchesSelector } from './label-selector.js';
 import { manifestsIn, neighboursIn, podLabelsOf } from './neighbours.js';
 
-// This file is about the selectors of a service's workloads, Services and PDBs. The pods of its Jobs and CronJobs must
-// match none of them.
+// About the selectors of a service's workloads, Services and PDBs. The pods of its Jobs and CronJobs must match none of
+// them.
 
 const knownSelectors = new WeakMap<object, readonly Labels[]>();
 
@@ -46,7 +46,6 @@ function selectorsOf(sibling: Sibling): Labels[] {
   return [labels, ...exposuresOf(keys).map(({ selector }) => recordOf(selector) ?? labels)];
 }
 
-/** This gives the selector of the service's instance with this name. */
 export function selectorOfSibling({ service, siblings }: Edition2Config, instance: string): V1LabelSelector {
   const sibling = siblings.find((other) => other.instance === instance);
   const keys = sibling && keysOf(sibling).keys;

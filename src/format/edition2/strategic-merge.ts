@@ -1,9 +1,6 @@
 import { at, isRecord, recordAt } from '../../values.js';
 
-/**
- * These are the lists that a strategic merge joins item by item, and the field that identifies an item. Others are
- * replaced.
- */
+/** The lists that a strategic merge joins item by item, and the field that identifies an item. Others are replaced. */
 const MERGE_KEYS = new Map(
   Object.entries({
     containers: 'name',
@@ -37,7 +34,7 @@ const ALTERNATIVES = new Map(
   }),
 );
 
-/** This merges as `kubectl patch` does: null removes a field, and `$patch` may say `delete` or `replace`. */
+/** Merges as `kubectl patch` does: null removes a field, and `$patch` may say `delete` or `replace`. */
 export function strategicMerge(base: unknown, patch: unknown): unknown {
   return patch === undefined ? base : merge(base, patch, '');
 }

@@ -2,15 +2,12 @@ import { edition2Sha } from '../../hash/edition2-sha.js';
 import { isRecord } from '../../values.js';
 import { parseQuantity } from '../quantity.js';
 
-/**
- * This gives a workload's config sha. It is that of the pod template, in which `0.25` and `250m` count as the same
- * amount.
- */
+/** A workload's config sha. It is that of the pod template, in which `0.25` and `250m` count as the same amount. */
 export function templateSha(template: unknown): string {
   return edition2Sha(withExactAmounts(template));
 }
 
-/** This says where a pod template has amounts, by the last fields on the way to them. This is frozen with the sha. */
+/** Where a pod template has amounts, by the last fields on the way to them. This is frozen with the sha. */
 function isAmount(outer: string, parent: string, field: string): boolean {
   return (
     (outer === 'resources' && (parent === 'requests' || parent === 'limits')) ||

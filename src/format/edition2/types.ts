@@ -1,4 +1,4 @@
-// This file has the forms of value that several features take.
+// The forms of value that several features take.
 
 import * as z from 'zod';
 import type { Node, Path } from '../../config/node.js';
@@ -22,12 +22,12 @@ export function decimalInteger(least: number, most?: number): t.Type<number> {
 
 export const portNumber = decimalInteger(1, 65535);
 
-/** This is text of a certain form, as one option of a union. The union's own message then says what is wanted. */
+/** Text of a certain form, as one option of a union. The union's own message then says what is wanted. */
 export function textLike(form: RegExp): t.Type<string> {
   return t.string.refine((text) => form.test(text), { abort: true });
 }
 
-/** This is text, except that `false` is not taken for a command or a name. */
+/** Text, except that `false` is not taken for a command or a name. */
 export const textButNoFlag = t.from(
   (node) => (node.kind === 'scalar' && node.value === false ? false : node),
   t.string,
@@ -37,7 +37,7 @@ export const command = z.union([textButNoFlag, t.strings], 'text or a list of te
 
 const SECONDS = new Map(Object.entries({ s: 1, m: 60, h: 3600 }));
 
-/** This gives a whole number of seconds, or a time such as `30s` or `2m`. */
+/** A whole number of seconds, or a time such as `30s` or `2m`. */
 export function seconds(least: number): t.Type<number> {
   const withUnit = textLike(/^[1-9]\d{0,5}[smh]$/).transform(
     (text) => Number.parseInt(text, 10) * (SECONDS.get(text.slice(-1)) ?? 1),
@@ -60,7 +60,7 @@ export const countOrPercent = z.union(
   'a whole number, or a percentage up to 100%',
 );
 
-/** This checks the keys of labels or annotations, and with `areLabels` their values too. */
+/** Checks the keys of labels or annotations, and with `areLabels` their values too. */
 export function checkMetadata(scope: KeyScope, path: Path, pairs: Pairs<string> | undefined, areLabels: boolean): void {
   for (const [key, value] of pairs ?? []) {
     const mistake = isReservedKey(key)
@@ -88,7 +88,7 @@ export function checkName(scope: KeyScope, path: Path, name: string, what: strin
   );
 }
 
-/** This gives the nearest name that Kubernetes takes for a container, a volume or an object. */
+/** The nearest name that Kubernetes takes for a container, a volume or an object. */
 export function slug(text: string, limit = 63): string {
   return truncateWithHash(
     text
@@ -112,7 +112,7 @@ export const fileMode = t.from(
   ),
 );
 
-/** This gives the main container, and then the sidecars of both sorts. */
+/** The main container, and then the sidecars of both sorts. */
 export function runningContainers(pod: unknown): unknown[] {
   return [
     ...listAt(pod, 'containers'),

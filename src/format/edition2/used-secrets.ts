@@ -6,7 +6,7 @@ import type { SecretUse } from '../../secrets/file.js';
 import { EMPTY_CLUSTER } from '../facts.js';
 import { renderEdition2 } from './render.js';
 
-/** This gives the tree's secrets that an instance names. Errors are added to `errors`. */
+/** The tree's secrets that an instance names. Errors are added to `errors`. */
 export function secretsUsedBy(config: Edition2Config, errors: Problem[]): readonly SecretUse[] {
   if (!mentionsSecret(config.source)) return [];
   const problems: Problem[] = [];

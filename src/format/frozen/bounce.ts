@@ -10,7 +10,7 @@ import { percent } from './scaling.js';
 
 const DEFAULT_MARGIN_FACTOR = 0.95;
 
-/** This says how much of the instance may be down. */
+/** How much of the instance may be down. */
 function margin(config: InstanceConfig): string {
   return `${percent(config, 1 - Number(config.keys.bounce_margin_factor ?? DEFAULT_MARGIN_FACTOR))}%`;
 }

@@ -47,7 +47,7 @@ export function withPlainNumbers(object: KubeObject): KubeObject {
   return Object.assign({}, object, { spec: plain(at(object, 'spec')) });
 }
 
-/** This replaces each Python float with its number. A part that has none is shared, and not copied. */
+/** Replaces each Python float with its number. A part that has none is shared, and not copied. */
 function plain(value: unknown): unknown {
   if (typeof value !== 'object' || value === null) return value;
   if (value instanceof Float) return value.value;

@@ -4,9 +4,7 @@ import { labelValue } from '../names.js';
 
 const PAASTA_TAG = ':paasta-';
 
-/**
- * This gives the value of the `git_sha` label. It comes from the image, whatever `deployments.json` says the sha is.
- */
+/** The value of the `git_sha` label. It comes from the image, whatever `deployments.json` says the sha is. */
 export function codeVersion({ release: { image }, settings }: InstanceConfig): string {
   if (settings.profile.defects) return paastaCodeVersion(image);
   if (image.includes(PAASTA_TAG)) return labelValue(paastaCodeVersion(image));

@@ -26,7 +26,6 @@ export interface Job extends KubeObject<'Job'> {
   };
 }
 
-/** This gives the Job that PaaSTA renders for an instance. */
 export function job(config: InstanceConfig, signatureOf: SignatureOf, args: JobArguments): Job {
   const { metadata, spec } = podTemplate(config, environment(config).env, syncedCredentials(config, signatureOf), {
     probes: false,
@@ -64,15 +63,15 @@ export const JOB_INSTANCE_LABEL = 'aldente.dev/job-instance';
 
 export interface OneOff {
   readonly name: string;
-  /** This replaces the instance's own command, unless it is empty. */
+  /** Replaces the instance's own command, unless it is empty. */
   readonly command: readonly string[];
   readonly ttlSeconds: number;
 }
 
 /**
- * This gives that Job as we run it. It has a name of its own, runs once and not up to seven times, and is kept long
- * enough to read its exit status. It mounts no volume claims, which only a StatefulSet's pods have. Its pod lacks the
- * instance label, since a PDB that selects a Job's pod can't count its replicas, and then allows no eviction.
+ * That Job as we run it. It has a name of its own, runs once and not up to seven times, and is kept long enough to read
+ * its exit status. It mounts no volume claims, which only a StatefulSet's pods have. Its pod lacks the instance label,
+ * since a PDB that selects a Job's pod can't count its replicas, and then allows no eviction.
  */
 export function oneOff({ metadata, spec, ...head }: Job, { name, command, ttlSeconds }: OneOff): Job {
   const pod = spec.template.spec;

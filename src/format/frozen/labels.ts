@@ -7,7 +7,7 @@ import { codeVersion } from './code-version.js';
 import { legacyPodAnnotations } from './legacy-autoscaling.js';
 import { isAutoscaled, listsProvider, usesProvider } from './scaling.js';
 
-/** This gives Kubernetes' recommended labels, on every object of a `standalone` instance. */
+/** Kubernetes' recommended labels, on every object of a `standalone` instance. */
 export function appLabels(config: InstanceConfig): Labels | undefined {
   if (!config.settings.profile.plainCluster) return undefined;
   return {

@@ -20,7 +20,7 @@ const MARKER: Labels = { [ANNOTATION.signalfxMarker]: '' };
 
 export interface LegacyAutoscaling {
   readonly min: number;
-  /** This is 0 if there is to be no HPA. */
+  /** 0 if there is to be no HPA. */
   readonly max: number;
   readonly metrics: Metric[];
   readonly annotations: Labels | undefined;

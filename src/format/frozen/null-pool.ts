@@ -5,9 +5,7 @@ import { isRecord } from '../../values.js';
 import { PAASTA_LABEL, YELP_LABEL } from '../label-keys.js';
 
 const POOL_LABELS: readonly string[] = [PAASTA_LABEL.pool, YELP_LABEL.pool];
-/**
- * These are the fields on the way to those labels. All others are shared, since the hash knows some values by identity.
- */
+/** The fields on the way to those labels. All others are shared, since the hash knows some values by identity. */
 const WAY_TO_LABELS = ['metadata', 'labels', 'spec', 'template', 'nodeSelector'];
 
 export function asPaastaSends<T extends object>({ keys }: InstanceConfig, object: T): T {

@@ -1,5 +1,5 @@
-// This file has the types of the objects that we render, as they are sent. client-node's types serve for the parts; the
-// wholes are ours because quantities go out as JSON numbers, and because these fields are always there.
+// The types of the objects that we render, as they are sent. client-node's types serve for the parts; the wholes are
+// ours because quantities go out as JSON numbers, and because these fields are always there.
 
 import type {
   V1Container,
@@ -90,7 +90,6 @@ export interface ServiceObject extends KubeObject<'Service'> {
 
 export type ServiceAccount = KubeObject<'ServiceAccount'>;
 
-/** This is an instance's objects, as the frozen renderer makes them. */
 export interface InstanceObjects {
   readonly config: InstanceConfig;
   readonly namespace: string;

@@ -14,10 +14,9 @@ import { unsyncedCredentials } from './pod/credential-volumes.js';
 import { service } from './service.js';
 import { workload } from './workload.js';
 
-// This file has the renderer of the `paasta` profile and of `standalone` edition 1. What it makes is hashed, so it must
-// never change.
+// The renderer of the `paasta` profile and of `standalone` edition 1. What it makes is hashed, so it must never change.
 
-/** This throws a `ConfigError`, or adds to `problems`, if something is wrong. */
+/** Throws a `ConfigError`, or adds to `problems`, if something is wrong. */
 export function renderObjects(config: InstanceConfig, facts: ClusterFacts, problems: Problem[]): InstanceObjects {
   const namespace = namespaceOf(config);
   const signatureOf = (name: string): string | undefined => facts.signature(namespace, name);

@@ -4,7 +4,7 @@ import type { SecretUse } from '../../secrets/file.js';
 import { namespaceOf } from './names.js';
 import { OVERWRITTEN_VARIABLES, referenceIn } from './pod/env.js';
 
-/** This gives the tree's secrets that an instance's pods can't start without. */
+/** The tree's secrets that an instance's pods can't start without. */
 export function secretsNamedBy(config: InstanceConfig): SecretUse[] {
   const { keys, service, id } = config;
   const variables = Array.from(keys.env ?? [], ([name, text]) => {

@@ -15,7 +15,7 @@ import { podDefaults, podTemplate } from './pod/template.js';
 import { claimTemplates, volumeSecretNames } from './pod/volumes.js';
 import { replicasFor, workloadKind } from './scaling.js';
 
-/** This is the signature in a ConfigMap of the instance's namespace, if there is one. */
+/** The signature in a ConfigMap of the instance's namespace, if there is one. */
 export type SignatureOf = (configMapName: string) => string | undefined;
 
 export function syncedCredentials(config: InstanceConfig, signatureOf: SignatureOf): CredentialVolume[] {

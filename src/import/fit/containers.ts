@@ -13,10 +13,10 @@ import { proposeProbes } from './keys/probes.js';
 import type { Proposal } from './keys/proposal.js';
 import { proposeSecurity } from './keys/security.js';
 
-// This file says where each of a pod's containers goes among an instance's keys.
+// Where each of a pod's containers goes among an instance's keys.
 
 export interface Slot {
-  /** These are the keys that lead to the container's own. The main container has none. */
+  /** The keys that lead to the container's own. The main container has none. */
   readonly path: readonly string[];
   readonly container: Fields;
 }
@@ -37,7 +37,6 @@ export function slotsOf(workload: KubeObject, mainName: string | undefined): Slo
   ];
 }
 
-/** This gives each container with its name and its image, and nothing else. */
 export function bareContainers(workload: KubeObject, slots: readonly Slot[], instance: string): Fields {
   const inPod = listAt(templateIn(workload), 'spec', 'containers');
   const earlier = inPod[inPod.indexOf(slots[0]?.container) - 1];

@@ -19,8 +19,8 @@ import type { Instance, InstanceContext } from './trial.js';
 import { inheritedIn, isExact, namespaceIn, tryInstance } from './trial.js';
 import { followingVersion } from './version-label.js';
 
-// This file finds the keys of one instance. Short keys are only proposed: each is rendered, and kept if it says nothing that
-// the workload doesn't. Whatever they leave unsaid goes into `container`, `pod` and `workload`.
+// Finds the keys of one instance. Short keys are only proposed: each is rendered, and kept if it says nothing that the
+// workload doesn't. Whatever they leave unsaid goes into `container`, `pod` and `workload`.
 
 /** `related` has the objects that may become its members. A workload that no keys can say gives the reason. */
 export function fitInstance(
@@ -87,7 +87,7 @@ function withClaims(bare: Instance, main: unknown, context: InstanceContext): In
   return { ...short, keys: without(short.keys, 'kind') };
 }
 
-/** This takes the first way of each proposal that adds no error, nothing to take back, and leaves less to say. */
+/** Takes the first way of each proposal that adds no error, nothing to take back, and leaves less to say. */
 function acceptEach(start: Instance, proposals: readonly Proposal[], context: InstanceContext): Instance {
   const measure = (instance: Instance): { instance: Instance; workload: unknown; faults: number[] } => {
     const { workload, errors } = tryInstance(instance, context);

@@ -9,7 +9,7 @@ import { DIVISIBLE, groupOf } from './settings.js';
 
 // An instance inherits from `defaults` and `service.yaml`. Its own keys must say what differs from those, and no more.
 
-/** This gives what to write under the instance's name so that it has exactly `keys`, and renders `workload`. */
+/** What to write under the instance's name so that it has exactly `keys`, and renders `workload`. */
 export function keysOver(inherited: Fields, keys: Fields, workload: KubeObject, main: string | undefined): Fields {
   const template = templateIn(workload);
   const wanted = {

@@ -5,8 +5,6 @@ import { at, isRecord, jsonOf, recordAt } from '../../values.js';
 import { tidy } from '../input/tidy.js';
 import { asObject, isKind } from '../objects.js';
 
-// This file says whether two objects would be stored alike.
-
 /** The order of these lists makes no difference to a pod or a Service. */
 const UNORDERED = /^(volumes|volumeMounts|ports)$/;
 
@@ -14,7 +12,7 @@ export function isSame(left: unknown, right: unknown, field = ''): boolean {
   return firstDifference(left, right, field) === undefined;
 }
 
-/** This gives the path of a field in which the two differ. `field` is the name of the field that holds them. */
+/** The path of a field in which the two differ. `field` is the name of the field that holds them. */
 export function firstDifference(left: unknown, right: unknown, field = ''): string[] | undefined {
   if (left === right) return undefined;
   if (Array.isArray(left) && Array.isArray(right) && left.length === right.length) {
@@ -37,7 +35,7 @@ export function firstDifference(left: unknown, right: unknown, field = ''): stri
   return undefined;
 }
 
-/** This gives one form for all the ways to write a tidy object, or a rendered one. */
+/** One form for all the ways to write a tidy object, or a rendered one. */
 export function meaningOf(object: KubeObject): KubeObject {
   const plain = tidy(asObject(jsonOf(JSON.stringify(object))) ?? object);
   const spec = recordAt(plain, 'spec');

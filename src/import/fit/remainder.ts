@@ -4,12 +4,12 @@ import { at, groupBy, isRecord, recordAt } from '../../values.js';
 import { countValues, defined } from '../objects.js';
 import { isSame } from './meaning.js';
 
-// This file is the inverse of a strategic merge. It finds what must still be said in Kubernetes' own fields.
+// The inverse of a strategic merge. It finds what must still be said in Kubernetes' own fields.
 
 export interface Remainder {
   /** The patch is `undefined` if there is nothing left to say. */
   readonly patch: unknown;
-  /** This says how many rendered values the patch has to take back. */
+  /** How many rendered values the patch has to take back. */
   readonly undone: number;
 }
 
@@ -18,7 +18,7 @@ const NOTHING: Remainder = { patch: undefined, undone: 0 };
 /** An item of a list is known by the first of these that it has. */
 const ITEM_KEYS = ['mountPath', 'containerPort', 'name'];
 
-/** This gives the patch that turns `rendered` into `wanted`. `field` is the name of the field that holds both. */
+/** The patch that turns `rendered` into `wanted`. `field` is the name of the field that holds both. */
 export function remainderOf(rendered: unknown, wanted: unknown, field = ''): Remainder {
   if (isSame(rendered, wanted, field)) return NOTHING;
   if (rendered === undefined) return { patch: wanted, undone: 0 };

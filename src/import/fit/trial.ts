@@ -18,23 +18,22 @@ import { defined } from '../objects.js';
 import { keysOver } from './inheritance.js';
 import { isSame, meaningOf } from './meaning.js';
 
-// This file renders proposed keys with the real renderer, with no files.
+// Renders proposed keys with the real renderer, with no files.
 
-/** This says where an instance will be in the tree. */
+/** Where an instance will be in the tree. */
 export interface InstanceContext {
   readonly run: Run;
   readonly service: string;
-  /** These are the `defaults` and the `service.yaml` above it, weakest first. */
+  /** The `defaults` and the `service.yaml` above it, weakest first. */
   readonly layers: readonly MappingNode[];
-  /** This is the rest of its service, as far as that is known. */
+  /** The rest of its service, as far as that is known. */
   readonly siblings: Edition2Config['siblings'];
   readonly serviceManifests?: Edition2Config['serviceManifests'];
 }
 
-/** This is an instance, and the objects that it stands for. */
 export interface Instance {
   readonly name: string;
-  /** These are all of its keys, as if it inherited none. */
+  /** All of its keys, as if it inherited none. */
   readonly keys: Fields;
   readonly workload: KubeObject;
   /** The name of the main container. Default: the first. */
@@ -73,7 +72,6 @@ export function inheritedIn({ layers }: InstanceContext): MappingNode {
   return mergeLayers([...layers, mappingOf({})]);
 }
 
-/** This gives the keys that are written under the instance's name. */
 export function bodyOf({ keys, workload, main }: Instance, context: InstanceContext): Fields {
   return keysOver(recordAt(plainDataOf(inheritedIn(context))), keys, workload, main);
 }
@@ -91,7 +89,7 @@ export function configOf(name: string, body: Fields, context: InstanceContext): 
   return { ...run, ...named, source, commonSource: undefined, release, files: new Map(), ...rest };
 }
 
-/** This is the meaning of what was rendered. Keys that are not yet complete may give errors, and objects too. */
+/** The meaning of what was rendered. Keys that are not yet complete may give errors, and objects too. */
 export interface Trial {
   readonly workload: KubeObject | undefined;
   readonly members: readonly KubeObject[];
@@ -117,7 +115,6 @@ export function lastingObjectsOf(bundle: Bundle): KubeObject[] {
   return objectsOf({ ...bundle, beforeDeploy: undefined, afterDeploy: undefined });
 }
 
-/** This says whether these are the wanted objects, and no others. */
 export function areExactly(rendered: readonly KubeObject[], wanted: readonly KubeObject[]): boolean {
   return rendered.length === wanted.length && wanted.every((object) => rendered.some((other) => isSame(other, object)));
 }
@@ -127,7 +124,7 @@ export function isExact(instance: Instance, context: InstanceContext, body?: Fie
   return errors.length === 0 && isSame(workload, instance.workload) && areExactly(members, instance.members);
 }
 
-/** This gives the namespace of an instance that names none, and of the service's manifests. */
+/** The namespace of an instance that names none, and of the service's manifests. */
 export function namespaceIn(context: InstanceContext): string {
   const config = { ...context.run, service: context.service, source: inheritedIn(context) };
   return namespaceFor(config, new KeyScope(config, []));

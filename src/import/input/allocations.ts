@@ -6,7 +6,7 @@ import type { Fields } from '../../values.js';
 import { at, jsonOf, listAt, recordAt, textAt, without } from '../../values.js';
 import { isKind, joined, replaced } from '../objects.js';
 
-// This file drops what the server, its controllers and `kubectl rollout restart` choose for a stored object.
+// Drops what the server, its controllers and `kubectl rollout restart` choose for a stored object.
 
 export const JOB_LABELS = ['controller-uid', 'job-name'].flatMap((key) => [key, `batch.kubernetes.io/${key}`]);
 
@@ -60,10 +60,7 @@ function alwaysDropped(object: KubeObject): string[][] {
   }
 }
 
-/**
- * This gives the fields that any client has sent. `kubectl get` hides the managed fields, and then its own record has
- * to do.
- */
+/** The fields that any client has sent. `kubectl get` hides the managed fields, and then its own record has to do. */
 function askedFor(object: KubeObject): Fields {
   const lastApplied = textAt(object, 'metadata', 'annotations', 'kubectl.kubernetes.io/last-applied-configuration');
   return joined(

@@ -14,7 +14,7 @@ import { at, count, DNS_SUBDOMAIN, groupBy, isRecord, listAt } from '../../value
 import type { Source } from '../objects.js';
 import { describeObject, isFromServer, isKind, isWorkload } from '../objects.js';
 
-// This file finds what no API server would take, while the objects still know their lines.
+// Finds what no API server would take, while the objects still know their lines.
 
 export const TEMPLATE = {
   message: 'this is a template, and not a Kubernetes object',
@@ -22,8 +22,8 @@ export const TEMPLATE = {
 };
 
 /**
- * This matches only Helm's own names. Other text between double braces may be meant for the application, as in an
- * alert's summary.
+ * Matches only Helm's own names. Other text between double braces may be meant for the application, as in an alert's
+ * summary.
  */
 const HELM_ACTION = /\{\{-?\s*(\$?\.(Values|Release|Chart)\b|include ")/;
 const PLACEHOLDER = /\{\{|\$[{(A-Z]/;
@@ -105,8 +105,7 @@ function checkWorkload(workload: KubeObject, node: MappingNode): Problem[] {
 }
 
 /**
- * This gives a value that a template engine should have replaced. A ConfigMap or a custom resource may hold templates
- * of its own.
+ * A value that a template engine should have replaced. A ConfigMap or a custom resource may hold templates of its own.
  */
 function placeholderIn(object: KubeObject, node: MappingNode): Node | undefined {
   const holdsText = !builtInKind(object) || isKind(object, 'ConfigMap', 'Secret');

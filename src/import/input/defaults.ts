@@ -9,11 +9,11 @@ import { at, isRecord, recordAt, unlessEmpty, without } from '../../values.js';
 import { rowOf } from '../../wrappers/kinds.js';
 import { defined, replaced } from '../objects.js';
 
-// This file drops the values that the API server would fill in anyway. What is left is stored exactly as the original was.
+// Drops the values that the API server would fill in anyway. What is left is stored exactly as the original was.
 
 const inSpec = (fields: Readonly<Record<string, Shape>>): Shape => record({ spec: record(fields) });
 
-/** These are the kinds that people write and that the planner has no shape for. */
+/** The kinds that people write and that the planner has no shape for. */
 const MORE_SHAPES = new Map<string, Shape>([
   [
     'DaemonSet.apps',

@@ -1,5 +1,3 @@
-// This file reads objects from files, folders and standard input.
-
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
@@ -71,7 +69,7 @@ export function parseSources(path: string, text: string, warnings: Problem[]): S
   }
 }
 
-/** These are the parser's messages that quote nothing of the file. */
+/** The parser's messages that quote nothing of the file. */
 const QUOTES_NOTHING = /^this is (not a Kubernetes object|a template)|^found a (list|mapping)/;
 
 /** Any stray text in the input may be a secret, so a message says where it is and never what it is. */

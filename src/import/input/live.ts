@@ -9,8 +9,6 @@ import { at, listAt, recordAt, textAt } from '../../values.js';
 import type { Note, Source } from '../objects.js';
 import { asObject, isWorkload } from '../objects.js';
 
-// This file reads every object of one namespace from the API server.
-
 /** Not listed with the rest. Secrets are read only on request, and the others are records that the cluster keeps for itself. */
 const NOT_LISTED = new Set([
   'Secret',
@@ -55,7 +53,7 @@ export async function readLiveSecrets(client: KubeClient, namespace: string): Pr
   return items.map((object) => ({ object }));
 }
 
-/** This gives each kind once, in the group's best version that has it. */
+/** Each kind once, in the group's best version that has it. */
 async function typesOfGroup(client: KubeClient, group: unknown): Promise<ResourceType[]> {
   const versions = [at(group, 'preferredVersion'), ...listAt(group, 'versions')];
   const names = new Set(versions.flatMap((version) => textAt(version, 'groupVersion') ?? []));

@@ -8,18 +8,16 @@ import type { Note, Source } from '../objects.js';
 import { describeObject, isFromServer, isKind, noteOn } from '../objects.js';
 import { tidy } from './tidy.js';
 
-// This file decides which of the given objects belong in a tree.
-
 export interface ImportSelection {
   readonly wanted: readonly KubeObject[];
-  /** These are kept in the tree for reference, and are never applied. */
+  /** Kept in the tree for reference, and never applied. */
   readonly hooks: readonly KubeObject[];
   readonly leftOut: readonly Note[];
-  /** This has the `namespace/name` of each Secret that was given, or that a pod or an Ingress refers to. */
+  /** The `namespace/name` of each Secret that was given, or that a pod or an Ingress refers to. */
   readonly secrets: readonly string[];
 }
 
-/** This gives each object the namespace that kubectl would put it in. */
+/** Gives each object the namespace that kubectl would put it in. */
 export function withNamespaces(sources: readonly Source[], fallback: string): Source[] {
   const clusterKinds = sources
     .filter(({ object }) => object.kind === 'CustomResourceDefinition' && at(object, 'spec', 'scope') === 'Cluster')

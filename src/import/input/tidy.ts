@@ -5,8 +5,7 @@ import { defined, isFromServer } from '../objects.js';
 import { JOB_LABELS, withoutAllocations } from './allocations.js';
 import { withoutDefaults } from './defaults.js';
 
-// This file takes from an object what the server and the earlier tool have added, so that only what someone meant is
-// left.
+// Takes from an object what the server and the earlier tool have added, so that only what someone meant is left.
 
 /** A `*` in one of these keys stands for any text. */
 function anyOf(keys: string): RegExp {
@@ -18,8 +17,7 @@ function anyOf(keys: string): RegExp {
 }
 
 /**
- * These are the earlier tools' marks on an object's own metadata. Those on a pod template stay, since a change restarts
- * the pods.
+ * The earlier tools' marks on an object's own metadata. Those on a pod template stay, since a change restarts the pods.
  */
 const TOOL_LABEL = anyOf(`
   aldente.dev/* app.kubernetes.io/managed-by applyset.kubernetes.io/* argocd.argoproj.io/instance helm.sh/chart
@@ -43,7 +41,7 @@ export function tidy(object: KubeObject): KubeObject {
   return { apiVersion, kind, metadata: metadataOf(object), ...withoutDefaults(object, body) };
 }
 
-/** This says whether the import drops this label from an object's own metadata. */
+/** Whether the import drops this label from an object's own metadata. */
 export function isToolLabel(key: string, labels: Fields): boolean {
   if (KEEP_MARK.test(key)) return false;
   return TOOL_LABEL.test(key) || (/^(heritage|chart)$/.test(key) && /^(Helm|Tiller)$/.test(String(labels.heritage)));

@@ -1,5 +1,3 @@
-// This file has the tree that an import makes, or adds to.
-
 import { cpSync, existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -29,14 +27,14 @@ export interface DestinationOptions {
 
 export interface Destination {
   readonly run: Run;
-  /** This is what `aldente.yaml` will say. `undefined` if the tree has that file already. */
+  /** What `aldente.yaml` will say. `undefined` if the tree has that file already. */
   readonly settings: Fields | undefined;
   /** The root is `undefined` if there is no such folder yet. */
   readonly root: Folder | undefined;
   readonly services: readonly RenderedService[];
 }
 
-/** This gives a tree's own settings, or `undefined` if there is no tree there yet. */
+/** A tree's own settings, or `undefined` if there is no tree there yet. */
 export function existingRun({ dir, cluster, tree }: DestinationOptions): Run | undefined {
   const root = openIfThere(dir);
   if (!root || (!root.has(SETTINGS_FILE) && clustersOf(root, 'kubernetes').length === 0)) return undefined;

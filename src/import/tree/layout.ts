@@ -21,8 +21,6 @@ import type { Sharing } from './sharing.js';
 import type { FileChanges } from './write.js';
 import { configText, inKeyOrder, manifestText } from './yaml.js';
 
-// This file makes the files of the tree, by their paths in it.
-
 export const HOOKS = 'hooks';
 
 /** Any YAML file that is not read would be warned of. */

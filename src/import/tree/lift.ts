@@ -7,9 +7,8 @@ import type { Instance, InstanceContext } from '../fit/trial.js';
 import { bodyOf, isExact, mappingOf } from '../fit/trial.js';
 import { countValues, defined, joined, nested } from '../objects.js';
 
-// This file moves what instances have in common up into `service.yaml` or `defaults`.
+// Moves what instances have in common up into `service.yaml` or `defaults`.
 
-/** This is an instance, and where it is. */
 export interface Placed {
   readonly instance: Instance;
   readonly context: InstanceContext;
@@ -18,17 +17,17 @@ export interface Placed {
 /** A setting: keys with their values, and the path of the mapping that has them. */
 type Candidate = [path: readonly string[], keys: Fields];
 
-/** These say which instance it is, so a reader looks for them under its name. */
+/** They say which instance it is, so a reader looks for them under its name. */
 const NEVER_SHARED =
   /^(name|namespace|kind|selector|schedule|desired_state|expose|instances|m(in|ax)_instances|autoscaling|persistent_volumes|container_after|governing_service|before_deploy|restart_with)$/;
-/** These are shared only if every instance has them alike. */
+/** Shared only if every instance has them alike. */
 const ALL_OR_NOTHING = /^(image|cmd|args|ports|container_port|init|sidecars|readiness|liveness|startup)$/;
 
 /** An instance that has to take a shared value back is about as hard to read as this many repeated values. */
 const NULL_COST = 3;
 
 /**
- * This gives the keys to put above the instances of these services. A key must be common in each of them. It is tried, and stays
+ * The keys to put above the instances of these services. A key must be common in each of them. It is tried, and stays
  * only if every instance still renders the same.
  */
 export function sharedKeys(services: readonly (readonly Placed[])[]): Fields {
@@ -99,7 +98,7 @@ function isHalfOfAMount(path: readonly string[], value: unknown): boolean {
   return isRecord(value) && !['scratch', 'secret', 'config_map', 'claim'].some((source) => source in value);
 }
 
-/** This gives what is written for an instance, without the nulls that make no difference to it. */
+/** What is written for an instance, without the nulls that make no difference to it. */
 export function leanBody({ instance, context }: Placed): Fields {
   const whole = bodyOf(instance, context);
   return (

@@ -5,8 +5,6 @@ import { DNS_LABEL, groupBy, textAt } from '../../values.js';
 import { scaledBy } from '../fit/members/related.js';
 import { isWorkload } from '../objects.js';
 
-// This file chooses the names of services and instances.
-
 /** A label or an annotation with one of these keys names the release, or the application. */
 const RELEASE_KEYS = ['meta.helm.sh/release-name', APP_LABEL.instance, 'release', 'app.kubernetes.io/part-of'];
 
@@ -15,8 +13,8 @@ function releasesOf({ metadata }: KubeObject): string[] {
 }
 
 /**
- * This sorts the objects into services. A workload goes with its release if its name starts with that, and otherwise
- * with the rest of its namespace. `fallback` stands in for the namespace `default`.
+ * Sorts the objects into services. A workload goes with its release if its name starts with that, and otherwise with
+ * the rest of its namespace. `fallback` stands in for the namespace `default`.
  */
 export function groupIntoServices(objects: readonly KubeObject[], fallback: string): Map<string, KubeObject[]> {
   const workloads = objects.filter(isWorkload);
@@ -61,8 +59,7 @@ export function groupIntoServices(objects: readonly KubeObject[], fallback: stri
 }
 
 /**
- * This gives the words that most of the names start with. Of several that are as common, `preferred` wins, or else the
- * longest.
+ * The words that most of the names start with. Of several that are as common, `preferred` wins, or else the longest.
  */
 function commonPrefix(names: readonly string[], preferred: string): string | undefined {
   const prefixes = names.flatMap((name) => Array.from(name.matchAll(/-/g), ({ index }) => name.slice(0, index)));
@@ -77,9 +74,7 @@ function commonPrefix(names: readonly string[], preferred: string): string | und
   return best?.[0];
 }
 
-/**
- * This gives a name that is not among `taken`. Where it can be, it is the one from which the workload's name follows.
- */
+/** A name that is not among `taken`. Where it can be, it is the one from which the workload's name follows. */
 export function instanceName(workload: KubeObject, service: string, taken: ReadonlySet<string>): string {
   const { name, namespace } = workload.metadata;
   const component = textAt(workload, 'metadata', 'labels', 'app.kubernetes.io/component');
@@ -93,7 +88,7 @@ export function instanceName(workload: KubeObject, service: string, taken: Reado
   return firstFree(wishes.map((wish) => slug(wish ?? '')).filter(Boolean), taken);
 }
 
-/** This gives the first of the wishes that is free, or else the last with a number. */
+/** The first of the wishes that is free, or else the last with a number. */
 export function firstFree(wishes: readonly string[], taken: ReadonlySet<string>): string {
   const free = wishes.find((wish) => !taken.has(wish));
   for (let number = 2; free === undefined; number++) {

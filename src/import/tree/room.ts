@@ -12,9 +12,9 @@ import { describeObject, isFromServer, isKind } from '../objects.js';
 import type { Destination } from './destination.js';
 import { objectsIn } from './verify.js';
 
-// This file says whether the objects fit beside what the tree has already.
+// Whether the objects fit beside what the tree has already.
 
-/** This leaves out a namespace that a pass makes anyway, and a namespace or an account that the tree has as it is. */
+/** Leaves out a namespace that a pass makes anyway, and a namespace or an account that the tree has as it is. */
 export function withoutProvided(objects: readonly KubeObject[], { services }: Destination): KubeObject[] {
   const existing = groupBy(
     objectsIn(services).filter((object) => isKind(object, 'Namespace', 'ServiceAccount')),

@@ -25,11 +25,9 @@ import { below } from './lift.js';
 import { firstFree, instanceName } from './names.js';
 import type { Sharing } from './sharing.js';
 
-// This file sorts one service's objects into instances and manifests.
-
 export interface ImportedService {
   readonly context: InstanceContext;
-  /** This is what its `service.yaml` says whatever the instances share. `undefined` if the folder is there already. */
+  /** What its `service.yaml` says whatever the instances share. `undefined` if the folder is there already. */
   readonly defaults: Fields | undefined;
   /** What other clusters have of it. `defaults` are then those of this cluster alone. */
   readonly sharing?: Sharing | undefined;

@@ -15,8 +15,8 @@ import type { ImportedService } from './service.js';
 import type { FileChanges } from './write.js';
 
 /**
- * This reads the files as any other command would, renders them, and compares the result with the objects that they
- * stand for. The objects that the touched services had before must not change either.
+ * Reads the files as any other command would, renders them, and compares the result with the objects that they stand
+ * for. The objects that the touched services had before must not change either.
  */
 export function verify(
   changes: FileChanges,
@@ -62,7 +62,7 @@ export function objectsIn(services: readonly RenderedService[]): KubeObject[] {
   return bundlesIn(services).flatMap(lastingObjectsOf);
 }
 
-/** This names a field, and never quotes its value. */
+/** Names a field, and never quotes its value. */
 function firstMismatch(wanted: readonly KubeObject[], rendered: readonly KubeObject[]): string | undefined {
   const byKey = (objects: readonly KubeObject[]): Map<string, KubeObject> =>
     new Map(objects.map((object) => [objectKey(object), meaningOf(object)]));

@@ -34,7 +34,7 @@ export function newFiles({ files, removed }: FileChanges): Map<string, string> {
   return new Map([...files].filter(([name]) => !removed.includes(name)));
 }
 
-/** This gives the first of these files that is there already. A link that leads nowhere is there too. */
+/** The first of these files that is there already. A link that leads nowhere is there too. */
 export function fileInTheWay(dir: string, files: ReadonlyMap<string, string>): string | undefined {
   const isThere = (path: string): boolean => {
     try {
@@ -46,7 +46,7 @@ export function fileInTheWay(dir: string, files: ReadonlyMap<string, string>): s
   return Array.from(files.keys(), (name) => join(dir, name)).find(isThere);
 }
 
-/** This writes all of the files, and overwrites none. After a failure, what it has made is removed again. */
+/** Writes all of the files, and overwrites none. After a failure, what it has made is removed again. */
 export function writeNewFiles(dir: string, files: ReadonlyMap<string, string>): void {
   const made: string[] = [];
   for (const [name, text] of files) {

@@ -1,5 +1,3 @@
-// This file writes YAML as people lay it out.
-
 import { COLLECTION_STYLE, type Document, dump, SCALAR_STYLE, visit, type Node as YamlNode } from 'js-yaml';
 import { looksSwallowed } from '../../config/edition2/indentation.js';
 import type { Fields } from '../../values.js';
@@ -78,7 +76,7 @@ function childrenOf(node: YamlNode): YamlNode[] {
   return node.kind === 'sequence' ? node.items : [];
 }
 
-/** This says about how many columns it takes on one line. */
+/** About how many columns it takes on one line. */
 function widthOf(node: YamlNode): number {
   if (node.kind === 'scalar') return node.value.includes('\n') ? Infinity : node.value.length;
   return childrenOf(node).reduce((sum, inner) => sum + widthOf(inner) + 2, 0);

@@ -1,4 +1,4 @@
-// This file has a YAML or JSON file that is being edited. Every byte outside the edits stays as it is.
+// A YAML or JSON file that is being edited. Every byte outside the edits stays as it is.
 
 import { existsSync, readFileSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
@@ -21,7 +21,7 @@ export class ConfigFile {
   private readonly original: Buffer | undefined;
   private readonly byteOrder: 'little' | 'big' | undefined;
   private readonly hasMark: boolean;
-  /** This has the file's own line ends, and no byte-order mark. */
+  /** With the file's own line ends, and no byte-order mark. */
   private text: string;
 
   constructor(readonly path: string) {
@@ -50,7 +50,7 @@ export class ConfigFile {
       throw new UserError(`${this.path} was changed by another program just now`, 'Run the command again.');
   }
 
-  /** This replaces the scalar that begins at `position` and reads as `old`. It keeps its quotes. */
+  /** Replaces the scalar that begins at `position` and reads as `old`. It keeps its quotes. */
   replace(position: Position, old: string, value: string): void {
     const start = this.offsetOf(position);
     const rest = this.text.slice(start);
@@ -62,13 +62,13 @@ export class ConfigFile {
     else throw this.cannotEdit(position);
   }
 
-  /** This says whether `path` begins with a key of this file, and no alias refers to anything on the way down it. */
+  /** Whether `path` begins with a key of this file, and no alias refers to anything on the way down it. */
   hasPrivatePlace(path: readonly string[]): boolean {
     const pairs = pairsAlong(this.syntax(), path);
     return pairs.length > 0 && !pairs.some(({ value }) => value.isAliased);
   }
 
-  /** This sets the value at `path`, and adds the mappings on the way there that the file lacks. */
+  /** Sets the value at `path`, and adds the mappings on the way there that the file lacks. */
   set(path: readonly string[], value: string): void {
     const root = this.syntax();
     const pairs = pairsAlong(root, path);
@@ -102,7 +102,6 @@ export class ConfigFile {
     } else throw this.cannotEdit(at);
   }
 
-  /** This begins a new file with this line. */
   startWith(line: string): void {
     if (this.text === '') this.text = `${line}\n`;
   }

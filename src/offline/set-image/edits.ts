@@ -25,10 +25,9 @@ import {
 import type { ImageTarget } from './targets.js';
 import { pairsAlong } from './yaml-syntax.js';
 
-// This file says where each new image is written. A value is changed where it stands, unless something that wasn't
-// selected uses it.
+// Where each new image is written. A value is changed where it stands, unless something that wasn't selected uses it.
 
-/** These are the files that are being edited, by their real paths. */
+/** The files that are being edited, by their real paths. */
 class Edits {
   private readonly opened = new Map<string, ConfigFile>();
 
@@ -114,10 +113,7 @@ function sharedDeployGroup({ source, config }: ImageTarget, others: readonly str
   );
 }
 
-/**
- * This gives one instance a value of its own: once if that serves all of its clusters, and otherwise in each cluster's
- * file.
- */
+/** One instance a value of its own: once if that serves all of its clusters, and otherwise in each cluster's file. */
 function override(targets: readonly ImageTarget[], readings: readonly ServiceReading[], edits: Edits): void {
   const [first] = targets;
   const folder = first?.reading.folder;
@@ -155,7 +151,7 @@ function override(targets: readonly ImageTarget[], readings: readonly ServiceRea
   }
 }
 
-/** This gives a function that names all that use a value, besides the targets. */
+/** A function that names all that use a value, besides the targets. */
 function sharersOf(targets: readonly ImageTarget[], readings: readonly ServiceReading[]): (node: Node) => string[] {
   const texts = new Set(targets.map(({ source }) => source.node.source));
   const selected = groupBy(targets, ({ config }) => config);

@@ -91,7 +91,7 @@ export function noSuchCluster(
   );
 }
 
-/** This names what repeats the old version, and doesn't follow the new one. */
+/** Names what repeats the old version, and doesn't follow the new one. */
 function leftBehind(target: ImageTarget, verified: Verified | undefined): string[] {
   const { config, source, wanted } = target;
   if (source.isOfExtraContainer || !verified) return [];

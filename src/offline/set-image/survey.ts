@@ -20,9 +20,8 @@ import { resourceKinds } from '../../format/resources.js';
 import type { ClusterFiles } from '../clusters.js';
 import { describeCluster } from '../clusters.js';
 
-// This file finds every instance of every cluster, and where its image is written.
+// Finds every instance of every cluster, and where its image is written.
 
-/** This is one service, as one cluster reads it. */
 export interface ServiceReading {
   readonly files: ClusterFiles;
   readonly run: Run;
@@ -33,18 +32,17 @@ export interface ServiceReading {
   readonly resources: readonly ResourceService[];
 }
 
-/** This is one instance in one cluster. */
 export interface Deployed {
   readonly reading: ServiceReading;
   readonly config: InstanceConfig | Edition2Config;
 }
 
-/** This is a value in a file, and what is put before it to make the image. */
+/** A value in a file, and what is put before it to make the image. */
 export interface ImageSource {
   readonly node: ScalarNode;
   readonly image: string;
   readonly registry: string;
-  /** This is the path of the instance's key that sets the image. An image from `deployments.json` has none. */
+  /** The path of the instance's key that sets the image. An image from `deployments.json` has none. */
   readonly key: readonly string[] | undefined;
   readonly isOfExtraContainer?: boolean;
   /** The value is the main container's, and this container only inherits it. */
@@ -86,7 +84,7 @@ export function describeDeployed({ reading, config }: Deployed): string {
   return `${config.id} in ${describeCluster(reading.files)}`;
 }
 
-/** This gives `undefined` if the instance has no init container or sidecar of that name. */
+/** `undefined` if the instance has no init container or sidecar of that name. */
 export function imageSourceOf(deployed: Deployed, container?: string): ImageSource | undefined {
   const main = mainImageOf(deployed);
   if (container === undefined) return main;
@@ -127,7 +125,7 @@ function mainImageOf(deployed: Deployed): ImageSource | undefined {
   return { node, image, registry: image.slice(0, image.length - release.dockerImage.length), key: undefined };
 }
 
-/** This gives the entry of `deployments.json` for the instance's deploy group. */
+/** The entry of `deployments.json` for the instance's deploy group. */
 export function deploymentOf({ reading, config }: Deployed): Node | undefined {
   return ['v2', 'deployments', config.release.deployGroup].reduce<Node | undefined>(child, reading.deployments);
 }
@@ -143,7 +141,7 @@ export function overridingFilesOf(reading: ServiceReading): string[] {
   return ownInstanceFiles(folder, run).flatMap((name) => (name === COMMON_FILE ? [] : join(path, name)));
 }
 
-/** This gives the files that may give the service's instances their keys. Some may not exist yet. */
+/** The files that may give the service's instances their keys. Some may not exist yet. */
 export function pathsOf(reading: ServiceReading): string[] {
   const { path, folder, run } = reading;
   if (!folder) return [join(dirname(path), SETTINGS_FILE)];

@@ -11,8 +11,6 @@ import type { Deployed, ImageSource, ServiceReading } from './survey.js';
 import { deployedIn, extraContainersOf, imageSourceOf } from './survey.js';
 import { repositoryOf } from './wanted-image.js';
 
-// This file says which instances get a new image.
-
 export interface ImageTarget extends Deployed {
   readonly source: ImageSource;
   readonly wanted: string;

@@ -29,14 +29,14 @@ import {
 } from './survey.js';
 import type { ImageTarget } from './targets.js';
 
-/** This is a target in the edited tree, and where its image is set there. */
+/** A target in the edited tree, and where its image is set there. */
 export interface Verified {
   readonly deployed: Deployed;
   readonly file: string;
   readonly line: number;
 }
 
-/** This throws unless the targets have their images in the edited tree, and all else is the same. */
+/** Throws unless the targets have their images in the edited tree, and all else is the same. */
 export function verifyEdits(
   root: Folder,
   readings: readonly ServiceReading[],
@@ -77,7 +77,7 @@ export function verifyEdits(
   return places;
 }
 
-/** This copies what these services are read from. Each link becomes a file, so that no write leaves the copy. */
+/** Copies what these services are read from. Each link becomes a file, so that no write leaves the copy. */
 function copyEdited(
   root: Folder,
   readings: readonly ServiceReading[],
@@ -118,7 +118,7 @@ function copyEdited(
   for (const path of readings.flatMap(pathsOf)) write(path, files.get(realPathOf(path))?.bytes);
 }
 
-/** This gives every value that the service's instances have, by the instance's id and the value's path. */
+/** Every value that the service's instances have, by the instance's id and the value's path. */
 function valuesOf(reading: ServiceReading | undefined): Map<string, string> {
   const values = new Map<string, string>();
   const add = (path: readonly PropertyKey[], value: unknown): void => {

@@ -2,9 +2,7 @@ import { UserError } from '../../errors.js';
 import { IMAGE_NAME } from '../../format/image.js';
 import type { SetImageOptions } from '../../options.js';
 
-// This file checks the image that the command line asks for.
-
-/** This gives the image without its tag and its digest. A colon before the last slash is a registry's port. */
+/** The image without its tag and its digest. A colon before the last slash is a registry's port. */
 export function repositoryOf(image: string): string {
   return image.replace(/@.*/s, '').replace(/:[^/]*$/, '');
 }
@@ -12,7 +10,7 @@ export function repositoryOf(image: string): string {
 const DIGEST = /^@?(sha256:[0-9a-f]{64}|sha512:[0-9a-f]{128})$/;
 const TAG = /^\w[\w.-]{0,127}$/;
 
-/** This checks the image or the tag. It gives the function that says what an instance's current image becomes. */
+/** Checks the image or the tag. It gives the function that says what an instance's current image becomes. */
 export function wantedImage({ image, tag }: Pick<SetImageOptions, 'image' | 'tag'>): (current: string) => string {
   if (image !== undefined && tag !== undefined)
     throw new UserError('Both an image and --tag are given', 'Give one of the two.');

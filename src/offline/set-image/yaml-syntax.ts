@@ -1,5 +1,4 @@
-// This file says where things stand in a YAML file. Unlike the reader's nodes, this keeps each alias where it is
-// written.
+// Where things stand in a YAML file. Unlike the reader's nodes, this keeps each alias where it is written.
 
 import { COLLECTION_STYLE, EVENT_ID, getScalarValue, SCALAR_STYLE } from 'js-yaml';
 import { readEvents } from '../../config/parse/yaml-events.js';
@@ -12,13 +11,11 @@ export interface Position {
 
 export interface Syntax {
   readonly kind: 'scalar' | 'alias' | 'list' | 'block' | 'flow';
-  /** This says where it begins, after any anchor or tag. A value that is left out is nowhere. */
+  /** Where it begins, after any anchor or tag. A value that is left out is nowhere. */
   readonly at: Position | undefined;
-  /** This is a scalar's text, or an alias with its `*`. */
+  /** A scalar's text, or an alias with its `*`. */
   readonly text: string;
-  /** This says whether an alias refers to it. */
   readonly isAliased: boolean;
-  /** These are the pairs that are written in a `block` or `flow` mapping. */
   readonly pairs: readonly Pair[];
 }
 
@@ -38,7 +35,7 @@ export function syntaxOf(path: string, text: string): Syntax | undefined {
   const at = (offset: number): Position => locate({ file, offset });
   let next = 1;
 
-  /** This gives `undefined` at the end of a collection. */
+  /** `undefined` at the end of a collection. */
   const read = (): Syntax | undefined => {
     const event = events[next++];
     if (!event || event.type === EVENT_ID.POP || event.type === EVENT_ID.DOCUMENT) return undefined;
@@ -65,10 +62,7 @@ export function syntaxOf(path: string, text: string): Syntax | undefined {
   return root?.at && root;
 }
 
-/**
- * This gives the pairs on the way down `path`, as far as the file writes them out. Of a repeated key, the last one
- * counts.
- */
+/** The pairs on the way down `path`, as far as the file writes them out. Of a repeated key, the last one counts. */
 export function pairsAlong(syntax: Syntax | undefined, [name, ...rest]: readonly string[]): Pair[] {
   const pair = syntax?.pairs.findLast(({ key }) => key.kind === 'scalar' && key.text === name);
   return pair ? [pair, ...pairsAlong(pair.value, rest)] : [];

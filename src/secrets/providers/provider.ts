@@ -3,7 +3,7 @@ import { codeOf, UserError } from '../../errors.js';
 
 export type ProviderName = 'age' | 'vault';
 
-/** This says whose secret it is. A ciphertext opens only for the service that it was made for. */
+/** Whose secret it is. A ciphertext opens only for the service that it was made for. */
 export interface Owner {
   readonly service: string;
   /** The key's name is read only if it is needed. */

@@ -33,14 +33,13 @@ interface Attempt {
 }
 
 /**
- * This gets a request to Vault answered. It follows no redirect, which would take the token to an address that nobody
- * set.
+ * Gets a request to Vault answered. It follows no redirect, which would take the token to an address that nobody set.
  */
 export class VaultClient {
   private readonly address: URL;
   private readonly request: RequestOptions;
   private readonly timeoutMs: number;
-  /** This error is kept so that a sync waits for a silent Vault once, and not once for each secret. */
+  /** Kept so that a sync waits for a silent Vault once, and not once for each secret. */
   private unreachable: UserError | undefined;
   /** A request has used up its tries, as on a sealed Vault, and none has succeeded since. The others get one each. */
   private keepsFailing = false;

@@ -1,4 +1,4 @@
-// This file says where Vault is and how to be let in, from the variables and the file that Vault's own CLI reads.
+// Where Vault is and how to be let in, from the variables and the file that Vault's own CLI reads.
 
 import { existsSync } from 'node:fs';
 import type { OutgoingHttpHeaders } from 'node:http';

@@ -3,14 +3,12 @@ import { textAt } from '../../values.js';
 import type { Owner, Provider, ProviderOptions } from './provider.js';
 import { type VaultAnswer, VaultClient } from './vault-client.js';
 
-/** This is the default of a listener's `max_json_string_value_length`. */
+/** The default of a listener's `max_json_string_value_length`. */
 const LONGEST_STRING = 2 ** 20;
 /** The ciphertext of a larger value is longer than that: it is `vault:v1:`, then the value and 28 bytes in base64. */
 const LARGEST_VALUE = Math.floor((LONGEST_STRING - 'vault:v1:'.length) / 4) * 3 - 28;
 
-/**
- * This provider uses Vault's transit engine. No answer's text is quoted: a gateway's may echo the token or the value.
- */
+/** Uses Vault's transit engine. No answer's text is quoted: a gateway's may echo the token or the value. */
 export class VaultProvider implements Provider {
   private readonly client: VaultClient;
 

@@ -29,7 +29,6 @@ export const meshSettingKeys = (kit: Kit) => ({
 
 const portAsText = t.anyText.transform(Number).pipe(z.int('a whole number from 1 to 65535').min(1).max(65_535));
 
-/** These are the keys of a namespace in `smartstack.yaml`. */
 export const namespaceKeys = defineKeys((kit) => ({
   discover: t.string.default('region'),
   mode: t.nullable(t.oneOf('http', 'http2', 'https', 'tcp')).optional(),

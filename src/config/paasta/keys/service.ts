@@ -1,4 +1,4 @@
-// This file has the parts of deployments.json and smartstack.yaml that matter here. Other tools own their other keys.
+// The parts of deployments.json and smartstack.yaml that matter here. Other tools own their other keys.
 import { defineKeys, type Parsed } from '../../schema/kit.js';
 import * as t from '../../schema/types.js';
 

@@ -13,11 +13,11 @@ import { POD_RULES } from './pod-rules.js';
 import type { Rules, Violation } from './rule.js';
 import { VOLUME_RULES } from './volume-rules.js';
 
-// This file finds what the API server would refuse in a finished object, and reports it at the key that it came from.
+// Finds what the API server would refuse in a finished object, and reports it at the key that it came from.
 
 const RULES: Rules = { ...CONTAINER_RULES, ...POD_RULES, ...VOLUME_RULES, ...OBJECT_RULES };
 
-/** This is a part of an object, and the key that it may have come from. */
+/** A part of an object, and the key that it may have come from. */
 export type KeySource = readonly [inObject: Path, inConfig: KeyScope];
 
 /** After another error the object is incomplete, and is not checked. `scope` is blamed where none of the sources is. */
@@ -61,7 +61,7 @@ function collectViolations(value: unknown, model: Model, path: PropertyKey[], fo
   }
 }
 
-/** This finds the written source that leads furthest along `path`. */
+/** Finds the written source that leads furthest along `path`. */
 function writtenAt(object: unknown, path: Path, sources: readonly KeySource[]): [KeyScope, Path] | undefined {
   const candidates = sources.flatMap(([start, scope]) => {
     const node = start.every((step, index) => step === path[index]) ? scope.node() : undefined;
@@ -77,7 +77,7 @@ function stepInto(value: unknown, step: PropertyKey): unknown {
   return Array.isArray(value) ? value[Number(step)] : at(value, String(step));
 }
 
-/** This follows `path` in the config for as long as it is written there. A merge may have moved an item of a list. */
+/** Follows `path` in the config for as long as it is written there. A merge may have moved an item of a list. */
 function follow(node: Node, value: unknown, [step, ...rest]: Path): Path {
   if (step === undefined) return [];
   const inner = stepInto(value, step);

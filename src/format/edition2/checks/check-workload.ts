@@ -7,9 +7,7 @@ import type { KeyScope } from '../key-scope.js';
 import type { KeySource } from './check-object.js';
 import { checkObject } from './check-object.js';
 
-// This file says which key each part of a workload may have come from.
-
-/** This maps each field to the short keys that render it. */
+/** Maps each field to the short keys that render it. */
 const WORKLOAD_FIELDS = {
   selector: ['selector'],
   progressDeadlineSeconds: ['progress_deadline'],

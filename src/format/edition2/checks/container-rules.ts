@@ -16,8 +16,6 @@ import {
   unique,
 } from './rule.js';
 
-// This file says what the API server refuses in a container.
-
 const POD_FIELD =
   /^(metadata\.(name|namespace|uid|(labels|annotations)\['.+'\])|spec\.(nodeName|serviceAccountName|host)|status\.(hostIP|podIP)s?)$/;
 const RESOURCE_FIELD = /^(limits|requests)\.(cpu|memory|ephemeral-storage|hugepages-.+)$/;

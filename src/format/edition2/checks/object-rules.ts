@@ -20,7 +20,7 @@ import {
   unique,
 } from './rule.js';
 
-// This file says what the API server refuses in a workload, a Service or an HPA, outside the pod.
+// What the API server refuses in a workload, a Service or an HPA, outside the pod.
 
 const MAX_ANNOTATION_BYTES = 256 * 1024;
 
@@ -31,7 +31,7 @@ const annotationSize = refuse(
   'Mount large values as files.',
 );
 
-/** This checks the pod of a workload's `spec`. It may restart in the ways that `policies` lists. */
+/** Checks the pod of a workload's `spec`. It may restart in the ways that `policies` lists. */
 function podOfWorkload(...policies: string[]): Rule {
   return (spec) => {
     const pod = recordAt(spec, 'template', 'spec');

@@ -1,5 +1,3 @@
-// This file says what the API server refuses in a pod, outside its containers.
-
 import { isIP } from 'node:net';
 import { at, listAt, numberAt, recordAt } from '../../../values.js';
 import { checkPodSpec } from '../../pod-checks.js';
@@ -23,7 +21,7 @@ import {
 
 const sharedChecks: Rule = (pod) => checkPodSpec(pod).map(({ path, cause, fix }) => ({ path, message: cause, fix }));
 
-/** This makes a rule for a pod out of one for each container of a list. */
+/** Makes a rule for a pod out of one for each container of a list. */
 export function eachContainer(list: 'containers' | 'initContainers', rule: Rule): Rule {
   return (pod) =>
     listAt(pod, list).flatMap((container, index) =>

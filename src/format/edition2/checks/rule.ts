@@ -36,7 +36,7 @@ export function required(...fields: string[]): Rule {
       .map((field) => ({ path: [field], message: `${field} is missing or empty`, fix: 'Add it.' }));
 }
 
-/** This refuses the field, if it is given and `isWrong` says so. */
+/** Refuses the field, if it is given and `isWrong` says so. */
 export function refuse(
   field: string,
   isWrong: (given: unknown, value: Readonly<Record<string, unknown>>) => unknown,
@@ -58,7 +58,7 @@ export function matches(field: string, pattern: Pick<RegExp, 'test'>, wanted: st
       : NONE;
 }
 
-/** This applies a rule for one value to each item of a list. An empty item is wrong too. */
+/** Applies a rule for one value to each item of a list. An empty item is wrong too. */
 export function eachItem(list: string, ruleFor: (field: string) => Rule): Rule {
   const rules = [required(list), ruleFor(list)];
   return ifGiven(list, (value) =>

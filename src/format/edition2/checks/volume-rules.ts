@@ -3,8 +3,6 @@ import { relativePath } from './container-rules.js';
 import type { Rule, Rules } from './rule.js';
 import { choice, exactlyOne, isGiven, matches, refuse, required, shortName } from './rule.js';
 
-// This file says what the API server refuses in a pod's volumes.
-
 const FILE_FIELD = /^metadata\.(name|namespace|uid|(labels|annotations)(\['.+'\])?)$/;
 
 const oneSource: Rule = (volume) => {

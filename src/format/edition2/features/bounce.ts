@@ -1,5 +1,3 @@
-// This file says how old pods make way for new ones.
-
 import type { V1DeploymentStrategy } from '@kubernetes/client-node';
 import type { Numeric } from '../../../config/paasta/python.js';
 import type { Kit } from '../../../config/schema/kit.js';
@@ -57,7 +55,7 @@ function percentOf(share: Numeric | undefined): string | undefined {
   return share === undefined ? undefined : `${Math.round(Number(share) * 100)}%`;
 }
 
-/** This gives the percentage of the replicas that may be down, for a share that must stay up. */
+/** The percentage of the replicas that may be down, for a share that must stay up. */
 export function unavailable(margin: Numeric | undefined): string | undefined {
   return margin === undefined ? undefined : percentOf(1 - Number(margin));
 }

@@ -1,5 +1,3 @@
-// This file says what a container runs.
-
 import * as t from '../../../config/schema/types.js';
 import { IMAGE_NAME, parseImage } from '../../image.js';
 import type { ContainerDraft, KeysOf } from '../draft.js';

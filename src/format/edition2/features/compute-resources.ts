@@ -1,5 +1,3 @@
-// This file says how much a container may use.
-
 import * as z from 'zod';
 import type { Node } from '../../../config/node.js';
 import { textOf } from '../../../config/node.js';

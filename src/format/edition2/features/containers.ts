@@ -1,4 +1,4 @@
-// This file has the main container, the init containers and the sidecars, which all take the same keys.
+// The main container, the init containers and the sidecars, which all take the same keys.
 
 import type { Kit } from '../../../config/schema/kit.js';
 import * as t from '../../../config/schema/types.js';

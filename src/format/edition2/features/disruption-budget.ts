@@ -1,5 +1,3 @@
-// This file says how many pods may be evicted at a time.
-
 import type { Kit } from '../../../config/schema/kit.js';
 import * as t from '../../../config/schema/types.js';
 import { DNS_SUBDOMAIN } from '../../../values.js';

@@ -1,4 +1,4 @@
-// This file has a container's environment. Variables keep the order in which they are written, so that `$(NAME)` works.
+// A container's environment. Variables keep the order in which they are written, so that `$(NAME)` works.
 
 import type { V1EnvFromSource, V1EnvVar } from '@kubernetes/client-node';
 import * as z from 'zod';

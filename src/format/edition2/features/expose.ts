@@ -1,5 +1,3 @@
-// This file has the Services that lead to an instance's pods.
-
 import * as z from 'zod';
 import type { Kit } from '../../../config/schema/kit.js';
 import * as t from '../../../config/schema/types.js';

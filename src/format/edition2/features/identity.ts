@@ -1,4 +1,4 @@
-// This file says what the workload is called, where it is, and which pods are its own.
+// What the workload is called, where it is, and which pods are its own.
 
 import type { V1LabelSelector } from '@kubernetes/client-node';
 import * as z from 'zod';

@@ -106,8 +106,8 @@ function imageIn(template: unknown): string | undefined {
 }
 
 /**
- * This is an instance's pod as a Job runs it: once, with no probes, ports or volume claims of its own, and with labels
- * that no selector matches. Its sidecars become Kubernetes' own kind of sidecar, which stops when the command ends.
+ * An instance's pod as a Job runs it: once, with no probes, ports or volume claims of its own, and with labels that no
+ * selector matches. Its sidecars become Kubernetes' own kind of sidecar, which stops when the command ends.
  */
 export function jobTemplate(
   template: unknown,
@@ -149,7 +149,7 @@ export function jobTemplate(
   };
 }
 
-/** This leaves out as few of the labels as it takes for none of the selectors to match. */
+/** Leaves out as few of the labels as it takes for none of the selectors to match. */
 export function unselected(labels: Readonly<Labels>, selectors: readonly Labels[]): Labels {
   const kept = { ...labels };
   for (const selector of selectors.toSorted((left, right) => Object.keys(left).length - Object.keys(right).length)) {

@@ -32,7 +32,7 @@ export const patchKeys = () => ({
   ),
 });
 
-/** This gives the value at `path` as JSON, after its field names and types have been checked. */
+/** The value at `path` as JSON, after its field names and types have been checked. */
 export function kubernetesFields(scope: KeyScope, path: Path, type: FieldType): unknown {
   const node = scope.node(...path);
   return node && checked(node, type, scope, path);
@@ -43,10 +43,7 @@ function checked(node: Node, type: FieldType, scope: KeyScope, path: Path): unkn
   return plainDataOf(node);
 }
 
-/**
- * This gives a patch for a whole object, or for a pod template. Fields that are written beside `spec` are taken to be
- * in it.
- */
+/** A patch for a whole object, or for a pod template. Fields that are written beside `spec` are taken to be in it. */
 function objectPatch(scope: KeyScope, key: string, whole: FieldType, spec: FieldType): unknown[] {
   const node = scope.node(key);
   if (node?.kind !== 'mapping') return [];
@@ -80,7 +77,7 @@ export function patchWorkload(
   return { ...workload, metadata: { ...workload.metadata, labels, annotations }, spec: recordAt(patched, 'spec') };
 }
 
-/** These are the fields that have a key of their own, and that a patch may not change. */
+/** The fields that have a key of their own, and that a patch may not change. */
 const FIXED: readonly (readonly [path: readonly string[], key: string])[] = [
   [['apiVersion'], 'kind'],
   [['kind'], 'kind'],

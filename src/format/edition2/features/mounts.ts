@@ -1,4 +1,4 @@
-// This file says what a container sees at which path.
+// What a container sees at which path.
 
 import { isDeepStrictEqual } from 'node:util';
 import type { V1Volume, V1VolumeMount } from '@kubernetes/client-node';

@@ -13,8 +13,6 @@ import { checkName } from '../types.js';
 import { defaultSelector } from './identity.js';
 import { kubernetesFields } from './kubernetes-fields.js';
 
-// This file says which nodes the pods run on.
-
 const domain = t.oneOf('nodes', 'zones');
 
 export const TOPOLOGY_KEYS = { nodes: 'kubernetes.io/hostname', zones: 'topology.kubernetes.io/zone' };

@@ -1,5 +1,3 @@
-// This file has the ports that a container listens on.
-
 import type { V1ContainerPort } from '@kubernetes/client-node';
 import * as z from 'zod';
 import * as t from '../../../config/schema/types.js';
@@ -39,7 +37,7 @@ export const portKeys = () => ({
   container_port: portWithProtocol.optional().describe('One port with no name.'),
 });
 
-/** This is Kubernetes' rule: at most 15 lower-case letters, digits and single dashes, with a letter among them. */
+/** Kubernetes' rule: at most 15 lower-case letters, digits and single dashes, with a letter among them. */
 export const PORT_NAME = /^(?=.{1,15}$)(?=.*[a-z])[a-z0-9]+(-[a-z0-9]+)*$/;
 
 function portsOf({ ports = [], container_port: lone }: KeysOf<typeof portKeys>): V1ContainerPort[] {

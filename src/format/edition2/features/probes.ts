@@ -1,4 +1,4 @@
-// This file says how Kubernetes tells that a container has started, is ready, and is alive.
+// How Kubernetes tells that a container has started, is ready, and is alive.
 
 import type { V1ContainerPort, V1Probe } from '@kubernetes/client-node';
 import * as z from 'zod';

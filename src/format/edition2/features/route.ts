@@ -1,4 +1,4 @@
-// This file has the Ingress or the HTTPRoute that leads from a host name to a Service.
+// The Ingress or the HTTPRoute that leads from a host name to a Service.
 
 import { isIP } from 'node:net';
 import * as z from 'zod';

@@ -1,5 +1,3 @@
-// This file says how many replicas there are, and the HPA that may decide that.
-
 import { MANIFESTS } from '../../../config/instance.js';
 import { child, plainDataOf } from '../../../config/node.js';
 import type { Manifest } from '../../../config/parse/documents.js';

@@ -1,4 +1,4 @@
-// This file has the tree's own secrets, and the annotation that restarts pods when one of them changes.
+// The tree's own secrets, and the annotation that restarts pods when one of them changes.
 
 import * as z from 'zod';
 import type { Kit } from '../../../config/schema/kit.js';
@@ -48,7 +48,7 @@ export const secretVolumeKeys = (kit: Kit) => ({
     .describe("The service's secrets, as files."),
 });
 
-/** This notes that the pods need one of the tree's secrets, and gives the name of its Secret. */
+/** Notes that the pods need one of the tree's secrets, and gives the name of its Secret. */
 export function useSecret(
   { config, namespace, secrets }: Draft,
   scope: KeyScope,

@@ -1,5 +1,3 @@
-// This file says who a container runs as, and what it may do.
-
 import type { V1SecurityContext } from '@kubernetes/client-node';
 import * as z from 'zod';
 import type { Kit } from '../../../config/schema/kit.js';

@@ -1,5 +1,3 @@
-// This file has the identity that pods have towards Kubernetes and the cloud.
-
 import * as z from 'zod';
 import type { Kit } from '../../../config/schema/kit.js';
 import * as t from '../../../config/schema/types.js';

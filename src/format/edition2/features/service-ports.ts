@@ -1,5 +1,3 @@
-// This file has a Service's ports, and the ports of the pod that they lead to.
-
 import type { V1ContainerPort, V1ServicePort } from '@kubernetes/client-node';
 import * as z from 'zod';
 import type { Kit } from '../../../config/schema/kit.js';

@@ -1,4 +1,4 @@
-// This file has a volume claim for each pod, which makes the workload a StatefulSet.
+// A volume claim for each pod, which makes the workload a StatefulSet.
 
 import type { Kit } from '../../../config/schema/kit.js';
 import * as t from '../../../config/schema/types.js';
@@ -41,7 +41,7 @@ export const claimKeys = (kit: Kit) => ({
     .describe("With `Parallel`, a StatefulSet's pods don't wait for each other."),
 });
 
-/** This is also the name of a volume, so it has at most 63 characters. */
+/** Also the name of a volume, so it has at most 63 characters. */
 export function claimName({
   name,
   container_path: path,

@@ -1,5 +1,5 @@
-// This file has an instance's values that the renderer copies into an object as they are. `pod_defaults` is checked
-// with the settings.
+// An instance's values that the renderer copies into an object as they are. `pod_defaults` is checked with the
+// settings.
 import { checkFields } from '../../../config/fields/check.js';
 import type { FieldType } from '../../../config/fields/field-type.js';
 import { child, type Node, type Path } from '../../../config/node.js';

@@ -1,4 +1,4 @@
-// This file says what `pod_defaults` asks for, and pods don't get.
+// What `pod_defaults` asks for, and pods don't get.
 import stableStringify from 'fast-json-stable-stringify';
 import { keyProblem } from '../../../config/key-problem.js';
 import { child, isNull, isSet } from '../../../config/node.js';
@@ -11,7 +11,6 @@ import { podDefaults } from '../pod/template.js';
 
 const NODE_AFFINITY_KEYS = ['node_selectors_preferred', 'deploy_whitelist', 'deploy_blacklist', 'node_selectors'];
 
-/** This gives the fields that no instance gets. */
 export function ignoredDefaults(settings: Settings): Problem[] {
   return [...IGNORED_POD_DEFAULTS].flatMap(([name, fix]) => {
     const node = child(child(settings.source, 'pod_defaults'), name);
@@ -19,7 +18,6 @@ export function ignoredDefaults(settings: Settings): Problem[] {
   });
 }
 
-/** This gives the fields that this instance loses. */
 export function droppedDefaults(desired: InstanceObjects): Problem[] {
   const defaults = podDefaults(desired.config.settings);
   return [
@@ -59,7 +57,7 @@ function droppedAffinity({ config, workload }: InstanceObjects, wanted: unknown)
     : keyProblem('warning', config.settings, ['pool_node_affinities'], message, fix);
 }
 
-/** This gives each requirement on nodes and each term about pods, as text that also says in which part it stands. */
+/** Each requirement on nodes and each term about pods, as text that also says in which part it stands. */
 function affinityRules(value: unknown, place = ''): string[] {
   if (Array.isArray(value)) return value.flatMap((item) => affinityRules(item, place));
   if (!isRecord(value)) return [];

@@ -1,4 +1,4 @@
-// This file has keys that have no effect, because of another key or for want of one.
+// Keys that have no effect, because of another key or for want of one.
 import { child, isNull, type Node, type Path } from '../../../config/node.js';
 import type { InstanceConfig } from '../../../config/paasta/instance.js';
 import { instanceKeys } from '../../../config/paasta/keys/instance.js';
@@ -12,7 +12,7 @@ function written({ source }: InstanceConfig, ...path: Path): Node | undefined {
   return node && !isNull(node) ? node : undefined;
 }
 
-/** This says whether the instance's own file has the key. A default that only some instances use is no mistake. */
+/** Whether the instance's own file has the key. A default that only some instances use is no mistake. */
 function isOwn(config: InstanceConfig, ...path: Path): boolean {
   return written(config, ...path)?.file === config.source.file;
 }

@@ -19,12 +19,10 @@ import { VARIABLE_CHECKS } from './variables.js';
 
 /** A StatefulSet's pods get a label of its name and a hash of 11 characters. */
 const LONGEST_STATEFUL_NAME = 52;
-/** These are the usual modes whose decimal form also looks like an octal one, such as 420 for 0644. */
+/** The usual modes whose decimal form also looks like an octal one, such as 420 for 0644. */
 const DECIMAL_MODES = [0o640, 0o644, 0o660, 0o664, 0o770, 0o775, 0o777];
 
-/**
- * This adds the pitfalls. One says what will happen, so it replaces the warning from reading (`read`) the same value.
- */
+/** Adds the pitfalls. One says what will happen, so it replaces the warning from reading (`read`) the same value. */
 export function withPitfalls(
   problems: readonly Problem[],
   read: readonly Problem[],

@@ -1,5 +1,4 @@
-// This file traces what is wrong with a rendered pod spec back to the key that caused it, in the instance or in the
-// settings.
+// Traces what is wrong with a rendered pod spec back to the key that caused it, in the instance or in the settings.
 import { keyProblem } from '../../../config/key-problem.js';
 import type { MappingNode, Path } from '../../../config/node.js';
 import type { InstanceConfig } from '../../../config/paasta/instance.js';
@@ -15,7 +14,7 @@ import { tokenVolumeName } from '../pod/volumes.js';
 interface Culprit {
   readonly owner: { readonly source: MappingNode };
   readonly path: Path;
-  /** This says where the key has a simpler fix than the field has. */
+  /** Where the key has a simpler fix than the field has. */
   readonly fix?: string;
 }
 
@@ -71,7 +70,7 @@ function requirementCulprit({ path, subject: label }: PodFinding, config: Instan
   return { owner: settings, path: ['pool_node_affinities', pool, ...ofPool] };
 }
 
-/** This gives the path, within `selectors`, of the empty `values` of a requirement on `label`. */
+/** The path, within `selectors`, of the empty `values` of a requirement on `label`. */
 function emptyRequirement(selectors: NodeSelectors | null | undefined, label: string): Path | undefined {
   for (const [name, selector] of selectors ?? []) {
     if (typeof selector === 'string' || nodeLabel(name) !== label) continue;

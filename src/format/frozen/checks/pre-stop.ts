@@ -1,7 +1,7 @@
 import type { Path } from '../../../config/node.js';
 import type { Check } from './paasta-defects.js';
 
-/** This is what Kubernetes gives a pod that names no grace period. */
+/** What Kubernetes gives a pod that names no grace period. */
 const DEFAULT_GRACE_SECONDS = 30;
 const GRACE = 'termination_grace_period_seconds';
 

@@ -1,4 +1,4 @@
-// This file says what the API server would refuse, before any write and with the line to mend.
+// What the API server would refuse, before any write and with the line to mend.
 
 import { keyProblem } from '../../../config/key-problem.js';
 import type { Path } from '../../../config/node.js';

@@ -1,4 +1,3 @@
-// This file has variables that don't reach the pod as they were written.
 import { child, isNull, textOf } from '../../../config/node.js';
 import { DOWNWARD_ENV, OVERWRITTEN_VARIABLES } from '../pod/env.js';
 import type { Check } from './paasta-defects.js';

@@ -7,7 +7,7 @@ import type { RenderedContainer, Resources } from '../objects.js';
 import { serviceLifecycle } from './shutdown.js';
 import { hasSidecar } from './sidecar.js';
 
-/** These are Docker's default capabilities. The order is part of the config sha. */
+/** Docker's default capabilities. The order is part of the config sha. */
 const DROPPED_CAPABILITIES = [
   'SETPCAP',
   'MKNOD',

@@ -1,4 +1,4 @@
-// This file has Yelp's boto, crypto and datastore credentials. Each is mounted only once its Secret has been synced.
+// Yelp's boto, crypto and datastore credentials. Each is mounted only once its Secret has been synced.
 
 import type { V1Volume, V1VolumeMount } from '@kubernetes/client-node';
 import { keyProblem } from '../../../config/key-problem.js';
@@ -11,14 +11,14 @@ import { inOutputOrder } from './order.js';
 const READ_ONLY_FILE = 0o444;
 
 export interface CredentialVolume {
-  /** This is the instance key that asks for it. */
+  /** The instance key that asks for it. */
   readonly key: 'boto_keys' | 'crypto_keys' | 'datastore_credentials';
   readonly names: SecretNames;
   readonly volume: V1Volume | undefined;
   readonly mount: V1VolumeMount;
 }
 
-/** This has the key in the Secret, and the file that it becomes. */
+/** The key in the Secret, and the file that it becomes. */
 type Item = [key: string, path: string];
 
 export function credentialVolumes(config: InstanceConfig): CredentialVolume[] {

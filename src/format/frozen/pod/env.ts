@@ -19,9 +19,8 @@ export const DOWNWARD_ENV: readonly V1EnvVar[] = Object.entries({
 
 export interface SecretReference {
   readonly variable: string;
-  /** This is the reference as it is written: `SECRET(name)`. */
   readonly text: string;
-  /** This is the service whose secret it is, or `_shared`. */
+  /** The service whose secret it is, or `_shared`. */
   readonly owner: string;
   readonly name: string;
   readonly names: SecretNames;

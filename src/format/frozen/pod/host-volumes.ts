@@ -39,7 +39,7 @@ function tidy(volumes: HostVolume[]): HostVolume[] {
   return [...survivors.values()].sort((left, right) => byCodePoint(allPairs(left), allPairs(right)));
 }
 
-/** This gives every key and value of an entry, as text that sorts as the list of its pairs would. */
+/** Every key and value of an entry, as text that sorts as the list of its pairs would. */
 export function allPairs(entry: object): string {
   return Object.entries(entry)
     .sort(([left], [right]) => byCodePoint(left, right))

@@ -1,5 +1,4 @@
-// This file says how a pod stops: it sleeps while the mesh stops sending to it, then waits for its connections to
-// close.
+// How a pod stops: it sleeps while the mesh stops sending to it, then waits for its connections to close.
 import type { V1Lifecycle } from '@kubernetes/client-node';
 import { keyError } from '../../../config/key-problem.js';
 import type { InstanceConfig } from '../../../config/paasta/instance.js';

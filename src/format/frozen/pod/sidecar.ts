@@ -1,5 +1,4 @@
-// This file has hacheck, which answers the mesh's health checks for the pod and takes it out of the mesh before it
-// stops.
+// Hacheck, which answers the mesh's health checks for the pod and takes it out of the mesh before it stops.
 import type { V1Probe, V1VolumeMount } from '@kubernetes/client-node';
 import { keyError } from '../../../config/key-problem.js';
 import type { InstanceConfig } from '../../../config/paasta/instance.js';

@@ -16,10 +16,10 @@ import { terminationGracePeriod } from './shutdown.js';
 import { hasSidecar, sidecarContainer } from './sidecar.js';
 import { storage } from './volumes.js';
 
-/** This is the group `nobody`, so that a process that isn't root can read its role's token. */
+/** The group `nobody`, so that a process that isn't root can read its role's token. */
 const AWS_TOKEN_GROUP = 65534;
 
-/** This gives `pod_defaults` under the names that Kubernetes uses. */
+/** `pod_defaults` under the names that Kubernetes uses. */
 export function podDefaults(settings: Settings): Record<string, Data> {
   const fields: Record<string, Data> = {};
   for (const [attribute, value] of settings.keys.pod_defaults ?? []) {

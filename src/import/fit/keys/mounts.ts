@@ -21,12 +21,12 @@ export function proposeMounts(container: unknown, pod: unknown, taken: readonly 
   );
 }
 
-/** This gives the volumes that no mount can describe. They are written under `pod`, and mounted by name. */
+/** The volumes that no mount can describe. They are written under `pod`, and mounted by name. */
 export function longVolumes(pod: unknown): unknown[] {
   return listAt(pod, 'volumes').filter((volume) => !sourceOf(volume));
 }
 
-/** This gives `undefined` unless the short keys can say all of the volume. */
+/** `undefined` unless the short keys can say all of the volume. */
 function sourceOf(volume: unknown): Fields | undefined {
   const { emptyDir, secret, configMap, persistentVolumeClaim } = recordAt(volume);
   const files = secret ?? configMap;

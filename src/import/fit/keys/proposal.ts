@@ -2,18 +2,15 @@ import type { Fields } from '../../../values.js';
 import { unlessEmpty } from '../../../values.js';
 import { defined } from '../../objects.js';
 
-/**
- * These are ways to say one thing with short keys, the shortest first. The renderer decides which of them, if any, is
- * right.
- */
+/** Ways to say one thing with short keys, the shortest first. The renderer decides which of them, if any, is right. */
 export type Proposal = readonly Fields[];
 
-/** This gives a proposal with one way, or with none if no key has a value. */
+/** A proposal with one way, or with none if no key has a value. */
 export function only(keys: Fields): Proposal {
   return unlessEmpty(defined(keys)) ? [defined(keys)] : [];
 }
 
-/** This gives `8080` or `53/udp`. */
+/** `8080` or `53/udp`. */
 export function withProtocol(port: unknown, protocol: unknown): unknown {
   return typeof protocol === 'string' ? `${port}/${protocol.toLowerCase()}` : port;
 }

@@ -4,7 +4,7 @@ import { defined } from '../../objects.js';
 import type { Proposal } from './proposal.js';
 import { only } from './proposal.js';
 
-/** This gives a StatefulSet's claim templates, each with the main container's mount of it. */
+/** A StatefulSet's claim templates, each with the main container's mount of it. */
 export function proposeClaims(workload: unknown, main: unknown): Proposal {
   const claims = listAt(workload, 'spec', 'volumeClaimTemplates').map((claim) => {
     const name = at(claim, 'metadata', 'name');

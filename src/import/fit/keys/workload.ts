@@ -8,11 +8,7 @@ import { isSame } from '../meaning.js';
 import type { Proposal } from './proposal.js';
 import { each, only } from './proposal.js';
 
-// This file proposes the keys that belong to no container.
-
-/**
- * This gives the keys without which the renderer would make another object. `pod` and `workload` can't put those right.
- */
+/** The keys without which the renderer would make another object. `pod` and `workload` can't put those right. */
 export function identityOfWorkload(workload: KubeObject, named: { service: string; instance: string }): Fields {
   const { kind, metadata } = workload;
   const { selector, replicas, schedule } = recordAt(workload, 'spec');

@@ -3,7 +3,7 @@ import type { Fields } from '../../../values.js';
 import type { Instance, InstanceContext } from '../trial.js';
 import { areExactly, tryInstance } from '../trial.js';
 
-/** This gives the instance with other keys and with more members, if those keys render all of its members exactly. */
+/** The instance with other keys and with more members, if those keys render all of its members exactly. */
 export function absorbing(
   instance: Instance,
   more: readonly KubeObject[],

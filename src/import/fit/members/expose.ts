@@ -9,9 +9,8 @@ import { absorbing } from './absorb.js';
 import type { Related } from './related.js';
 import { proposeRoute } from './route.js';
 
-// This file writes a workload's Services, and the routes that lead to them, as `expose`.
+// Writes a workload's Services, and the routes that lead to them, as `expose`.
 
-/** This is an instance, and the entries of its `expose`. */
 interface Exposed {
   readonly instance: Instance;
   readonly entries: readonly Fields[];

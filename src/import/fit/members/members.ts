@@ -7,7 +7,7 @@ import type { Related } from './related.js';
 import { proposeRoute } from './route.js';
 import { proposeAutoscaler } from './scaling.js';
 
-// This file makes the objects around a workload into keys of its instance, where the keys render exactly those objects.
+// Makes the objects around a workload into keys of its instance, where the keys render exactly those objects.
 
 export function withMembers(pods: Instance, related: Related, context: InstanceContext): Instance {
   const labelled = withObjectLabels(pods, related);

@@ -8,11 +8,11 @@ import { isKind, isWorkload } from '../../objects.js';
 import { meaningOf } from '../meaning.js';
 import { backendOf } from './route.js';
 
-// This file finds the objects that may become keys of a workload's instance.
+// Finds the objects that may become keys of a workload's instance.
 
 export interface Related {
   readonly services: readonly KubeObject[];
-  /** These are Ingresses and HTTPRoutes. */
+  /** Ingresses and HTTPRoutes. */
   readonly routes: readonly KubeObject[];
   readonly autoscaler: KubeObject | undefined;
   readonly budgets: readonly KubeObject[];
@@ -105,7 +105,7 @@ function placed({ metadata }: KubeObject, key: unknown): string {
   return stableStringify([metadata.namespace, key]);
 }
 
-/** This gives the name of the workload that an HPA or a KEDA ScaledObject scales. */
+/** The name of the workload that an HPA or a KEDA ScaledObject scales. */
 export function scaledBy(object: KubeObject): string | undefined {
   return textAt(object, 'spec', 'scaleTargetRef', 'name');
 }

@@ -5,9 +5,7 @@ import { defined } from '../../objects.js';
 import type { Proposal } from '../keys/proposal.js';
 import { isSame } from '../meaning.js';
 
-/**
- * This gives the keys that an `expose` needs for an Ingress or an HTTPRoute. There are none if it leads elsewhere too.
- */
+/** The keys that an `expose` needs for an Ingress or an HTTPRoute. There are none if it leads elsewhere too. */
 export function proposeRoute(route: KubeObject, service: KubeObject): Proposal {
   const { hosts, paths, backends, secret, own } = partsOf(route);
   const [backend] = backends;
@@ -38,7 +36,7 @@ interface Route {
   readonly paths: readonly unknown[];
   readonly backends: readonly { readonly name: unknown; readonly port: unknown }[];
   readonly secret?: unknown;
-  /** These are more keys for `ingress`. */
+  /** More keys for `ingress`. */
   readonly own: Fields;
 }
 
