@@ -31,6 +31,11 @@ const COMMANDS = {
 
 await start('aldente', (program) => {
   program.description('Deploys short per-service YAML configs to Kubernetes.');
+  // Defining every command's flags is a noticeable part of a short run.
+  const named = Object.values(COMMANDS)
+    .flatMap((commands) => Object.entries(commands))
+    .filter(([name]) => name === process.argv[2]);
+  if (named.length > 0) return defineAll(program, Object.fromEntries(named));
   for (const [heading, commands] of Object.entries(COMMANDS)) defineAll(program.commandsGroup(`${heading}:`), commands);
   addCompletion(program.commandsGroup('Other:'));
   program.helpCommand('help [command]', "Show a command's flags, and examples");

@@ -2,8 +2,9 @@ import type { Option } from 'commander';
 import type { CommandSpec } from '../define.js';
 import { commonFlags } from './deploy.js';
 import { flag, setting } from './flags.js';
+import { online } from './load.js';
 
-const handlers = (): Promise<typeof import('../commands/by-hand.js')> => import('../commands/by-hand.js');
+const handlers = (): Promise<typeof import('../commands/by-hand.js')> => online('byHand');
 
 function flags(...own: Option[]): Option[] {
   return [

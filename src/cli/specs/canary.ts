@@ -1,6 +1,7 @@
 import type { CommandSpec } from '../define.js';
 import { commonFlags } from './deploy.js';
 import { flag, setting } from './flags.js';
+import { online } from './load.js';
 
 export const approve = (): CommandSpec => ({
   summary: "End a canary's present step",
@@ -14,7 +15,7 @@ export const approve = (): CommandSpec => ({
   ],
   exit: '0 approved; 1 nothing is waiting; 2 it could not run',
   examples: ['aldente approve -c prod shop.web', 'aldente approve -c prod shop --all'],
-  load: async () => (await import('../commands/canary.js')).approve,
+  load: async () => (await online('canary')).approve,
 });
 
 export const check = (): CommandSpec => ({
@@ -24,5 +25,5 @@ export const check = (): CommandSpec => ({
   flags: commonFlags('text', 'json'),
   exit: '0 every check passes; 1 one fails or is unknown; 2 it could not run',
   examples: ['aldente check -c prod shop.web'],
-  load: async () => (await import('../commands/canary.js')).check,
+  load: async () => (await online('canary')).check,
 });

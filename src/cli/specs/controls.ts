@@ -2,10 +2,11 @@ import type { Option } from 'commander';
 import type { CommandSpec, Subcommands } from '../define.js';
 import { commonFlags } from './deploy.js';
 import { flag } from './flags.js';
+import { online } from './load.js';
 
 const INSTANCE = { '<service.instance>': 'the instance' };
 const SELECTORS = { '<selector...>': 'service, service.instance or a glob' };
-const handlers = (): Promise<typeof import('../commands/controls.js')> => import('../commands/controls.js');
+const handlers = (): Promise<typeof import('../commands/controls.js')> => online('controls');
 
 function flags(...own: Option[]): Option[] {
   return [

@@ -17,6 +17,7 @@ import {
   treeFlags,
   uiAccessFlags,
 } from './flags.js';
+import { offline } from './load.js';
 
 export const SELECTORS = { '[selector...]': 'service, service.instance or a glob (default: all)' };
 export const PASS_EXIT = '0 done or put off; 1 failed or blocked; 2 could not run';
@@ -159,7 +160,7 @@ export const render = (): CommandSpec => ({
   flags: [signaturesFlag(), ...offlineFlags('yaml', 'json', 'jsonl')],
   exit: '0 rendered; 1 an instance failed; 2 could not run',
   examples: ['aldente render -c prod shop.web'],
-  load: async () => (await import('../commands/render.js')).render,
+  load: async () => (await offline('render')).render,
 });
 
 export const list = (): CommandSpec => ({
@@ -168,7 +169,7 @@ export const list = (): CommandSpec => ({
   flags: offlineFlags('text', 'json'),
   exit: '0 listed; 1 a file could not be read, so some may be missing; 2 could not run',
   examples: ['aldente list -c prod'],
-  load: async () => (await import('../commands/list.js')).list,
+  load: async () => (await offline('list')).list,
 });
 
 export const validate = (): CommandSpec => ({
@@ -178,7 +179,7 @@ export const validate = (): CommandSpec => ({
   flags: [flag('--strict', 'fail on warnings too'), signaturesFlag(), ...offlineFlags('text', 'json')],
   exit: '0 valid; 1 errors or unknown keys; 2 could not run',
   examples: ['aldente validate', 'aldente validate -c prod --strict'],
-  load: async () => (await import('../commands/validate.js')).validate,
+  load: async () => (await offline('validate')).validate,
 });
 
 export const init = (): CommandSpec => ({
@@ -195,7 +196,7 @@ export const init = (): CommandSpec => ({
   ],
   exit: '0 written; 1 a file is in the way; 2 could not run',
   examples: ['aldente init --cluster prod'],
-  load: async () => (await import('../commands/init.js')).init,
+  load: async () => (await offline('init')).init,
 });
 
 export const setImage = (): CommandSpec => ({
@@ -212,5 +213,5 @@ export const setImage = (): CommandSpec => ({
   ],
   exit: '0 set, or set already; 2 nothing was written',
   examples: ['aldente set-image shop ghcr.io/example/shop:1.5.0', 'aldente set-image -c staging shop.web --tag 1.5.0'],
-  load: async () => (await import('../commands/set-image.js')).setImage,
+  load: async () => (await offline('setImage')).setImage,
 });

@@ -2,6 +2,7 @@ import type { Option } from 'commander';
 import type { CommandSpec } from '../define.js';
 import { commonFlags } from './deploy.js';
 import { flag } from './flags.js';
+import { online } from './load.js';
 
 const INSTANCE = { '<instance>': 'service.instance, or a service that has only one' };
 const DETAILS =
@@ -25,7 +26,7 @@ export const exec = (): CommandSpec => ({
   afterError: '(the command goes after --. --help shows the flags, and examples)',
   exit: EXIT,
   examples: ['aldente exec -c prod shop.web -- ls -l /app', 'aldente exec -c prod shop.web --container proxy'],
-  load: async () => (await import('../commands/exec.js')).exec,
+  load: async () => (await online('exec')).exec,
 });
 
 export const portForward = (): CommandSpec => ({
@@ -35,5 +36,5 @@ export const portForward = (): CommandSpec => ({
   flags: [flag('--address <addresses>', 'to listen on (default: localhost)'), ...handOverFlags()],
   exit: EXIT,
   examples: ['aldente port-forward -c prod shop.web 8080', 'aldente port-forward -c prod shop.web 9000:http'],
-  load: async () => (await import('../commands/exec.js')).portForward,
+  load: async () => (await online('exec')).portForward,
 });

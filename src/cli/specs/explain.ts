@@ -1,5 +1,6 @@
 import type { CommandSpec } from '../define.js';
 import { offlineFlags } from './deploy.js';
+import { offline } from './load.js';
 
 export const explain = (): CommandSpec => ({
   summary: "Show an instance's values, and the file and line that set each",
@@ -8,5 +9,5 @@ export const explain = (): CommandSpec => ({
   flags: offlineFlags('text', 'json'),
   exit: '0 explained; 1 the instance has errors; 2 could not run, or no file sets the key',
   examples: ['aldente explain -c prod shop.web', 'aldente explain -c prod shop.web env.LOG_LEVEL'],
-  load: async () => (await import('../commands/explain.js')).explain,
+  load: async () => (await offline('explain')).explain,
 });

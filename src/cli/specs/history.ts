@@ -1,6 +1,7 @@
 import type { CommandSpec } from '../define.js';
 import { commonFlags, SELECTORS } from './deploy.js';
 import { flag } from './flags.js';
+import { online } from './load.js';
 
 export const history = (): CommandSpec => ({
   summary: 'List revisions, newest first',
@@ -14,5 +15,5 @@ export const history = (): CommandSpec => ({
   ],
   exit: '0 shown; 1 one of --all-clusters could not be read; 2 no such service or revision, or could not run',
   examples: ['aldente history -c prod --since 1h', 'aldente history -c prod shop --revision 12'],
-  load: async () => (await import('../commands/history.js')).history,
+  load: async () => (await online('history')).history,
 });

@@ -1,6 +1,7 @@
 import type { CommandSpec } from '../define.js';
 import { commonFlags } from './deploy.js';
 import { encryptionFlags, flag, group } from './flags.js';
+import { offline } from './load.js';
 
 export const importObjects = (): CommandSpec => ({
   summary: 'Write a config tree from Kubernetes manifests, or from a live namespace',
@@ -27,5 +28,5 @@ export const importObjects = (): CommandSpec => ({
     'helm get manifest shop | aldente import - -c prod --tree acme --namespace shop',
     'aldente import --live --namespace shop -c prod --tree acme',
   ],
-  load: async () => (await import('../commands/import.js')).importObjects,
+  load: async () => (await offline('importing')).importObjects,
 });

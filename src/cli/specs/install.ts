@@ -1,6 +1,7 @@
 import type { CommandSpec } from '../define.js';
 import { offlineFlags } from './deploy.js';
 import { flag, repeatable } from './flags.js';
+import { offline } from './load.js';
 
 export const install = (): CommandSpec => ({
   summary: 'Print the manifests that run aldente in the cluster',
@@ -21,5 +22,5 @@ export const install = (): CommandSpec => ({
   examples: [
     'aldente install -c prod --repo https://github.com/example/configs \\\n      --image ghcr.io/example/aldente:0.2.0 | kubectl apply -f -',
   ],
-  load: async () => (await import('../commands/install.js')).install,
+  load: async () => (await offline('install')).install,
 });

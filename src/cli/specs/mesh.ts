@@ -1,10 +1,12 @@
 // Loaded for `--help`, so it imports next to nothing.
+
 import type { Option } from 'commander';
 import type { CommandSpec, Subcommands } from '../define.js';
 import { commonFlags } from './deploy.js';
 import { flag, group } from './flags.js';
+import { online } from './load.js';
 
-const handlers = (): Promise<typeof import('../commands/mesh.js')> => import('../commands/mesh.js');
+const handlers = (): Promise<typeof import('../commands/mesh.js')> => online('mesh');
 
 export function proxyFlag(): Option {
   return flag('--proxy <name>', "the mesh's proxy, in place of the setting mesh_proxy").choices(['envoy', 'haproxy']);

@@ -2,9 +2,10 @@ import type { Option } from 'commander';
 import type { CommandSpec, Subcommands } from '../define.js';
 import { commonFlags, PASS_EXIT, SELECTORS } from './deploy.js';
 import { concurrencyFlag, deleteFlags, flag, paastaFlags, sharedClusterFlag } from './flags.js';
+import { online } from './load.js';
 
-const resources = (): Promise<typeof import('../commands/resources.js')> => import('../commands/resources.js');
-const jobs = (): Promise<typeof import('../commands/jobs.js')> => import('../commands/jobs.js');
+const resources = (): Promise<typeof import('../commands/resources.js')> => online('resources');
+const jobs = (): Promise<typeof import('../commands/jobs.js')> => online('jobs');
 const dryRun = (): Option => flag('--dry-run', 'show what would be written');
 const typeFlag = (): Option => flag('--type <name>', 'a file prefix or a Kind, if an instance is of several');
 

@@ -1,6 +1,7 @@
 import type { CommandSpec } from '../define.js';
 import { commonFlags } from './deploy.js';
 import { flag } from './flags.js';
+import { online } from './load.js';
 
 export const promote = (): CommandSpec => ({
   summary: 'Write the images that run in one cluster into the tree, for others',
@@ -18,5 +19,5 @@ export const promote = (): CommandSpec => ({
   ],
   exit: '0 written, or so already; 1 refused; 2 could not run. Only 0 writes anything',
   examples: ['aldente promote shop --from staging --to prod-eu,prod-us --soak 1h'],
-  load: async () => (await import('../commands/promote.js')).promote,
+  load: async () => (await online('promote')).promote,
 });

@@ -1,6 +1,7 @@
 import type { CommandSpec } from '../define.js';
 import { commonFlags } from './deploy.js';
 import { flag, setting } from './flags.js';
+import { online } from './load.js';
 
 export const rollback = (): CommandSpec => ({
   summary: 'Go back to an earlier revision, at once',
@@ -21,5 +22,5 @@ export const rollback = (): CommandSpec => ({
     'aldente rollback -c prod shop --reason "checkout is failing"',
     'aldente rollback -c prod shop.web --to 12 --reason slow --wait',
   ],
-  load: async () => (await import('../commands/rollback.js')).rollback,
+  load: async () => (await online('rollback')).rollback,
 });

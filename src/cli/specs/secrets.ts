@@ -11,8 +11,9 @@ import {
   shardFlag,
   sharedClusterFlag,
 } from './flags.js';
+import { online } from './load.js';
 
-const handlers = (): Promise<typeof import('../commands/secrets.js')> => import('../commands/secrets.js');
+const handlers = (): Promise<typeof import('../commands/secrets.js')> => online('secrets');
 
 const sync = (): CommandSpec => ({
   summary: 'Decrypt the secrets that services use into the cluster',

@@ -4,6 +4,7 @@ import type { Option } from 'commander';
 import type { CommandSpec, Subcommands } from '../define.js';
 import { commonFlags, SELECTORS } from './deploy.js';
 import { flag, group, paastaFlags, repeatable, setting } from './flags.js';
+import { online } from './load.js';
 import { proxyFlag } from './mesh.js';
 
 const POD = { '<pod>': "the pod's name" };
@@ -33,7 +34,7 @@ export const status = (): CommandSpec => ({
   ],
   exit: '0 shown, healthy or not; 1 not deployed, or a part could not be read; 2 no such instance, or could not run',
   examples: ['aldente status -c prod', 'aldente status --all-clusters', 'aldente status -c prod shop.web -vv'],
-  load: async () => (await import('../commands/status.js')).status,
+  load: async () => (await online('status')).status,
 });
 
 export const logs = (): CommandSpec => ({
@@ -56,7 +57,7 @@ export const logs = (): CommandSpec => ({
   ],
   exit: '0 shown; 1 no pods, or a log could not be read; 2 no such instance, or could not run',
   examples: ['aldente logs -c prod shop.web -f --tail 10', 'aldente logs -c prod shop --since 15m'],
-  load: async () => (await import('../commands/logs.js')).logs,
+  load: async () => (await online('logs')).logs,
 });
 
 function podFlags(...own: Option[]): Option[] {
@@ -75,7 +76,7 @@ const forceFlag = (): Option => flag('-f, --force', 'with no grace period');
 const evictFlag = (): Option =>
   flag('--evict', 'evict instead, which a PodDisruptionBudget can refuse').conflicts('force');
 const dryRunFlag = (): Option => flag('--dry-run', 'have the API server check the write, and make none');
-const handlers = (): Promise<typeof import('../commands/pods.js')> => import('../commands/pods.js');
+const handlers = (): Promise<typeof import('../commands/pods.js')> => online('pods');
 
 const list = (): CommandSpec => ({
   summary: 'List pods',

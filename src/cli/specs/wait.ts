@@ -1,6 +1,7 @@
 import type { CommandSpec } from '../define.js';
 import { commonFlags, SELECTORS } from './deploy.js';
 import { deleteFlags, flag, group, sharedClusterFlag, syncFlags } from './flags.js';
+import { online } from './load.js';
 
 export const wait = (): CommandSpec => ({
   summary: 'Wait until the cluster runs this checkout, and is healthy',
@@ -14,5 +15,5 @@ export const wait = (): CommandSpec => ({
   ],
   exit: '0 deployed and healthy; 1 failed, rolled back, blocked, held or out of time; 2 could not run',
   examples: ['aldente wait -c prod', 'aldente wait -c prod shop --timeout 20m'],
-  load: async () => (await import('../commands/wait.js')).wait,
+  load: async () => (await online('wait')).wait,
 });

@@ -1,0 +1,16 @@
+export * as byHand from './by-hand.js';
+export * as canary from './canary.js';
+export * as controls from './controls.js';
+export * as exec from './exec.js';
+export * as history from './history.js';
+export * as jobs from './jobs.js';
+export * as logs from './logs.js';
+export * as mesh from './mesh.js';
+export * as notify from './notify.js';
+export * as pods from './pods.js';
+export * as promote from './promote.js';
+export * as resources from './resources.js';
+export * as rollback from './rollback.js';
+export * as secrets from './secrets.js';
+export * as status from './status.js';
+export * as wait from './wait.js';
