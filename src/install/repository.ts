@@ -7,10 +7,17 @@ export type Transport = 'http' | 'ssh' | 'git';
 
 /** The URL may have a token in it, so no message repeats it. */
 export function transportOf(repo: string): Transport {
-  if (/^https?:\/\/[^/]*@|^[a-z]+:\/\/[^/]*:[^/]*@/i.test(repo)) {
+  // A password may have a slash in it, and some hosts take a token in the query.
+  if (/^https?:\/\/.*(@|\?.*token=)|^[a-z]+:\/\/[^/@]*:.*@/i.test(repo)) {
     throw new UserError(
       '--repo has a login in it, which whoever can read the pods would see',
       'Leave it out. The steps that this command prints put it in a Secret.',
+    );
+  }
+  if (/^https:\/\/github\.com\/[^/]+\/[^/]+\/(tree|blob)\/|\/-\/(tree|blob)\//.test(repo)) {
+    throw new UserError(
+      '--repo is the address of a page, which git cannot clone',
+      "End it at the repository's name. The branch goes in --ref, and the folder in --path.",
     );
   }
   if (/^https?:\/\/[^\s/]+\/\S+$/.test(repo)) return 'http';
@@ -30,11 +37,26 @@ export async function pathInRepository(folder: string, given: string | undefined
   return path.replace(/\/$/, '');
 }
 
+/** Whether the clone has branches or tags, and neither it nor a remote has one of that name. */
+export async function lacksRef(folder: string, ref: string): Promise<boolean> {
+  const anyOf = (...patterns: string[]): Promise<string> => git(folder, 'for-each-ref', '--count=1', ...patterns);
+  try {
+    const named = await anyOf(ref, `refs/heads/${ref}`, `refs/tags/${ref}`, `refs/remotes/*/${ref}`);
+    return named === '' && (await anyOf()) !== '' && !/^(HEAD|[\da-f]{40,})$/.test(ref);
+  } catch {
+    return false;
+  }
+}
+
+async function git(folder: string, ...args: string[]): Promise<string> {
+  // A CI job may have cloned as another user.
+  const { stdout } = await promisify(execFile)('git', ['-c', 'safe.directory=*', '-C', folder, ...args]);
+  return stdout.replace(/\n$/, '');
+}
+
 async function prefixOf(folder: string): Promise<string> {
   try {
-    // A CI job may have cloned as another user.
-    const args = ['-c', 'safe.directory=*', '-C', folder, 'rev-parse', '--show-prefix'];
-    return (await promisify(execFile)('git', args)).stdout.replace(/\n$/, '');
+    return await git(folder, 'rev-parse', '--show-prefix');
   } catch {
     throw new UserError(
       `git can't tell where ${folder} is in its repository`,

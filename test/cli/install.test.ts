@@ -91,6 +91,7 @@ describe('the pods', () => {
       'create secret generic aldente-acme-test --from-file=age.key=age.key --from-literal=SLACK_URL="$SLACK_URL"',
     );
     expect(stderr).not.toContain('OTHER_URL');
+    expect(stderr).toContain("get secret aldente-acme-test -o go-template='{{.data.ALDENTE_UI_TOKEN");
   });
 
   it('mount a key for SSH, in git-sync alone', async () => {
@@ -126,6 +127,18 @@ describe('the pods', () => {
   });
 });
 
+it('warns of a branch that the clone lacks, and of an image with no version', async () => {
+  const tree = treeWith();
+  const git = committed(tree);
+  git('branch', '-M', 'master');
+  expect((await install(tree, '--image', 'example.com:5000/aldente')).stderr.match(/^warning: .*/gm)).toEqual([
+    expect.stringContaining('The pods follow main'),
+    expect.stringContaining('--image names no version'),
+  ]);
+  git('update-ref', 'refs/remotes/origin/main', 'HEAD');
+  expect((await install(tree)).stderr).not.toContain('warning');
+});
+
 it('gives each cluster a name of its own that a CronJob may have', async () => {
   const clusters = ['Prod_EU', 'prod.eu', 'x'.repeat(63)];
   const tree = treeWith(settings({ clusters: Object.fromEntries(clusters.map((name) => [name, {}])) }));
@@ -138,6 +151,9 @@ it('gives each cluster a name of its own that a CronJob may have', async () => {
 it.each([
   [['--repo', 'https://ada:s3cret@git.example.com/configs'], 'has a login'],
   [['--repo', 'https://s3cret@git.example.com/configs'], 'has a login'],
+  [['--repo', 'https://ada:a/s3cret@git.example.com/configs'], 'has a login'],
+  [['--repo', 'https://git.example.com/configs?private_token=s3cret'], 'has a login'],
+  [['--repo', 'https://github.com/example/configs/tree/main/services'], 'the address of a page'],
   [['--repo', '../configs'], 'not a URL that a pod could clone'],
   [['--env', 'GITSYNC_PASSWORD=s3cret'], 'has a credential'],
   [['--env', 'ALDENTE_PUSHGATEWAY=http://ada:s3cret@gateway'], 'has a credential'],

@@ -1,9 +1,10 @@
 import * as z from 'zod';
-import { IMAGE_NAME } from '../../format/image.js';
+import { IMAGE_NAME, parseImage } from '../../format/image.js';
 import { createCommand } from '../../install/credentials.js';
 import { documentsAsYaml } from '../../install/documents.js';
 import type { Installation } from '../../install/install.js';
 import { planInstallation } from '../../install/install.js';
+import { lacksRef } from '../../install/repository.js';
 import { surveyTree } from '../../install/survey.js';
 import { PAGE_PORT } from '../../install/workloads.js';
 import { groupKind } from '../../kube/resources.js';
@@ -42,6 +43,11 @@ export const install: Handler = async (invocation) => {
   print(outputOf(invocation).output === 'json' ? json(asList) : documentsAsYaml(documents));
   for (const type of guessedKinds)
     log.warn({}, `The roles take ${groupKind(type)} to be "${type.plural}". "kubectl api-resources" tells if it is.`);
+  if (await lacksRef(survey.folder, options.ref))
+    log.warn({}, `The pods follow ${options.ref}, and this clone has no such branch or tag. Name yours with --ref.`);
+  const { tag = 'latest', digest } = parseImage(options.image);
+  if (tag === 'latest' && !digest)
+    log.warn({}, '--image names no version, so any pod that restarts may run another aldente. Give it a fixed tag.');
   for (const step of nextSteps(installation, !options.cronjob)) log.info({}, step);
   return 0;
 };
@@ -55,6 +61,8 @@ function nextSteps({ name, namespace, transport, secrets: { own, git } }: Instal
     isDaemon && `Its pods read variables only at their start:\n  ${kubectl} rollout restart deployment/${name}`,
     isDaemon &&
       `The page is then on http://localhost:${PAGE_PORT}:\n  ${kubectl} port-forward service/${name} ${PAGE_PORT}`,
+    isDaemon &&
+      `It asks for its token:\n  ${kubectl} get secret ${own.name} -o go-template='{{.data.ALDENTE_UI_TOKEN | base64decode}}'`,
   ];
   return steps.filter((step) => step !== false);
 }
