@@ -169,10 +169,13 @@ it('keeps the token out of the address, asks for it, and marks what is stale whi
   await expectText(other.locator('.liveness')).toBe('Live');
 });
 
-it('says that the tree is empty', async () => {
+it('says that the tree is empty, or broken', async () => {
   const page = await open((await serve()).link());
   await expectText(page.locator('main')).toContain('The tree has no instances');
   await expectAccessible(page);
+  world.write({ 'shop/kubernetes.yaml': 'web: [' });
+  await expectText(page.locator('main')).toMatch(/not valid YAML.*No instance can be shown/);
+  expect(await page.getByText('not valid YAML').isVisible()).toBe(true);
 });
 
 it('says which right is missing', async () => {

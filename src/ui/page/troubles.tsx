@@ -12,6 +12,9 @@ const HEADLINES: Readonly<Partial<Record<ClusterState['state'], string>>> = {
   broken: 'Cannot read',
 };
 
+/** A service whose file is broken has no row, so the cause is shown without a click. */
+const FEW_WARNINGS = 3;
+
 export function Troubles(): VNode {
   const { clusters, failure, lastHeard } = useConnection();
   return (
@@ -67,7 +70,7 @@ function ClusterTroubles({
       )}
       {warnings.length > 0 && (
         <Notice tone="info">
-          <details>
+          <details open={warnings.length <= FEW_WARNINGS}>
             <summary>
               Some of {cluster} is left out: {plural(warnings.length, 'warning')}
             </summary>

@@ -118,5 +118,12 @@ export function NoRows({ address, children }: ViewProps & { readonly children?: 
         <a href={withQuery(address.path, { cluster })}>Clear the search and the filters</a>
       </Blank>
     );
+  if (!children && clusters.some(({ warnings }) => warnings.length > 0)) {
+    return (
+      <Blank icon="problem" title="No instance can be shown">
+        <p>The cause is above. The page keeps trying.</p>
+      </Blank>
+    );
+  }
   return children ?? <Blank icon="pending" title="Loading…" />;
 }
