@@ -206,7 +206,8 @@ export class Board implements Audience {
       clientFor: (service) => cachedClient(client, { pods, of: { service, snapshot } }),
     };
     const hasControlEnded = controls.nextExpiry !== picture?.standing.pass.input.controls.nextExpiry;
-    if (changed.size > 0 || !isAsBefore || hasControlEnded) this.revision++;
+    // A freeze counts down.
+    if (changed.size > 0 || !isAsBefore || hasControlEnded || controls.freezes.length > 0) this.revision++;
     return standing;
   }
 

@@ -1,7 +1,9 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { KubeClient } from '../../kube/client.js';
 import { overlap } from '../../reconcile/memo.js';
 import type { Answer, Question } from '../../reconcile/plan/evidence.js';
-import type { Step } from '../../reconcile/plan/step.js';
+import type { Step, Withheld } from '../../reconcile/plan/step.js';
+import type { Observation } from '../../status/observation.js';
 import { replicaOf } from '../../status/replicas.js';
 import { questionsOfViews } from '../../status/view.js';
 import type { InstanceRow } from '../api.js';
@@ -47,7 +49,7 @@ export async function makeRows(
   const reads = new Set(recorded.reads);
   const { rows, seen, warnings } = await readService(cachedClient(client, { pods, reads }), prepared);
   const ages =
-    rows.some(({ notes }) => notes.length > 0) ||
+    rows.some((row) => hasNoteThatMayAge(row, seen.get(row.id))) ||
     [...seen.values()].some((each) => each.pods?.some((pod) => replicaOf(each, pod).state !== 'Healthy'));
   return {
     from,
@@ -74,19 +76,37 @@ export function areCurrent(
   const { rendered, steps } = rows.from;
   return (
     rendered === now.rendered &&
-    steps.length === now.steps.length &&
-    steps.every((step, index) => isSameStep(step, now.steps[index])) &&
     controls.now < rows.expiresAt &&
     !overlap(rows.reads, changed) &&
     [...rows.answers].every(([question, answer]) => evidence.lookUp(question) === answer) &&
-    rows.controls === controlsOn(now, standing)
+    rows.controls === controlsOn(now, standing) &&
+    // The guards copy each change in each plan. The copies share their parts, so this looks no deeper than those.
+    isDeepStrictEqual(steps.map(withoutCountdown), now.steps.map(withoutCountdown))
   );
 }
 
-/** A guard puts a change off anew in each plan, and after an edit to a shared default that is most of the fleet. */
-function isSameStep(before: Step, now: Step | undefined): boolean {
-  if (before.type !== 'withheld' || now?.type !== 'withheld' || !before.change) return before === now;
-  return before.change === now.change && before.cause === now.cause && before.reason === now.reason;
+/** A freeze may put off the whole fleet, with a reason that counts down. So a row gets that only as it is served. */
+export function withCountdown(row: InstanceRow, { services }: Standing): InstanceRow {
+  const { id, service, next, remarks } = row;
+  const step = services.get(service)?.steps.find((each): each is Withheld => each.id === id && isFrozen(each));
+  const earlier = next?.cause === 'freeze' && next.reason;
+  if (!step || !earlier) return row;
+  const { reason } = step;
+  return { ...row, next: { ...next, reason }, remarks: remarks?.map((text) => text.replace(earlier, () => reason)) };
+}
+
+function withoutCountdown(step: Step): Step {
+  return isFrozen(step) ? { ...step, reason: '' } : step;
+}
+
+function isFrozen(step: Step): step is Withheld & { readonly cause: 'freeze' } {
+  return step.type === 'withheld' && step.cause === 'freeze';
+}
+
+/** What is not in the cluster has one note that says so, and on a new cluster that is the whole fleet. */
+function hasNoteThatMayAge({ notes }: InstanceRow, seen: Observation | undefined): boolean {
+  const isAbsent = seen?.workload === null && !seen.jobs?.length;
+  return notes.length > (isAbsent ? 1 : 0);
 }
 
 function controlsOn({ rendered }: PlannedService, { pass: { input } }: Standing): string {

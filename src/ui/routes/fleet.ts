@@ -8,6 +8,7 @@ import { byCodePoint, groupBy } from '../../values.js';
 import type { ActivityPage, InstanceRow, InstancesPage, ServicesPage } from '../api.js';
 import type { Picture } from '../board/board.js';
 import { byAttention, countsOf } from '../board/board.js';
+import { withCountdown } from '../board/rows.js';
 import type { Asked } from './request.js';
 import { badValue, clusterOf } from './request.js';
 
@@ -24,9 +25,10 @@ export function instances(asked: Asked): InstancesPage {
 }
 
 export function withFreeze(row: InstanceRow, picture: Picture | undefined): InstanceRow {
+  if (!picture) return row;
   return {
-    ...row,
-    freeze: picture && freezeOn({ subject: 'instance', id: row.id }, picture.standing.pass.input.controls),
+    ...withCountdown(row, picture.standing),
+    freeze: freezeOn({ subject: 'instance', id: row.id }, picture.standing.pass.input.controls),
   };
 }
 
