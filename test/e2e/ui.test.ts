@@ -2,7 +2,11 @@
 
 import { readFileSync, writeFileSync } from 'node:fs';
 import { request } from 'node:http';
-import { expect, it } from 'vitest';
+import { expect, it, onTestFinished, vi } from 'vitest';
+import { connect } from '../../src/kube/connect.js';
+import { Board } from '../../src/ui/board/board.js';
+import { withFreeze } from '../../src/ui/routes/fleet.js';
+import { Watcher } from '../../src/ui/watch/watcher.js';
 import type { Json } from '../support/api.js';
 import { jsonLines, type Started, startCli } from '../support/cli.js';
 import { eventually } from '../support/cluster.js';
@@ -110,6 +114,10 @@ it('shows what status shows, from watches, and only to those who have the token'
     expect(await statusOf(path, { headers: {} }), path).toBe(401);
   for (const method of ['POST', 'PUT', 'DELETE', 'OPTIONS'])
     expect(await statusOf('/api/v1/instances', { method })).toBe(405);
+  expect((await api('instances?page=2')).error).toContain('takes attention, cluster, limit, namespace, offset, q');
+  expect((await api('services/shop.web')).error).toContain('its service, which is shop');
+  expect((await api('services/shop/logs?instance=shop.web')).error).toContain('It has web, worker');
+  expect(await (await get('/api/v1/services/shop/logs?pod=gone')).text()).toContain('There is no pod');
   for (const query of ['limit=-1', 'attention=some']) expect(await statusOf(`/api/v1/instances?${query}`)).toBe(400);
   for (const path of ['services/none', 'services/shop/history/9', 'instances?cluster=none', 'none'])
     expect(await statusOf(`/api/v1/${path}`), path).toBe(404);
@@ -128,6 +136,42 @@ it('shows what status shows, from watches, and only to those who have the token'
   expect(await Promise.all(['localhost:80', 'localhost.a.test', 'a.test'].map(asHost))).toEqual([200, 403, 403]);
   child.kill();
   expect(await done).toMatchObject({ status: 0, stderr: '' });
+});
+
+it('keeps the row of a pending service until something that it shows has changed', async () => {
+  writeFiles(world.tree, { ...settings(), ...service('shop', { web: {} }), ...service('blog', { web: {} }) });
+  const stop = new AbortController();
+  const options = { ...world.tree.options, kubeconfig: cluster.kubeconfig, signal: stop.signal };
+  const board = new Board({ cluster: 'test' }, { signal: stop.signal, onBug: expect.fail });
+  const client = await connect(options);
+  const running = Promise.all([board.run(client), new Watcher(client, options, board).run()]);
+  onTestFinished(async () => {
+    vi.useRealTimers();
+    stop.abort();
+    await running;
+  });
+  const rowOf = (id: string) => board.picture?.listed.find(({ row }) => row.id === id)?.row;
+  await eventually(() => expect(rowOf('shop.web')?.next?.action).toBe('create'));
+  const before = rowOf('shop.web');
+
+  vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + 60_000, shouldAdvanceTime: true });
+  writeFiles(world.tree, service('blog', { web: {}, worker: {} }));
+  await eventually(() => expect(rowOf('blog.worker')).toBeDefined());
+  expect(rowOf('shop.web')).toBe(before);
+  await world.cli(['freeze', '--for', '1h', '--reason', 'sale']);
+  await eventually(() => expect(rowOf('shop.web')?.next?.cause).toBe('freeze'));
+
+  const frozen = rowOf('shop.web');
+  vi.setSystemTime(Date.now() + 29.5 * 60_000);
+  await eventually(() =>
+    expect(frozen && withFreeze(frozen, board.picture).remarks?.join()).toMatch(/for another 2\dm/),
+  );
+  expect(rowOf('shop.web')).toBe(frozen);
+});
+
+it('refuses a URL for --allow-host, which no request would match', async () => {
+  const outcome = await world.cli(['ui', '--no-open', '--allow-host', 'https://aldente.example.com/']);
+  expect(outcome).toMatchObject({ status: 2, stderr: expect.stringContaining('not a host name') });
 });
 
 it("serves PaaSTA's routes and logs from a standby daemon, which never logs its token", async () => {

@@ -11,6 +11,7 @@ import type { TreeOptions } from '../../options.js';
 import { locateClusters } from '../../status/clusters/each-cluster.js';
 import { Board } from '../../ui/board/board.js';
 import type { Access } from '../../ui/http/guard.js';
+import { hostIn } from '../../ui/http/guard.js';
 import { serveUi } from '../../ui/http/server.js';
 import { Watcher } from '../../ui/watch/watcher.js';
 import type { Handler, Invocation } from '../define.js';
@@ -87,9 +88,15 @@ export async function startForDaemon(
 
 function accessOf(invocation: Invocation): Access {
   const { auth, allowHost = '' } = parseFlags(invocation, { auth: toggle, allowHost: text });
+  const hosts = allowHost.split(/[,\s]+/).filter(Boolean);
+  if (hosts.some((host) => hostIn(host) === ''))
+    throw new UserError(
+      '--allow-host has something that is not a host name',
+      'Write each like aldente.example.com, with no scheme, path or wildcard.',
+    );
   // A token that was read from a file often ends with a newline.
   const token = process.env.ALDENTE_UI_TOKEN?.trim() || randomBytes(24).toString('base64url');
-  return { token: auth === false ? undefined : token, hosts: allowHost.split(/[,\s]+/).filter(Boolean) };
+  return { token: auth === false ? undefined : token, hosts };
 }
 
 /** The flag's, or the only one that the settings know. */

@@ -38,7 +38,10 @@ export class Api {
       if (this.answers.version !== version || this.answers.byAddress.size > MOST.remembered)
         this.answers = { version, byAddress: new Map() };
       const { byAddress } = this.answers;
-      const made = byAddress.get(address) ?? Body.json(await route(path, asked));
+      const known = byAddress.get(address);
+      if (known) return known;
+      const made = Body.json(await route(path, asked));
+      asked.assertNoOthers();
       byAddress.set(address, made);
       return made;
     });
@@ -78,6 +81,7 @@ export class Api {
 
   private async stream(asked: Asked, service: string, response: ServerResponse): Promise<void> {
     const write = await this.inTurn(() => logsOf(findService(asked, service), asked));
+    asked.assertNoOthers();
     if (this.streams >= MOST.streams) throw new HttpError(429, `${MOST.streams} logs are open already`, 'Close one.');
     response.writeHead(200, { 'content-type': 'application/x-ndjson; charset=utf-8', 'x-accel-buffering': 'no' });
     if (response.req.method === 'HEAD') return void response.end();

@@ -45,7 +45,8 @@ export function assertToken({ headers }: IncomingMessage, query: URLSearchParams
   );
 }
 
-function hostIn(authority: string): string {
+/** Empty for what is not a host, with or without a port. */
+export function hostIn(authority: string): string {
   const [, bracketed, plain] = HOST.exec(authority.toLowerCase()) ?? [];
   return bracketed ?? plain ?? '';
 }

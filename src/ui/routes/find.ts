@@ -1,3 +1,4 @@
+import { serviceOf } from '../../config/selector.js';
 import type { KubeClient } from '../../kube/client.js';
 import type { Picture } from '../board/board.js';
 import type { Prepared } from '../board/service.js';
@@ -24,7 +25,13 @@ export function findService(asked: Asked, service: string): Found {
     const loading = asked.boards.find(({ condition }) => condition.state === 'loading');
     if (loading) throw notRead(loading);
     const clusters = asked.boards.map(({ cluster }) => cluster).join(' or ');
-    throw new HttpError(404, `There is no service ${JSON.stringify(service)} in cluster ${clusters}.`);
+    const owner = serviceOf(service);
+    const isId = owner !== service && asked.clustersWith(owner).length > 0;
+    throw new HttpError(
+      404,
+      `There is no service ${JSON.stringify(service)} in cluster ${clusters}`,
+      isId ? `An instance is shown with its service, which is ${owner}.` : 'The fleet lists those that there are.',
+    );
   }
   if (found.hidden > 0 && found.selected.instances.length === 0)
     throw new HttpError(

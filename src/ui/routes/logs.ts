@@ -20,8 +20,10 @@ const BATCH = { lines: 100, restMs: 25 };
 export function logsOf({ client, selected, service }: Found, asked: Asked): (out: Writable) => Promise<void> {
   const [instance, podName, container] = [asked.text('instance'), asked.text('pod'), asked.text('container')];
   const instances = selected.instances.filter((each) => each.instance === (instance ?? each.instance));
-  if (instance !== undefined && instances.length === 0)
-    throw new HttpError(404, `${service} has no instance ${JSON.stringify(instance)}.`);
+  if (instance !== undefined && instances.length === 0) {
+    const known = selected.instances.map((each) => each.instance).join(', ') || 'none';
+    throw new HttpError(404, `${service} has no instance ${JSON.stringify(instance)}`, `It has ${known}.`);
+  }
   const previous = asked.toggle('previous', false);
   const follow = asked.toggle('follow', true) && !previous;
   const tail = asked.number('tail', 100, MOST.tail);
@@ -67,6 +69,9 @@ function picker(
   let picked: Set<string> | undefined;
   return (all) => {
     const pods = all.filter(({ pod }) => pod.metadata.name === (name ?? pod.metadata.name));
+    // An address outlives its pod.
+    if (!picked && pods.length === 0 && all.length > 0)
+      throw new HttpError(404, `There is no pod ${JSON.stringify(name)} now`, 'Choose another.');
     if (!picked && pods.length > MOST.pods)
       notice(`Only ${MOST.pods} of ${pods.length} pods are shown. Choose one to see another.`);
     const rank = ({ pod: { metadata } }: InstancePod): string =>

@@ -16,17 +16,29 @@ export class HttpError extends UserError {
 
 /** A request's parameters, and the clusters that it may be about. An empty parameter counts as absent. */
 export class Asked {
+  private readonly known = new Set(['cluster']);
+
   constructor(
     private readonly query: URLSearchParams,
     private readonly served: readonly Board[],
   ) {}
 
   text(name: string): string | undefined {
+    this.known.add(name);
     return this.query.get(name) || undefined;
   }
 
   list(name: string): string[] {
+    this.known.add(name);
     return this.query.getAll(name).flatMap((value) => value.split(',').filter(Boolean));
+  }
+
+  /** For when the route has read its parameters. A misspelt filter would otherwise give the whole fleet. */
+  assertNoOthers(): void {
+    const stranger = [...this.query.keys()].find((name) => name !== 'token' && !this.known.has(name));
+    if (stranger === undefined) return;
+    const known = [...this.known].sort().join(', ');
+    throw new HttpError(400, `There is no parameter ${JSON.stringify(stranger)} here`, `This route takes ${known}.`);
   }
 
   /** More than `most` counts as that. */
