@@ -1,8 +1,10 @@
 // Canaries and checks, tick by tick.
 
 import { describe, expect, it } from 'vitest';
+import { passFrom } from '../../src/reconcile/pass.js';
 import { sizeAt } from '../../src/reconcile/plan/canary/size.js';
 import { reportPass } from '../../src/reconcile/report/pass-report.js';
+import { refOf } from '../../src/wrappers/kinds.js';
 import { EMPTY, ERRORS, GATEWAY, ofCanary, PROMETHEUS, Trials } from '../support/canary.js';
 import { setAvailable } from '../support/plan.js';
 import { conf, HOSTED, MIGRATED, MOUNTED, plainDeployment, settings, shop, signed, version } from '../support/shop.js';
@@ -524,6 +526,28 @@ describe('behind an HTTPRoute', () => {
     const world = await weighted();
     await world.write(world.at('slow')).pass();
     expect([world.backends(), world.canary()]).toEqual([[`${STABLE} 100`], 'slow × 1']);
+  });
+
+  it("a new version's port reaches the canary's Service only once that has no weight", async () => {
+    const world = await weighted({ ...CHECKED, ports: [8080] });
+    world.write(world.at(3, { ports: [9090] }));
+    const writes = [...(await world.pass()).writes, ...(await world.pass()).writes];
+    expect(writes.filter((write) => write.includes('HTTPRoute') || write.endsWith(CANARY))).toEqual([
+      'patch HTTPRoute/shop-web',
+      `apply Service/${CANARY}`,
+    ]);
+  });
+
+  it('an abort deletes nothing while the routes have yet to be listed', async () => {
+    const world = await weighted();
+    world.metric = (question) => (ofCanary(question) ? 1 : 0);
+    await world.after(MINUTE, { killAfter: 1 });
+    const { sources, input } = await world.plan({});
+    const route = world.live.find('HTTPRoute', 'shop-web');
+    input.snapshot.remove(refOf(route));
+    input.snapshot.setListing(route, undefined);
+
+    expect(passFrom(sources, input).admission.startable.flatMap(({ writes }) => writes)).toEqual([]);
   });
 
   it('the weights end when the old pods have two templates', async () => {

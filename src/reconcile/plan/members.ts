@@ -36,9 +36,10 @@ import { leadsToSplit } from '../../wrappers/route.js';
 import type { Edit, Update } from '../../wrappers/update.js';
 import { combine, creation, deletion, NO_UPDATE } from '../../wrappers/update.js';
 import type { KindListing } from '../read/snapshot.js';
-import type { PlanContext } from './context.js';
+import type { InstanceContext, PlanContext } from './context.js';
 import { itemOf, withOwnedFields } from './evidence.js';
 import { dataDigests, firstDataOf } from './first-data.js';
+import { recordedKinds } from './inventory-entries.js';
 import type { Ownership } from './ownership.js';
 import { ownershipOf } from './ownership.js';
 import type { About, Drift, Step } from './step.js';
@@ -159,7 +160,11 @@ export function listingOf(
 }
 
 /** A step if a member's kind or name keeps the instance from being deployed. */
-export function memberObstacle(about: About, bundle: Bundle, context: PlanContext): Step | undefined {
+export function memberObstacle(about: About, bundle: Bundle, context: InstanceContext): Step | undefined {
+  const hasRoute = ({ members }: Bundle): boolean => members.some((member) => rowOf(member)?.isRoute);
+  // A sibling's route may lead to this instance's Services.
+  if (context.family.some(hasRoute) && areRoutesUnlisted(context))
+    return { type: 'withheld', ...about, cause: 'not-listed', reason: 'The routes are still being listed.' };
   for (const member of appliedMembers(bundle)) {
     const listed = listingOf(member, context);
     if (!listed)
@@ -180,6 +185,11 @@ export function memberObstacle(about: About, bundle: Bundle, context: PlanContex
       : [];
   });
   return reasons.length > 0 ? { type: 'withheld', ...about, cause: 'stranger', reason: reasons.join('\n') } : undefined;
+}
+
+/** A daemon that has just started plans before it has listed every kind. */
+export function areRoutesUnlisted({ snapshot, target }: PlanContext): boolean {
+  return recordedKinds(snapshot, target).some((kind) => rowOf(kind)?.isRoute && !snapshot.listing(kind));
 }
 
 export function planMembers(bundle: Bundle, context: PlanContext, use: MemberUse = NOT_IN_USE): MembersPlan {

@@ -117,9 +117,15 @@ function planCanary(
   const spare = canaryObjects(id, context).filter(
     ({ type, name }) => type.kind === 'Service' && !needed.includes(name),
   );
+  // The canary's Service is about to lead to another version's ports, so an earlier canary loses its weight first.
+  const drained = live ? [] : rules.filter(({ isSplit }) => isSplit);
   const update = combine(
+    weigh(drained, 0),
     services,
-    weigh(rules, weight),
+    weigh(
+      rules.filter((each) => !drained.includes(each)),
+      weight,
+    ),
     unsplit(
       around.filter((each) => !rules.includes(each)),
       context,

@@ -18,7 +18,7 @@ import type { WorkloadWrapper } from '../../../wrappers/workload.js';
 import type { InstanceContext } from '../context.js';
 import { itemOf } from '../evidence.js';
 import { podsOfWorkload } from '../family.js';
-import { labelledMembers } from '../members.js';
+import { areRoutesUnlisted, labelledMembers } from '../members.js';
 import { twinOf, upsert } from '../traffic/detour.js';
 import { routingOf, selects, successorsOf, widened } from '../traffic/routing.js';
 import { canarySelector } from './deployment.js';
@@ -38,6 +38,7 @@ export interface Rule {
 
 /** `undefined` until the routes have been read. The rules that another instance has split are left out. */
 export function rulesAround(id: string, context: InstanceContext): Rule[] | undefined {
+  if (areRoutesUnlisted(context)) return undefined;
   const { snapshot } = context;
   const members = snapshot.instancesOf(serviceOf(id)).flatMap((each) => labelledMembers(each, context));
   const isFree = (service: LiveObject): boolean =>
