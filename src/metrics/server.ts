@@ -16,6 +16,14 @@ export interface Listening {
   close(): Promise<void>;
 }
 
+export interface Address {
+  readonly host: string | undefined;
+  readonly port: number;
+  /** As it was written, and the flag that gave it. */
+  readonly listen: string;
+  readonly flag: string;
+}
+
 interface Answer {
   readonly status: number;
   readonly body: string;
@@ -29,20 +37,18 @@ const CAUSES: Readonly<Record<string, string>> = {
   EACCES: 'the port needs privileges',
 };
 
-export function serve(listen: string, endpoints: Endpoints): Promise<Listening> {
+export async function serve(listen: string, endpoints: Endpoints): Promise<Listening> {
   const server = createServer(async ({ method, url = '' }, response) => {
     const failure = (error: unknown): Answer => ({ status: 500, body: `${messageOf(error)}\n` });
     const { status, body, type } = await answer(method, url, endpoints).catch(failure);
     response.writeHead(status, { 'content-type': type ?? 'text/plain; charset=utf-8', allow: 'GET, HEAD' }).end(body);
   });
-  return listenOn(server, listen, '--listen');
+  return listenOn(server, parseAddress(listen, '--listen', 9464));
 }
 
-/** `listen` is HOST:PORT, [::1]:PORT, or :PORT for every address. `flag` is where it came from. */
-export async function listenOn(server: Server, listen: string, flag: string): Promise<Listening> {
-  const where = parseAddress(listen, flag);
+export async function listenOn(server: Server, { host, port, listen, flag }: Address): Promise<Listening> {
   try {
-    await once(server.listen(where), 'listening');
+    await once(server.listen({ host, port }), 'listening');
   } catch (error) {
     throw new UserError(
       `Could not listen on ${listen}: ${CAUSES[codeOf(error) ?? ''] ?? messageOf(error)}`,
@@ -63,15 +69,16 @@ export async function listenOn(server: Server, listen: string, flag: string): Pr
   };
 }
 
-export function parseAddress(listen: string, flag: string): { host: string | undefined; port: number } {
+/** `listen` is HOST:PORT, [::1]:PORT, or :PORT for every address. An error suggests the port `usual`. */
+export function parseAddress(listen: string, flag: string, usual: number): Address {
   const [, bracketed, plain, port] = ADDRESS.exec(listen) ?? [];
   if (port === undefined || Number(port) > 65_535) {
     throw new UserError(
       `${flag}: found ${JSON.stringify(listen)}, wanted HOST:PORT`,
-      'Write 127.0.0.1:9464, [::1]:9464, or :9464 for every address.',
+      `Write 127.0.0.1:${usual}, [::1]:${usual}, or :${usual} for every address.`,
     );
   }
-  return { host: bracketed || plain || undefined, port: Number(port) };
+  return { host: bracketed || plain || undefined, port: Number(port), listen, flag };
 }
 
 async function answer(method: string | undefined, url: string, endpoints: Endpoints): Promise<Answer> {

@@ -35,6 +35,8 @@ export interface FleetRow extends StatusRow, StatusFindings {
 export interface FleetStatus extends StatusReport {
   readonly instances: readonly FleetRow[];
   readonly leaving?: readonly FleetRow[] | undefined;
+  /** A row for each service whose instances are not known, with an empty `instance`. */
+  readonly unreadable?: readonly FleetRow[] | undefined;
 }
 
 export interface FleetObservation {
@@ -49,7 +51,7 @@ export interface FleetObservation {
 const NO_REPLICAS = { running_instance_count: null, desired_instances: null, versions: [] };
 const IN_MOTION: readonly InstanceState[] = ['Stopping', 'Starting', 'Launching replicas', 'Bouncing', 'Waiting'];
 
-export function fleetOf({ target, instances, errors }: Selected, seen: FleetObservation): FleetStatus {
+export function fleetOf({ target, instances, errors, unreadable }: Selected, seen: FleetObservation): FleetStatus {
   const unseen = instances.flatMap((loaded) => rowWithoutObservation(loaded, target));
   const rows = [...seen.instances.map(rowOf), ...(seen.manifests ?? []).map(rowOfManifests), ...unseen].sort(
     (left, right) =>
@@ -62,13 +64,14 @@ export function fleetOf({ target, instances, errors }: Selected, seen: FleetObse
     freezes: unlessEmpty(seen.freezes ?? []),
     instances: rows,
     leaving: leaving.length > 0 ? leaving : undefined,
+    unreadable: unlessEmpty(unreadable.map(rowOfUnreadable)),
     plan_error: seen.planError,
     error_message: errorMessageOf([...seen.errors, ...errors, ...broken]),
   };
 }
 
 export function idOf({ service, instance }: FleetRow): string {
-  return `${service}.${instance}`;
+  return instance === '' ? service : `${service}.${instance}`;
 }
 
 function rowOf(seen: Observation): FleetRow {
@@ -154,6 +157,11 @@ function rowOfLeaving(view: InstanceView): FleetRow {
     remarks: remarks.map(({ text }) => text),
     ...summaryOf(view),
   };
+}
+
+function rowOfUnreadable(service: string): FleetRow {
+  const notes = ["its files can't be read, so its instances are not known"];
+  return { service, instance: '', attention: 'problem', state: 'Bad config', ...NO_REPLICAS, notes };
 }
 
 function rowWithoutObservation(loaded: SelectedInstance, target: Target): FleetRow[] {

@@ -1,3 +1,4 @@
+import { changeIn } from '../reconcile/plan/step.js';
 import type { Hold } from '../reconcile/read/controls.js';
 import { describeSpan } from '../values.js';
 import { CronJobWrapper } from '../wrappers/cron-job.js';
@@ -61,13 +62,21 @@ function stateOf(seen: Observation, versions: readonly Version[], desired: numbe
   }
   if (isScheduled(seen) && !seen.workload && !isStopped(seen)) return 'Starting';
   const wanted = versions.some(({ replicas }) => replicas > 0);
-  if (isStopped(seen)) return wanted ? 'Stopping' : 'Stopped';
+  const kept = replicasUntilNextPass(seen);
+  if (isStopped(seen) && !kept) return wanted ? 'Stopping' : 'Stopped';
   if (seen.isScaledToZero) return 'Scaled to 0';
   if (isPausedMidway(seen)) return 'Paused';
   const [newest, ...older] = versions;
-  if (newest === undefined || (desired === 0 && !wanted)) return desired === 0 ? 'Stopped' : 'Starting';
+  const aim = kept ?? desired;
+  if (newest === undefined || (aim === 0 && !wanted)) return aim === 0 ? 'Stopped' : 'Starting';
   if (older.some(stillRuns)) return 'Bouncing';
-  return newest.ready < desired ? 'Launching replicas' : 'Running';
+  return newest.ready < aim ? 'Launching replicas' : 'Running';
+}
+
+/** A count that is only in the tree starts and stops no pod. `undefined` unless a change waits for a workload at rest. */
+function replicasUntilNextPass({ view, workload }: Observation): number | undefined {
+  const isAtRest = view?.health.state === 'healthy' || view?.health.state === 'stopped';
+  return isAtRest && changeIn(view.step) ? workload?.replicas : undefined;
 }
 
 /** A StatefulSet keeps revisions that no pod runs. */

@@ -3,6 +3,7 @@ import type { LoadedInstance } from '../config/instance.js';
 import { isFrozenConfig, isManifestsConfig } from '../config/instance.js';
 import { describeProblem, isError } from '../config/problem.js';
 import { Selection } from '../config/selector.js';
+import type { Service } from '../config/service.js';
 import type { Run, Target } from '../config/target.js';
 import type { UserError } from '../errors.js';
 import type { Bundle } from '../format/bundle.js';
@@ -29,15 +30,25 @@ export interface Selected {
   readonly instances: readonly SelectedInstance[];
   /** The errors of whole files, whose instances may be missing above. */
   readonly errors: readonly string[];
+  /** The services of which those errors leave no instance. */
+  readonly unreadable: readonly string[];
 }
 
 export async function selectInstances(options: SourceOptions): Promise<Selected> {
   const tolerant = { ...options, tolerateUnmatched: true };
   const { tree, instances, problems } = await listInstances(tolerant);
-  const [miss] = unmatched(tree, new Selection(options.selectors ?? [])).values();
+  const selection = new Selection(options.selectors ?? []);
+  const [miss] = unmatched(tree, selection).values();
   if (miss) throw miss;
   const parsed = tree.run.edition === 2 ? instances.map((loaded) => renderInstance(loaded, EMPTY_CLUSTER)) : instances;
-  return { root: tree.root, target: tree.run, instances: parsed, errors: errorsAmong(problems) };
+  const unreadable = unreadableAmong(tree.services).filter((name) => selection.mayInclude(name));
+  return { root: tree.root, target: tree.run, instances: parsed, errors: errorsAmong(problems), unreadable };
+}
+
+export function unreadableAmong(services: readonly Service[]): string[] {
+  return services
+    .filter(({ instances, problems }) => instances.length === 0 && problems.some(isError))
+    .map(({ name }) => name);
 }
 
 export function errorsAmong(problems: readonly Problem[]): string[] {

@@ -68,7 +68,7 @@ export interface Paged {
 /** A row of `aldente status -o json`. Manifests have one too. */
 export interface InstanceRow extends StatusRow {
   readonly cluster: string;
-  /** `service.instance` */
+  /** `service.instance`. A service whose files can't be read has one row, with its name here and an empty `instance`. */
   readonly id: string;
   readonly namespace?: string | undefined;
   /** Of its workload, or `Manifests`. */

@@ -23,6 +23,10 @@ it.each(Object.keys(packageJson.bin))('has an example in every --help of %s', as
 describe('--help', () => {
   const help = async (...words: string[]) => (await cli([...words, '--help'])).stdout;
 
+  it("leaves out the daemon's --timeout, which has no effect", async () => {
+    expect((await help('daemon')).match(/--\S*timeout/g)).toEqual(['--request-timeout']);
+  });
+
   it.each(['', 'reconcile', 'diff', 'daemon', 'status', 'validate'])(
     'of "%s" speaks of PaaSTA only at its end',
     async (command) => {

@@ -168,6 +168,9 @@ describe('secrets rekey', () => {
     const warning = expect.stringMatching(/^warning .* recipients of test have changed.*secrets rekey/);
     expect(await findings(tree)).toEqual([warning, warning]);
     expect((await run(tree, 'secrets rekey --dry-run', WITH_KEY)).stdout).toContain('Would rekey 2 values');
+    const { status, stderr } = await run(tree, 'secrets rekey --log-format text');
+    expect(status).toBe(1);
+    expect(stderr).toMatch(/^error: .*db.json for test, .*new.json for test: there is no age identity.*\n$/);
     expect(await findings(tree)).toHaveLength(2);
 
     expect((await run(tree, 'secrets rekey', WITH_KEY)).stdout).toMatch(/Rekeyed 2 values. Nothing restarts.\n$/);

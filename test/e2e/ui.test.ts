@@ -5,6 +5,7 @@ import { request } from 'node:http';
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { connect } from '../../src/kube/connect.js';
 import { Board } from '../../src/ui/board/board.js';
+import { serveUi } from '../../src/ui/http/server.js';
 import { withFreeze } from '../../src/ui/routes/fleet.js';
 import { Watcher } from '../../src/ui/watch/watcher.js';
 import type { Json } from '../support/api.js';
@@ -134,6 +135,18 @@ it('shows what status shows, from watches, and only to those who have the token'
       ).end(),
     );
   expect(await Promise.all(['localhost:80', 'localhost.a.test', 'a.test'].map(asHost))).toEqual([200, 403, 403]);
+
+  writeFiles(world.tree, service('blog', { web: { instances: 3 } }));
+  await until('instances?attention=held&q=blog.web', { instances: [{ state: 'Running', desired_instances: 3 }] });
+  world.tree.write('shop/kubernetes.yaml', 'web: [\n');
+  const unreadable = { service: 'shop', instance: '', attention: 'problem', state: 'Bad config' };
+  await until('instances?service=shop', { counts: { problem: 1 }, instances: [{ ...unreadable, id: 'shop' }] });
+  await until('services/shop', { instances: [unreadable], warnings: [expect.stringContaining('kubernetes.yaml')] });
+  expect((await world.cli(['status'])).stdout).toMatch(/1 with problems, 1 held.*\n✗ +shop +Bad config/s);
+  expect((await world.cli(['status', 'shop', '-o', 'json'])).json).toMatchObject({
+    instances: [],
+    unreadable: [unreadable],
+  });
   child.kill();
   expect(await done).toMatchObject({ status: 0, stderr: '' });
 });
@@ -167,6 +180,17 @@ it('keeps the row of a pending service until something that it shows has changed
     expect(frozen && withFreeze(frozen, board.picture).remarks?.join()).toMatch(/for another 2\dm/),
   );
   expect(rowOf('shop.web')).toBe(frozen);
+});
+
+it("suggests a port other than the metrics' for a bad address", async () => {
+  const options = {
+    listen: 'localhost',
+    flag: '--ui',
+    access: { token: 'a', hosts: [] },
+    boards: [],
+    onBug: expect.fail,
+  };
+  await expect(serveUi(options)).rejects.toThrow(/^--ui: .* Write 127.0.0.1:8080,/);
 });
 
 it('refuses a URL for --allow-host, which no request would match', async () => {

@@ -295,6 +295,11 @@ it.each([
 });
 
 describe('set-image', () => {
+  it('says that a name is a group, and no cluster', async () => {
+    const options = { ...treeWith(web('instances: 1')).options, cluster: 'prod', selector: 'shop', tag: '2' };
+    await expect(setImage(options)).rejects.toThrow('That is a group. Use one of test, us.');
+  });
+
   const CLUSTERS = ['test', 'us', 'staging'];
   const tagsIn = (tree: TestTree, id: string, index = 0) =>
     Promise.all(CLUSTERS.map(async (cluster) => (await rendered(tree, id, { cluster })).pod.containers[index].image));

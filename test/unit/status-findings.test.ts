@@ -31,8 +31,8 @@ const pause = (updatedReplicas: number) => (workload: Json) => {
 };
 
 /** The fleet's row for an instance that was deployed, then edited, and whose config is now `keys`. */
-async function rowAfter(edit: (workload: Json) => unknown, keys: object = KEYS) {
-  const tree = new TestTree().service('app', { web: KEYS });
+async function rowAfter(edit: (workload: Json) => unknown, keys: object = KEYS, deployed: object = KEYS) {
+  const tree = new TestTree().service('app', { web: deployed });
   const live = await LiveObjects.of(tree);
   const workload = live.find('Deployment', 'app-web');
   workload.metadata.managedFields = [{ manager: 'aldente' }];
@@ -68,4 +68,19 @@ it.each<[string, (workload: Json) => unknown, object, object?]>([
   ['a pause that holds up a rollout', pause(0), { attention: 'problem', state: 'Paused' }],
 ])('the row of an instance after %s', async (_, edit, expected, keys) => {
   expect(await rowAfter(edit, keys)).toMatchObject(expected);
+});
+
+it.each([
+  [{ instances: 2 }, { instances: 3 }, 'Running'],
+  [{ instances: 2 }, { instances: 0 }, 'Running'],
+  [{ instances: 2 }, { instances: 2, desired_state: 'stop' }, 'Running'],
+  [{ instances: 0 }, { instances: 2 }, 'Stopped'],
+])('a change from %j to %j that is only in the tree is pending', async (deployed, keys, state) => {
+  expect(await rowAfter(() => {}, keys, deployed)).toMatchObject({ attention: 'pending', state });
+});
+
+it('a workload that lacks a pod of its own count is launching, whatever the tree says', async () => {
+  const lose = ({ status }: Json) => Object.assign(status, { readyReplicas: 1, availableReplicas: 1 });
+  const row = await rowAfter(lose, { instances: 3 }, { instances: 2 });
+  expect(row).toMatchObject({ attention: 'rolling', state: 'Launching replicas' });
 });

@@ -10,7 +10,7 @@ import type { Handler, Invocation } from '../define.js';
 import { log } from '../log.js';
 import { encryptOptions, outputOf, parseFlags, text, toggle, treeOptions } from '../options.js';
 import { logOutcome, logProblems, logWarnings, omittedFromLog } from '../print/log-lines.js';
-import { listAsText, rekeyAsText } from '../print/secrets.js';
+import { listAsText, logRekeyFailures, rekeyAsText } from '../print/secrets.js';
 import { json, print, printable, printableLines } from '../print/terminal.js';
 import { secretsAsText } from '../print/text.js';
 import { syncPart } from '../sync-part.js';
@@ -60,7 +60,7 @@ export const rekey: Handler = async (invocation) => {
   const flags = parseFlags(invocation, { group: text, dryRun: toggle });
   const options = { ...treeOptions(invocation), ...encryptOptions(invocation), ...flags };
   const report = await rekeySecrets({ ...options, selectors: invocation.args });
-  for (const { file, environment, error } of report.secrets) if (error) log.error({ file, environment }, error);
+  logRekeyFailures(report);
   print(outputOf(invocation).output === 'json' ? json(report) : rekeyAsText(report));
   return report.ok ? 0 : 1;
 };

@@ -1,8 +1,12 @@
 import type { ListedSecret, SecretList } from '../../offline/secrets/list.js';
 import type { Rekeyed, RekeyReport } from '../../secrets/rekey.js';
-import { count } from '../../values.js';
+import { count, groupBy } from '../../values.js';
+import { log } from '../log.js';
+import { someIds } from './blocks.js';
 import { aligned } from './table.js';
 import { printable } from './terminal.js';
+
+const VALUES_SHOWN = 5;
 
 export function listAsText({ secrets }: SecretList): string[] {
   if (secrets.length === 0) return ['No secret is kept or used.'];
@@ -21,6 +25,23 @@ function notesOn({ cluster, environment = cluster ?? '', recipients, keys }: Lis
     keys && `keys: ${keys.join(', ') || 'none'}`,
   ];
   return notes.filter(Boolean).join('; ');
+}
+
+/** Errors that differ only in the value that they name, as with a missing identity, are said once. */
+export function logRekeyFailures({ secrets }: RekeyReport): void {
+  const failures = secrets.flatMap(({ file, environment, error }) =>
+    error ? { file, environment, error, value: `${file} for ${environment}` } : [],
+  );
+  for (const alike of groupBy(failures, ({ error, value }) => error.replace(value, '')).values()) {
+    const [first] = alike;
+    if (!first) continue;
+    const { file, environment, error, value } = first;
+    const values = alike.map((each) => each.value);
+    log.error(
+      { file, environment, values },
+      error.replace(value, () => someIds(values, VALUES_SHOWN, String)),
+    );
+  }
 }
 
 export function rekeyAsText({ secrets, dryRun }: RekeyReport): string[] {

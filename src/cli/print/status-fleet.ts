@@ -17,10 +17,11 @@ export function fleetAsText({
   freezes = [],
   instances: configured,
   leaving = [],
+  unreadable = [],
   plan_error,
   error_message,
 }: FleetStatus): string[] {
-  const instances = [...configured, ...leaving];
+  const instances = [...unreadable, ...configured, ...leaving];
   const colors = colorsFor(process.stdout);
   const heads = [' ', 'INSTANCE', 'STATE', 'READY', 'VERSION', 'REV', 'NOTES'];
   const [head = '', ...lines] = aligned([heads, ...instances.map(cellsOf)]);

@@ -128,7 +128,7 @@ export const daemon = (): CommandSpec => ({
   summary: 'Keep the cluster matching the config, for ever',
   details: 'Watches the tree and the cluster, and plans again only the services that were touched.',
   flags: [
-    ...commonFlags('text', 'json'),
+    ...commonFlags('text', 'json').map((option) => (option.name() === 'timeout' ? option.hideHelp() : option)),
     ...group(
       'Daemon',
       concurrencyFlag(),

@@ -1,3 +1,4 @@
+import { clustersInGroup } from '../../config/edition2/groups.js';
 import type { Folder } from '../../config/folder.js';
 import { locate } from '../../config/problem.js';
 import { Selection } from '../../config/selector.js';
@@ -82,12 +83,15 @@ export function noSuchCluster(
   root: Folder,
   named: string | undefined,
   clusters: readonly ClusterFiles[],
-  { eks = false }: TreeOptions,
+  options: TreeOptions,
 ): UserError {
   if (named === undefined || clusters.length === 0) return noClusters(root);
+  const members = clustersInGroup({ settings: readSettings(root, options) }, named);
   return new UserError(
-    `${root.path} has no cluster ${describeCluster({ cluster: named, eks })}`,
-    `Use one of ${clusters.map(describeCluster).join(', ')}.`,
+    `${root.path} has no cluster ${describeCluster({ cluster: named, eks: options.eks === true })}`,
+    members.length > 0
+      ? `That is a group. Use one of ${members.join(', ')}.`
+      : `Use one of ${clusters.map(describeCluster).join(', ')}.`,
   );
 }
 

@@ -5,8 +5,9 @@ import type { SessionOptions } from '../../kube/session.js';
 import { assertMatchedSomewhere } from '../../offline/clusters.js';
 import type { StatusOptions } from '../../options.js';
 import { unmatched } from '../../reconcile/read/tree.js';
-import type { ClustersStatusReport, ServiceCell, StatusReport, StatusRow } from '../../results.js';
+import type { ClustersStatusReport, ServiceCell, StatusRow } from '../../results.js';
 import { byCodePoint, groupBy } from '../../values.js';
+import type { FleetStatus } from '../fleet.js';
 import { readFleet } from '../status.js';
 import { clusterNamesIn, readEachCluster } from './each-cluster.js';
 
@@ -21,7 +22,7 @@ const HEALTH_BY_ATTENTION = [
 export async function readClustersStatus(options: StatusOptions & SessionOptions): Promise<ClustersStatusReport> {
   const { selectors = [] } = options;
   const misses = await missesByCluster(options);
-  const readings = await readEachCluster(options, async (client, cluster): Promise<StatusReport> => {
+  const readings = await readEachCluster(options, async (client, cluster): Promise<FleetStatus> => {
     const own = selectors.filter((selector) => !misses.get(cluster)?.has(selector));
     if (own.length === 0 && selectors.length > 0) return { cluster, instances: [] };
     const { fleet, parts } = await readFleet(client, { ...options, cluster, selectors: own });
@@ -30,7 +31,9 @@ export async function readClustersStatus(options: StatusOptions & SessionOptions
 
   const clusters = readings.map(({ column, value }) => ({ ...column, status: value }));
   const rows = clusters.flatMap(({ cluster, status }) =>
-    [...(status?.instances ?? []), ...(status?.leaving ?? [])].map((row) => ({ cluster, row })),
+    [status?.instances, status?.leaving, status?.unreadable]
+      .flatMap((some) => some ?? [])
+      .map((row) => ({ cluster, row })),
   );
   const services = Array.from(
     groupBy(rows, ({ row }) => row.service),

@@ -12,7 +12,7 @@ import { observe } from '../../status/read/observe.js';
 import { Parts } from '../../status/read/parts.js';
 import type { Plan } from '../../status/read/plan.js';
 import type { Selected, SelectedInstance } from '../../status/select.js';
-import { errorsAmong, manifestsOf, wantedOf, whyOutside } from '../../status/select.js';
+import { errorsAmong, manifestsOf, unreadableAmong, wantedOf, whyOutside } from '../../status/select.js';
 import { viewsOf } from '../../status/view.js';
 import type { InstanceRow } from '../api.js';
 import { homesOf } from '../watch/homes.js';
@@ -50,7 +50,13 @@ export function prepare({ pass: whole, limits }: Standing, { loaded, rendered, s
   });
   const instances = all.filter((each) => isWithin(limits.namespaces, each));
   return {
-    selected: { root: sources.root, target: sources.run, instances, errors: errorsAmong(loaded?.problems ?? []) },
+    selected: {
+      root: sources.root,
+      target: sources.run,
+      instances,
+      errors: errorsAmong(loaded?.problems ?? []),
+      unreadable: unreadableAmong(loaded ? [loaded] : []),
+    },
     plan: { pass, views: viewsOf(pass), controls, knowsWorkloads: !limits.lacksWorkloads, error: limits.planError },
     hidden: all.length - instances.length,
   };
@@ -88,7 +94,12 @@ export async function readService(client: KubeClient, { selected, plan }: Prepar
     });
   }
   const views = plan.error === undefined ? [...plan.views.values()] : [];
-  for (const row of fleetOf({ ...selected, instances: [] }, { instances: [], views, errors: [] }).leaving ?? []) {
+  const { unreadable = [], leaving = [] } = fleetOf(
+    { ...selected, instances: [] },
+    { instances: [], views, errors: [] },
+  );
+  for (const row of unreadable) add(row);
+  for (const row of leaving) {
     const ref = plan.views.get(idOf(row))?.workload?.ref;
     add(row, ref?.type.kind, ref?.namespace);
   }

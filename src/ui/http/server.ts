@@ -16,6 +16,7 @@ import { assertKnownHost, assertToken, SAFE_HEADERS } from './guard.js';
 /** Readers must leave a daemon the files and the memory that it deploys with. */
 const MOST_CONNECTIONS = 500;
 const IDLE_MS = 60_000;
+const USUAL_PORT = 8080;
 
 export interface UiOptions {
   readonly listen: string;
@@ -28,7 +29,8 @@ export interface UiOptions {
 
 /** Serves the page, its API and PaaSTA's routes. */
 export async function serveUi({ listen, flag, boards, onBug, access: given }: UiOptions): Promise<Listening> {
-  const access = { ...given, hosts: [...given.hosts, parseAddress(listen, flag).host ?? ''] };
+  const address = parseAddress(listen, flag, USUAL_PORT);
+  const access = { ...given, hosts: [...given.hosts, address.host ?? ''] };
   const [api, files] = [new Api(boards), readPageFiles()];
 
   const answer = async (request: IncomingMessage, response: ServerResponse): Promise<void> => {
@@ -73,7 +75,7 @@ export async function serveUi({ listen, flag, boards, onBug, access: given }: Ui
   server.timeout = IDLE_MS;
   // After a long plan, Node's five seconds would end a connection on which a request already waits.
   server.keepAliveTimeout = IDLE_MS;
-  const listening = await listenOn(server, listen, flag);
+  const listening = await listenOn(server, address);
   server.on('error', (error) => onBug(`The page could not take a connection: ${error.message}`));
   return listening;
 }

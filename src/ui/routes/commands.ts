@@ -31,7 +31,7 @@ export function commandsFor(
     [row.state !== 'Leaving', 'See it in a terminal', 'status', id, '-v'],
     [mayGoBack && !isInDoubt, ...back],
     [isRunning && row.state !== 'Leaving', 'Restart its pods', 'restart', id, ...reason],
-    [!hold, 'Hold it as it is', 'hold', id, '--for', '2h', ...reason],
+    [!hold && id !== service, 'Hold it as it is', 'hold', id, '--for', '2h', ...reason],
   ];
   const where = ['--cluster', target.cluster, ...(target.type === 'eks' ? ['--eks'] : [])];
   return offers

@@ -35,7 +35,7 @@ export function Logs({ detail, address }: TabProps): VNode {
           label="Instance"
           any="All instances"
           value={instance}
-          of={detail.instances.map((each) => each.instance)}
+          of={detail.instances.flatMap((each) => each.instance || [])}
           onChoose={(name) => choose({ instance: name, pod: undefined, container: undefined })}
         />
         <Choice
