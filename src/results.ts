@@ -506,6 +506,8 @@ export interface StatusReport extends Pick<Report, 'cluster' | 'freezes' | 'secr
   readonly instances: readonly StatusRow[];
   /** The instances that have left the tree, and are still in the cluster. */
   readonly leaving?: readonly StatusRow[] | undefined;
+  /** One row for each service whose files can't be read. */
+  readonly unreadable?: readonly StatusRow[] | undefined;
   /** Why it is not known what the next pass would do. */
   readonly plan_error?: string | undefined;
   readonly error_message?: string | undefined;

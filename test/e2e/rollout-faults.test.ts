@@ -204,6 +204,6 @@ describe('status', () => {
 
     // How our own stop leaves it, and the next pass starts it.
     await cluster.kubectl('delete', 'hpa', 'app-web', '-n', 'paastasvc-app');
-    expect(await rows()).toMatchObject([{ state: 'Starting', notes: [] }]);
+    expect(await rows()).toMatchObject([{ state: 'Stopped', attention: 'pending', notes: [] }]);
   });
 });

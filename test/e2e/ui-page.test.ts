@@ -174,7 +174,7 @@ it('says that the tree is empty, or broken', async () => {
   await expectText(page.locator('main')).toContain('The tree has no instances');
   await expectAccessible(page);
   world.write({ 'shop/kubernetes.yaml': 'web: [' });
-  await expectText(page.locator('main')).toMatch(/not valid YAML.*No instance can be shown/);
+  await expectText(page.locator('main')).toMatch(/not valid YAML.*1 Problem.*shop.*Bad config/);
   expect(await page.getByText('not valid YAML').isVisible()).toBe(true);
 });
 

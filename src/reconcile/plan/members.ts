@@ -161,9 +161,9 @@ export function listingOf(
 
 /** A step if a member's kind or name keeps the instance from being deployed. */
 export function memberObstacle(about: About, bundle: Bundle, context: InstanceContext): Step | undefined {
-  const hasRoute = ({ members }: Bundle): boolean => members.some((member) => rowOf(member)?.isRoute);
-  // A sibling's route may lead to this instance's Services.
-  if (context.family.some(hasRoute) && areRoutesUnlisted(context))
+  const hasRoutes = ({ primary, members }: Bundle): boolean => !primary && members.some((each) => rowOf(each)?.isRoute);
+  // A route among the manifests may lead to any instance's Service.
+  if (context.family.some(hasRoutes) && areRoutesUnlisted(context))
     return { type: 'withheld', ...about, cause: 'not-listed', reason: 'The routes are still being listed.' };
   for (const member of appliedMembers(bundle)) {
     const listed = listingOf(member, context);
