@@ -114,7 +114,7 @@ export class Stand {
     // Lets the server finish its log, and its garbage.
     await sleep(200);
     const requests = await this.newRequests();
-    if (requests.some(isWorkloadWrite)) await this.closeRevisions();
+    if (this.fleet.size > 0 && requests.some(isWorkloadWrite)) await this.closeRevisions();
     return { startedAt, seconds, cpuSeconds, mebibytes: kibibytes && kibibytes / 1024, requests };
   }
 

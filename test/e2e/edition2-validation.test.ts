@@ -41,8 +41,9 @@ function dryRun(object: KubeObject): Promise<unknown> {
 
 it('accepts every object of the tree that uses every key', async () => {
   const objects = await objectsIn({ soaDir: `${ROOT}/test/cases/pinned-edition2`, profile: 'standalone' });
-  const accepted = await Promise.all(objects.map(dryRun));
-  expect(accepted.length).toBeGreaterThan(20);
+  const cannotSleep = await cluster.isOlderThan(30);
+  const supported = objects.filter((object) => !(cannotSleep && JSON.stringify(object).includes('"preStop":{"sleep"')));
+  expect((await Promise.all(supported.map(dryRun))).length).toBeGreaterThan(20);
 });
 
 it.for(ACCEPTED_BY_SERVER)('accepts %s', async ([keys, since], { skip }) => {

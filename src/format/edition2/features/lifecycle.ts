@@ -15,7 +15,11 @@ export const lifecycleKeys = (kit: Kit) => ({
   working_dir: t.string.optional().describe("The folder that the command runs in. Default: the image's."),
   pre_stop: z
     .union(
-      [textButNoFlag, t.strings, kit.struct({ sleep: seconds(1).describe('Only wait this long, with no shell.') })],
+      [
+        textButNoFlag,
+        t.strings,
+        kit.struct({ sleep: seconds(1).describe('Only wait this long, with no shell, in Kubernetes 1.30 or later.') }),
+      ],
       'a command, or a mapping such as {sleep: 5}',
     )
     .optional()
