@@ -14,6 +14,11 @@ export function ineffectiveNulls(layer: MappingNode, earlier: readonly (Node | u
   return nullsIn(layer, earlier, 'instance', []);
 }
 
+export function hasNull(node: Node): boolean {
+  if (node.kind === 'scalar') return node.value === null;
+  return (node.kind === 'list' ? node.items : Array.from(node.entries.values(), ({ value }) => value)).some(hasNull);
+}
+
 function nullsIn(node: Node, earlier: readonly (Node | undefined)[], part: string, parent: Path): Problem[] {
   if (node.kind === 'list') return node.items.flatMap((item, index) => nullsIn(item, [], part, [...parent, index]));
   // `{service}` without quotes looks like a key with no value, and gets an error of its own.

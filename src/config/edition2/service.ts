@@ -20,7 +20,7 @@ import type { Run } from '../target.js';
 import { isBlank } from './blank.js';
 import { groupOf } from './groups.js';
 import { swallowedKeys } from './indentation.js';
-import { ineffectiveNulls } from './ineffective-nulls.js';
+import { hasNull, ineffectiveNulls } from './ineffective-nulls.js';
 import type { Bodies, Written } from './instance-files.js';
 import { combineFiles, readInstances, refusingRepeats, slipsIn } from './instance-files.js';
 import { mergeLayers } from './layers.js';
@@ -189,6 +189,7 @@ function suffixOf(path: string): string | undefined {
 
 /** A null may be there for another cluster's defaults or presets. Those are read only if one seems to have no effect. */
 function nullsOf(body: MappingNode, earlier: readonly MappingNode[], { folder, run, defaults }: Shared): Problem[] {
+  if (!hasNull(body)) return [];
   const over = (layers: readonly MappingNode[], others: readonly Node[] = []): Problem[] =>
     ineffectiveNulls(body, [
       ...everySettingsLayer(run, [...layers, ...earlier, body, ...others]),

@@ -24,6 +24,9 @@ export class KeyScope {
   }
 
   node(...path: Path): Node | undefined {
+    // Features ask about many keys, and an instance writes few.
+    const top = this.prefix[0] ?? path[0];
+    if (typeof top === 'string' && !this.config.source.entries.has(top)) return undefined;
     return this.pathTo(...path).reduce<Node | undefined>(child, this.config.source);
   }
 

@@ -139,6 +139,7 @@ export function withFileEdits(
   current: WorkloadWrapper,
   context: PlanContext,
 ): Update {
+  if (!bundle.members.some(({ kind }) => kind === 'ConfigMap')) return members;
   const { snapshot } = context;
   const before = configMapsIn(current.template);
   const changed = [...configMapsIn(templateIn(bundle.primary))].flatMap(([volume, name]) => {
